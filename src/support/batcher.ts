@@ -1,0 +1,49 @@
+import { type Clock, SECOND } from "./clock.js";
+import { abortable, createController } from "./signals.js";
+
+/** Long enough to gather the calls of one wave of Machines, short enough not to be felt. */
+const WINDOW_MS = 20;
+/** A slow cloud gets fewer and larger requests, but one that hangs delays other keys by no more than this. */
+const PATIENCE_MS = SECOND;
+
+export interface BatcherOptions<V> {
+  clock: Clock;
+  /** The most keys in one load. */
+  limit: number;
+  /** Loads all keys at once, and returns the way to pick one key's share. */
+  load(keys: string[]): Promise<(key: string) => V>;
+}
+
+/** Looks up one key. The answer always comes from a load that began after the question. */
+export type Batcher<V> = (key: string, signal: AbortSignal) => Promise<V>;
+
+/** Merges look-ups that arrive together, or while the previous load is under way, into one load. */
+export function createBatcher<V>({ clock, limit, load }: BatcherOptions<V>): Batcher<V> {
+  let open: { keys: Set<string>; result: Promise<(key: string) => V> } | undefined;
+  let loading: Promise<unknown> | undefined;
+
+  async function run(keys: Set<string>): Promise<(key: string) => V> {
+    await clock.sleep(WINDOW_MS);
+    if (loading && keys.size < limit) {
+      const patience = createController();
+      await Promise.race([loading, clock.sleep(PATIENCE_MS, patience.signal)]);
+      patience.abort();
+    }
+    if (open?.keys === keys) open = undefined;
+    const result = load([...keys]);
+    const settled = Promise.allSettled([result]).then(() => {
+      if (loading === settled) loading = undefined;
+    });
+    loading = settled;
+    return result;
+  }
+
+  return async (key: string, signal: AbortSignal): Promise<V> => {
+    if (!open || open.keys.size >= limit) {
+      const keys = new Set<string>();
+      open = { keys, result: run(keys) };
+    }
+    open.keys.add(key);
+    return (await abortable(open.result, signal))(key);
+  };
+}

@@ -1,0 +1,70 @@
+import { type Clock, SECOND } from "./clock.js";
+import { formatDuration } from "./duration.js";
+
+/** A write whose answer was lost can take seconds to show in the cloud's lists. */
+export const LATE_WRITE_MS = 10 * SECOND;
+
+const MIN_INTERVAL_MS = SECOND / 2;
+const MAX_INTERVAL_MS = 8 * SECOND;
+/** Failures come sooner than successes, so what was learned from successes skips no more than this. */
+const MAX_SKIP_MS = 2 * SECOND;
+
+export class WaitTimeout extends Error {}
+
+/** How long one kind of operation has been taking on one cloud. `poll` reads and updates it. */
+export interface Pace {
+  expectedMs?: number;
+}
+
+export interface PollOptions {
+  clock: Clock;
+  signal: AbortSignal;
+  timeoutMs: number;
+  /** Completes "waited 20m for …". */
+  what: string;
+  /** With a pace, the first look comes after a pause: use it right after starting the operation. */
+  pace?: Pace;
+}
+
+/** Looks until `look` returns something, less often the longer it takes. Throws WaitTimeout at the deadline. */
+export async function poll<T>(options: PollOptions, look: () => Promise<T | undefined>): Promise<T> {
+  const result = await pollUntilDeadline(options, look);
+  if (result === undefined) throw new WaitTimeout(`waited ${formatDuration(options.timeoutMs)} for ${options.what}`);
+  return result;
+}
+
+/** Looks for the effect of a write whose answer was lost. Undefined means that the write did not happen. */
+export function lookForLateWrite<T>(
+  clock: Clock,
+  signal: AbortSignal,
+  look: () => Promise<T | undefined>,
+): Promise<T | undefined> {
+  return pollUntilDeadline({ clock, signal, timeoutMs: LATE_WRITE_MS }, look);
+}
+
+async function pollUntilDeadline<T>(
+  { clock, signal, timeoutMs, pace }: Omit<PollOptions, "what">,
+  look: () => Promise<T | undefined>,
+): Promise<T | undefined> {
+  const began = clock.now();
+  const pause = (): Promise<void> => clock.sleep(pauseMs(clock.now(), began, pace), signal);
+  if (pace) await pause();
+  for (;;) {
+    // Taken before the look, so that the last look begins after the deadline.
+    const elapsed = clock.now() - began;
+    const result = await look();
+    // The expectation falls at once and rises slowly: one busy spell must not slow every later wait.
+    if (result !== undefined && pace) pace.expectedMs = Math.min(elapsed, (pace.expectedMs ?? elapsed) * 1.1);
+    if (result !== undefined || elapsed >= timeoutMs) return result;
+    await pause();
+  }
+}
+
+/** Pauses end on a grid of the clock, so that concurrent waits look at the same moment and can share a request. */
+function pauseMs(now: number, began: number, pace: Pace | undefined): number {
+  const elapsed = now - began;
+  const skip = Math.min((pace?.expectedMs ?? 0) * 0.7 - elapsed, MAX_SKIP_MS);
+  const wanted = Math.min(Math.max(skip, elapsed / 5, MIN_INTERVAL_MS), MAX_INTERVAL_MS);
+  const grid = MIN_INTERVAL_MS * 2 ** Math.floor(Math.log2(wanted / MIN_INTERVAL_MS));
+  return Math.ceil((now + grid / 2) / grid) * grid - now;
+}
