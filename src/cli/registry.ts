@@ -1,0 +1,8 @@
+/** The only place that wires providers and simulators to the rest. Each loads on first use. */
+import type { ProviderEntry } from "../driver/provider.js";
+import type { StartSimulator } from "../simulators/shared/simulator.js";
+
+export const providers: readonly ProviderEntry[] = [];
+
+/** By the provider's name in lower case. */
+export const simulators: Readonly<Record<string, () => Promise<StartSimulator>>> = {};

@@ -1,0 +1,15 @@
+import type * as pb from "./generated/mcm/driver/v1/driver.js";
+
+/** The six calls of proto/mcm/driver/v1, in process or over gRPC. Each fails with a DriverError. */
+export interface DriverApi {
+  createMachine(request: pb.CreateMachineRequest, signal?: AbortSignal): Promise<pb.CreateMachineResponse>;
+  initializeMachine(request: pb.InitializeMachineRequest, signal?: AbortSignal): Promise<pb.InitializeMachineResponse>;
+  deleteMachine(request: pb.DeleteMachineRequest, signal?: AbortSignal): Promise<pb.DeleteMachineResponse>;
+  getMachineStatus(request: pb.GetMachineStatusRequest, signal?: AbortSignal): Promise<pb.GetMachineStatusResponse>;
+  listMachines(request: pb.ListMachinesRequest, signal?: AbortSignal): Promise<pb.ListMachinesResponse>;
+  getVolumeIDs(request: pb.GetVolumeIDsRequest, signal?: AbortSignal): Promise<pb.GetVolumeIDsResponse>;
+  /** The metrics in Prometheus's text format. */
+  metrics(): Promise<string>;
+  /** Ends running calls with Unavailable, and frees connections. */
+  close(): Promise<void>;
+}

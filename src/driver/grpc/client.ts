@@ -1,0 +1,54 @@
+import { type ChannelCredentials, Client, credentials, type MethodDefinition } from "@grpc/grpc-js";
+import type { DriverApi } from "../api.js";
+import { CODES, type Code, DriverError } from "../errors.js";
+import { DriverServiceService } from "../generated/mcm/driver/v1/driver.js";
+import { MetricsServiceService } from "../generated/mcm/driver/v1/metrics.js";
+import { type ClassRequest, sizeFaults } from "../input.js";
+import { invalidInput } from "../validation.js";
+import { MAX_MESSAGE_BYTES } from "./server.js";
+
+type Call<Request, Response> = (request: Request, signal?: AbortSignal) => Promise<Response>;
+
+/** A driver that runs elsewhere, at `unix:PATH` or `HOST:PORT`. */
+export function connectDriver(target: string, security: ChannelCredentials = credentials.createInsecure()): DriverApi {
+  const client = new Client(target, security, {
+    "grpc.max_receive_message_length": MAX_MESSAGE_BYTES,
+    // The proxy variables are meant for the cloud, and these requests carry its credentials.
+    "grpc.enable_http_proxy": 0,
+    "grpc.use_local_subchannel_pool": 1,
+  });
+
+  function method<Request, Response>(definition: MethodDefinition<Request, Response>): Call<Request, Response> {
+    const { path, requestSerialize, responseDeserialize } = definition;
+    return (request, signal) =>
+      new Promise((resolve, reject) => {
+        const oversize = sizeFaults(request as ClassRequest);
+        if (oversize.length > 0) throw invalidInput(oversize);
+        const cancel = (): void => call.cancel();
+        const call = client.makeUnaryRequest(
+          path,
+          requestSerialize,
+          responseDeserialize,
+          request,
+          (error, response) => {
+            signal?.removeEventListener("abort", cancel);
+            if (error) reject(new DriverError((CODES[error.code] ?? "Unknown") as Code, error.details));
+            else resolve(response as Response);
+          },
+        );
+        if (signal?.aborted) cancel();
+        else signal?.addEventListener("abort", cancel);
+      });
+  }
+
+  return {
+    createMachine: method(DriverServiceService.createMachine),
+    initializeMachine: method(DriverServiceService.initializeMachine),
+    deleteMachine: method(DriverServiceService.deleteMachine),
+    getMachineStatus: method(DriverServiceService.getMachineStatus),
+    listMachines: method(DriverServiceService.listMachines),
+    getVolumeIDs: method(DriverServiceService.getVolumeIDs),
+    metrics: async (): Promise<string> => (await method(MetricsServiceService.getMetrics)({})).text,
+    close: async (): Promise<void> => client.close(),
+  };
+}

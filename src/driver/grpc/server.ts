@@ -1,0 +1,62 @@
+import { type handleUnaryCall, Server, type ServerWritableStream, status } from "@grpc/grpc-js";
+import { createController } from "../../support/signals.js";
+import type { DriverApi } from "../api.js";
+import { CODES, DriverError } from "../errors.js";
+import {
+  type HealthCheckRequest,
+  type HealthCheckResponse,
+  type HealthServer,
+  HealthService,
+  HealthCheckResponse_ServingStatus as Serving,
+} from "../generated/grpc/health/v1/health.js";
+import { type DriverServiceServer, DriverServiceService } from "../generated/mcm/driver/v1/driver.js";
+import { type MetricsServiceServer, MetricsServiceService } from "../generated/mcm/driver/v1/metrics.js";
+
+/** Well above the driver's own limits, so that those answer first, by name and with the right code. */
+export const MAX_MESSAGE_BYTES = 16 * 2 ** 20;
+
+const HEALTH_NAMES = ["", "mcm.driver.v1.DriverService"];
+
+/** A gRPC server for the driver, not yet listening. */
+export function createGrpcServer(driver: DriverApi): Server {
+  const server = new Server({ "grpc.max_receive_message_length": MAX_MESSAGE_BYTES, "grpc.enable_channelz": 0 });
+  server.addService(DriverServiceService, {
+    createMachine: unary(driver.createMachine),
+    initializeMachine: unary(driver.initializeMachine),
+    deleteMachine: unary(driver.deleteMachine),
+    getMachineStatus: unary(driver.getMachineStatus),
+    listMachines: unary(driver.listMachines),
+    getVolumeIDs: unary(driver.getVolumeIDs),
+  } satisfies DriverServiceServer);
+  server.addService(MetricsServiceService, {
+    getMetrics: unary(async () => ({ text: await driver.metrics() })),
+  } satisfies MetricsServiceServer);
+  server.addService(HealthService, {
+    check({ request }, respond): void {
+      if (HEALTH_NAMES.includes(request.service)) respond(null, { status: Serving.SERVING });
+      else respond({ code: status.NOT_FOUND, details: "unknown service" });
+    },
+    // The state never changes: a driver that stops serving closes its connections.
+    watch(call: ServerWritableStream<HealthCheckRequest, HealthCheckResponse>): void {
+      call.write({ status: HEALTH_NAMES.includes(call.request.service) ? Serving.SERVING : Serving.SERVICE_UNKNOWN });
+    },
+  } satisfies HealthServer);
+  return server;
+}
+
+/** The one place where a DriverError becomes a gRPC status. */
+function unary<Request, Response>(
+  method: (request: Request, signal: AbortSignal) => Promise<Response>,
+): handleUnaryCall<Request, Response> {
+  return (call, respond) => {
+    const controller = createController();
+    call.once("cancelled", () => controller.abort());
+    method(call.request, controller.signal).then(
+      (response) => respond(null, response),
+      (caught: unknown) => {
+        const { code, message } = DriverError.from(caught);
+        respond({ code: CODES.indexOf(code), details: message });
+      },
+    );
+  };
+}

@@ -1,0 +1,79 @@
+/** Turns a request into a provider's input, and finds what is wrong with it. */
+import { z } from "zod";
+import { isRecord, nestsDeeperThan, parseJson, valueAt } from "../support/json.js";
+import type { MachineClass, Secret } from "./generated/mcm/driver/v1/driver.js";
+import { PERIOD_TAG, periodSchema } from "./period.js";
+import type { ClassInput, ProviderModule } from "./provider.js";
+import { type Fault, faultsOf, invalidInput } from "./validation.js";
+
+const MIB = 2 ** 20;
+const MAX_SPEC_BYTES = MIB;
+const MAX_SECRET_BYTES = 2 * MIB;
+const MAX_SPEC_DEPTH = 32;
+const TAG_PREFIX = "mcm-driver.";
+
+const machineNameSchema = z
+  .string()
+  .max(253, { error: "must be at most 253 characters", abort: true })
+  .regex(
+    /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/,
+    "must be lower-case letters, digits, '-' and '.', with a letter or digit at each end",
+  );
+
+export interface ClassRequest {
+  machineClass?: MachineClass | undefined;
+  secret?: Secret | undefined;
+}
+
+/** The limits of every call. A client checks them too, so that gRPC's own size limit is never reached. */
+export function sizeFaults({ machineClass, secret }: ClassRequest): Fault[] {
+  const secretBytes = Object.entries(secret?.data ?? {}).reduce(
+    (sum, [key, { length }]) => sum + key.length + length,
+    0,
+  );
+  const sizes = [
+    ["providerSpec", machineClass?.providerSpec.length ?? 0, MAX_SPEC_BYTES],
+    ["secret", secretBytes, MAX_SECRET_BYTES],
+  ] as const;
+  return sizes
+    .filter(([, size, limit]) => size > limit)
+    .map(([field, size, limit]) => ({ path: [field], message: `has ${size} bytes; the limit is ${limit / MIB} MiB` }));
+}
+
+/** Refuses a request that is past a limit or has no readable providerSpec. */
+export function readClass(request: ClassRequest): ClassInput {
+  const oversize = sizeFaults(request);
+  if (oversize.length > 0) throw invalidInput(oversize);
+  const { name = "", namespace = "", providerSpec = "" } = request.machineClass ?? {};
+  const spec = parseJson(providerSpec.toString());
+  if (!isRecord(spec)) throw invalidInput([{ path: ["providerSpec"], message: "must be a JSON object" }]);
+  if (nestsDeeperThan(spec, MAX_SPEC_DEPTH)) {
+    throw invalidInput([{ path: ["providerSpec"], message: `nests deeper than ${MAX_SPEC_DEPTH} levels` }]);
+  }
+  return { machineClass: { name, namespace }, spec, secret: request.secret?.data ?? {} };
+}
+
+/** The class's `mcm-driver.*` tags, unchecked. */
+export function classTags(module: ProviderModule, input: ClassInput): Record<string, unknown> {
+  const tags = valueAt(input.spec, ...module.tagsPath);
+  const entries = Object.entries(isRecord(tags) ? tags : {});
+  return Object.fromEntries(entries.filter(([key]) => key.toLowerCase().startsWith(TAG_PREFIX)));
+}
+
+/** The schema of every class tag that a provider's classes may carry. */
+export function classTagsSchema(module: ProviderModule): z.ZodObject {
+  return z
+    .strictObject({ ...(module.holdsOnShortage && { [PERIOD_TAG]: periodSchema }), ...module.tagSchemas })
+    .partial();
+}
+
+/** Everything that forbids a create and shows without the cloud. Other calls need less. */
+export function createFaults(module: ProviderModule, input: ClassInput, machineName?: string): Fault[] {
+  const faults = [
+    ...faultsOf(machineNameSchema.optional(), machineName, ["machine", "name"]),
+    ...module.validate(input, machineName),
+    ...faultsOf(classTagsSchema(module), classTags(module, input), ["providerSpec", ...module.tagsPath]),
+  ];
+  // The spec's schema and the tag's own can both object to one value.
+  return [...new Map(faults.map((fault) => [JSON.stringify(fault), fault])).values()];
+}

@@ -1,0 +1,31 @@
+import { z } from "zod";
+import { MINUTE } from "../support/clock.js";
+import { parseDuration } from "../support/duration.js";
+import type { Environment } from "../support/http/proxy.js";
+import { faultsOf, invalidInput } from "./validation.js";
+
+export const PERIOD_TAG = "mcm-driver.resource-exhausted-retry";
+export const PERIOD_FLAG = "--resource-exhausted-retry";
+export const PERIOD_VARIABLE = "MCM_DRIVER_RESOURCE_EXHAUSTED_RETRY";
+export const DEFAULT_PERIOD_MS = 10 * MINUTE;
+
+export const periodSchema = z
+  .string()
+  .refine((text) => (parseDuration(text) ?? -1) >= 0, "must be a Go duration of 0 or more, such as 90s, 30m or 1h30m")
+  .describe("How long a Machine waits after the cloud had no room for it, as a Go duration. `0` means 10m.");
+
+/** The period that a valid setting asks for. */
+export function periodMs(setting: string): number {
+  return parseDuration(setting) || DEFAULT_PERIOD_MS;
+}
+
+/** The period of classes without the tag: the flag, else the variable, else the default. Refuses either if bad. */
+export function processPeriodMs(flag: string | undefined, env: Environment): number {
+  const variable = env[PERIOD_VARIABLE] || undefined;
+  const faults = [
+    ...faultsOf(periodSchema.optional(), flag, [PERIOD_FLAG]),
+    ...faultsOf(periodSchema.optional(), variable, [PERIOD_VARIABLE]),
+  ];
+  if (faults.length > 0) throw invalidInput(faults);
+  return periodMs(flag ?? variable ?? "0");
+}
