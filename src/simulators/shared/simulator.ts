@@ -1,0 +1,48 @@
+import type { Clock } from "../../support/clock.js";
+
+export interface SimulatorOptions {
+  clock: Clock;
+  /** On 127.0.0.1. Default: any free port. */
+  port?: number;
+  /** Added to every request. Default 0. */
+  latencyMs?: number;
+}
+
+export interface LoggedRequest {
+  time: number;
+  method: string;
+  /** With the query. */
+  path: string;
+  status: number;
+  responseBytes: number;
+}
+
+/** A class that works on a simulator. */
+export interface SampleClass {
+  provider: string;
+  providerSpec: Record<string, unknown>;
+  /** With `userData`. */
+  secret: Record<string, string>;
+  zone: string;
+  /** Variables that the driver needs, where a provider takes its endpoint from the environment. */
+  env?: Record<string, string>;
+}
+
+/** What every embedded cloud offers to `demo`, `simulate` and the tests. */
+export interface Simulator {
+  url: string;
+  /** Oldest first. A long-running user empties it. */
+  requests: LoggedRequest[];
+  /** Answers a request without a socket. */
+  fetch(request: Request): Promise<Response>;
+  sampleClass(): SampleClass;
+  /** While full, no new machine can start. Running ones stay. */
+  setCapacity(state: "full" | "free"): void;
+  /** Counts from the request log, by a label such as "volumes created". */
+  tally(): Record<string, number>;
+  /** Counts of what exists now, by a label such as "volumes". */
+  inventory(): Record<string, number>;
+  close(): Promise<void>;
+}
+
+export type StartSimulator = (options: SimulatorOptions) => Promise<Simulator>;

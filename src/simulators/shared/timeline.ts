@@ -1,0 +1,39 @@
+import type { Clock } from "../../support/clock.js";
+
+/**
+ * A cloud's background work. Nothing runs on a timer: whoever looks at the cloud first catches up with the clock,
+ * so a simulator behaves the same on any clock and never keeps a process alive.
+ */
+export class Timeline {
+  readonly #clock: Clock;
+  /** Soonest first; equal times in order of arrival. */
+  readonly #events: { time: number; run: () => void }[] = [];
+  #eventTime: number | undefined;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  /** Inside an event, the time at which that event was due. */
+  now(): number {
+    return this.#eventTime ?? this.#clock.now();
+  }
+
+  after(ms: number, run: () => void): void {
+    const time = this.now() + ms;
+    this.#events.splice(this.#events.findLastIndex((event) => event.time <= time) + 1, 0, { time, run });
+  }
+
+  catchUp(): void {
+    if (this.#eventTime !== undefined) return;
+    for (let next = this.#events[0]; next && next.time <= this.#clock.now(); next = this.#events[0]) {
+      this.#events.shift();
+      this.#eventTime = next.time;
+      try {
+        next.run();
+      } finally {
+        this.#eventTime = undefined;
+      }
+    }
+  }
+}
