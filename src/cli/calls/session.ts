@@ -1,0 +1,50 @@
+/** What the commands that make a call share: the driver, interruption, and how a failure is reported. */
+import type { DriverApi } from "../../driver/api.js";
+import { createDriver } from "../../driver/driver.js";
+import { DriverError } from "../../driver/errors.js";
+import { createController } from "../../support/signals.js";
+import type { CallOptions } from "../options.js";
+import { createLog } from "../output/log.js";
+import { printError, printJson } from "../output/print.js";
+import { Progress } from "../output/progress.js";
+import { providers } from "../registry.js";
+import { UsageError } from "../usage.js";
+
+export interface Session {
+  driver: DriverApi;
+  /** Aborts on Ctrl-C or SIGTERM. A second one ends the process at once. */
+  signal: AbortSignal;
+  progress: Progress;
+}
+
+export async function withSession(options: CallOptions, work: (session: Session) => Promise<void>): Promise<void> {
+  // Log lines would tear the progress line, and they tell the same steps.
+  const animated = options.logLevel === "silent" && process.env.TERM !== "dumb";
+  const progress = new Progress(animated ? process.stderr : undefined);
+  const driver = await openDriver(options, progress);
+  const interruption = createController();
+  const interrupt = (): void => interruption.abort();
+  process.once("SIGINT", interrupt).once("SIGTERM", interrupt);
+  try {
+    await work({ driver, signal: interruption.signal, progress });
+  } finally {
+    process.off("SIGINT", interrupt).off("SIGTERM", interrupt);
+    await driver.close();
+  }
+}
+
+export function reportFailure(name: string, caught: unknown, { output }: CallOptions): void {
+  const { code, message } = DriverError.from(caught);
+  if (output === "json") printJson({ name, code, message });
+  else printError(`${name}: ${code}: ${message}`);
+  process.exitCode = 1;
+}
+
+async function openDriver(options: CallOptions, progress: Progress): Promise<DriverApi> {
+  const { endpoint, tlsCert, tlsKey, tlsCa, logLevel } = options;
+  if (endpoint !== undefined) return (await import("../network/connect.js")).connectEndpoint(endpoint, options);
+  if (tlsCert || tlsKey || tlsCa) {
+    throw new UsageError("the --tls flags apply to --endpoint; a cloud's certificates belong in the Secret");
+  }
+  return createDriver({ providers, log: createLog(logLevel), onProgress: (name, step) => progress.update(name, step) });
+}

@@ -1,0 +1,22 @@
+/** The placeholders that MCM replaces in user data before a create. It also knows them URL-escaped, for Ignition. */
+import type { Secret } from "../../driver/generated/mcm/driver/v1/driver.js";
+
+export const BOOTSTRAP_TOKEN = "<<BOOTSTRAP_TOKEN>>";
+const MACHINE_NAME = "<<MACHINE_NAME>>";
+/** Kubernetes' limit. The driver refuses a longer name, which must not first multiply the user data. */
+const MAX_NAME_LENGTH = 253;
+
+export function mentions({ data }: Secret, placeholder: string): boolean {
+  return [placeholder, encodeURIComponent(placeholder)].some((form) => data.userData?.includes(form));
+}
+
+export function withMachineName(secret: Secret, name: string): Secret {
+  const { userData } = secret.data;
+  if (!userData || name.length > MAX_NAME_LENGTH) return secret;
+  // Latin-1 keeps every byte, so compressed user data survives. A valid name needs no URL-escaping.
+  const filled = userData
+    .toString("latin1")
+    .replaceAll(MACHINE_NAME, () => name)
+    .replaceAll(encodeURIComponent(MACHINE_NAME), () => name);
+  return { data: { ...secret.data, userData: Buffer.from(filled, "latin1") } };
+}

@@ -1,0 +1,17 @@
+import type { Command } from "commander";
+import { addCallOptions, type CallOptions, userDataOption } from "../options.js";
+import { examples } from "../usage.js";
+
+export function addCreateCommand(program: Command): void {
+  addCallOptions(program.command("create"))
+    .description("Create machines, or finish them, and wait until they run.")
+    .argument("<name...>", "the machines' names")
+    .addOption(userDataOption())
+    .addHelpText(
+      "after",
+      examples("create worker-1 worker-2 -f class.yaml", "create worker-1 -f class.yaml -f secret.yaml -o json"),
+    )
+    .action(async (names: string[], options: CallOptions) =>
+      (await import("../calls/machines.js")).createMachines(names, options),
+    );
+}

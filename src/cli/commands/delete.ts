@@ -1,0 +1,14 @@
+import type { Command } from "commander";
+import { addCallOptions, type CallOptions } from "../options.js";
+import { examples } from "../usage.js";
+
+export function addDeleteCommand(program: Command): void {
+  addCallOptions(program.command("delete"))
+    .description("Delete machines with all that was made for them, and wait until they are gone. No node is drained.")
+    .argument("<name...>", "the machines' names")
+    .option("--provider-id <id>", "delete only the server or leftover with this ID, as list shows it")
+    .addHelpText("after", examples("delete worker-1 worker-2 -f class.yaml"))
+    .action(async (names: string[], options: CallOptions) =>
+      (await import("../calls/machines.js")).deleteMachines(names, options),
+    );
+}

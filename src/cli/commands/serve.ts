@@ -1,0 +1,29 @@
+import type { Command } from "commander";
+import type { ServeOptions } from "../network/serve.js";
+import { addTlsOptions, logLevelOption } from "../options.js";
+import { examples } from "../usage.js";
+
+export function addServeCommand(program: Command): void {
+  const command = program
+    .command("serve")
+    .description("Run the driver as a gRPC server.")
+    .requiredOption(
+      "--listen <address>",
+      "unix:PATH, HOST:PORT (0 picks a port; off loopback only with mutual TLS), or fd:N for an inherited socket",
+    )
+    .option(
+      "--resource-exhausted-retry <duration>",
+      "how long a Machine waits after the cloud had no room (default: MCM_DRIVER_RESOURCE_EXHAUSTED_RETRY, else 10m)",
+    )
+    .option("--metrics-listen <address>", "serve /metrics and /healthz at HOST:PORT, or at :PORT on every interface")
+    .addOption(logLevelOption("info"));
+  addTlsOptions(command, "client")
+    .addHelpText(
+      "after",
+      examples(
+        "serve --listen unix:driver.sock",
+        "serve --listen 127.0.0.1:50051 --resource-exhausted-retry 30m --metrics-listen 127.0.0.1:10259",
+      ),
+    )
+    .action(async (options: ServeOptions) => (await import("../network/serve.js")).serve(options));
+}

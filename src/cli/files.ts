@@ -1,0 +1,39 @@
+import { createReadStream } from "node:fs";
+import { reasonOf, UsageError } from "./usage.js";
+
+/** Room for a providerSpec and a Secret at their limits, twice over: `kubectl apply` keeps a copy in an annotation. */
+export const MAX_FILE_BYTES = 8 * 2 ** 20;
+
+/** How messages call a file. */
+export function labelOf(file: string): string {
+  return file === "-" ? "standard input" : file;
+}
+
+/** Reads a file, or standard input for `-`. It stops at the limit, so an endless stream is refused too. */
+export async function readBytes(file: string): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of file === "-" ? process.stdin : createReadStream(file)) {
+      size += chunk.length;
+      if (size > MAX_FILE_BYTES) break;
+      chunks.push(chunk);
+    }
+  } catch (caught) {
+    throw new UsageError(`cannot read ${labelOf(file)}: ${reasonOf(caught)}`);
+  }
+  if (size > MAX_FILE_BYTES) {
+    throw new UsageError(`${labelOf(file)}: is larger than the limit of ${MAX_FILE_BYTES / 2 ** 20} MiB`);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** The text, without a byte order mark. */
+export async function readText(file: string): Promise<string> {
+  const bytes = await readBytes(file);
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new UsageError(`${labelOf(file)}: is not UTF-8 text; save it as UTF-8`);
+  }
+}

@@ -1,0 +1,81 @@
+/** Finds the Kubernetes objects in the files of `-f`. */
+import { isDeepStrictEqual } from "node:util";
+import { didYouMean } from "../../support/nearest.js";
+import { labelOf } from "../files.js";
+import { UsageError } from "../usage.js";
+import { formatPosition, type Located } from "../yaml/located.js";
+import { readYaml } from "../yaml/read.js";
+
+/** The fields of a class that reach the driver. */
+const CLASS_FIELDS = ["provider", "providerSpec", "secretRef", "credentialsSecretRef", "nodeTemplate"];
+
+export interface Manifests {
+  classes: Located[];
+  secrets: Located[];
+}
+
+/** Objects of other kinds are ignored. */
+export async function readManifests(files: readonly string[]): Promise<Manifests> {
+  const documents: Located[][] = [];
+  for (const file of new Set(files)) documents.push(await readYaml(file));
+  const objects = documents.flat().flatMap(unwrap);
+  const ofKind = (kind: string): Located[] =>
+    objects.filter((object) => object.at("kind").text.toLowerCase() === kind.toLowerCase());
+  const classes = ofKind("MachineClass");
+  if (classes.length === 0) {
+    const kinds = [...new Set(objects.map((object) => object.at("kind").text).filter(Boolean))];
+    const found = kinds.length > 0 ? `, only ${abridge(kinds)}` : "";
+    throw new UsageError(`${files.map(labelOf).join(", ")}: found no object with "kind: MachineClass"${found}`);
+  }
+  return { classes, secrets: ofKind("Secret") };
+}
+
+/** The classes that `--class` names, or all. Copies of one class count once. */
+export function selectClasses({ classes }: Manifests, wanted: string | undefined): Located[] {
+  const byName = new Map<string, Located>();
+  for (const object of classes) {
+    if (wanted !== undefined && wanted !== nameOf(object) && wanted !== fullNameOf(object)) continue;
+    const earlier = byName.get(fullNameOf(object));
+    if (earlier) requireSame(earlier, object, CLASS_FIELDS);
+    else byName.set(fullNameOf(object), object);
+  }
+  if (byName.size > 0) return [...byName.values()];
+  const hint = didYouMean(wanted ?? "", classes.map(nameOf)) || `, only ${abridge(classes.map(fullNameOf))}`;
+  throw new UsageError(`--class: the files hold no class ${JSON.stringify(wanted)}${hint}`);
+}
+
+/** Which of two differing copies is meant cannot be guessed: they may point at different clouds. */
+export function requireSame(first: Located, second: Located, fields: readonly string[]): void {
+  if (fields.every((field) => isDeepStrictEqual(first.at(field).value, second.at(field).value))) return;
+  const object = `${second.at("kind").text} ${nameOf(second)}`;
+  throw new UsageError(
+    `${formatPosition(second.position)}: ${object} is also at ${formatPosition(first.position)}, with other content`,
+  );
+}
+
+export function nameOf(object: Located): string {
+  return metadataOf(object, "name");
+}
+
+export function namespaceOf(object: Located): string {
+  return metadataOf(object, "namespace");
+}
+
+export function fullNameOf(object: Located): string {
+  return [namespaceOf(object), nameOf(object)].filter(Boolean).join("/");
+}
+
+export function abridge(names: readonly string[]): string {
+  const shown = 10;
+  return names.slice(0, shown).join(", ") + (names.length > shown ? ` and ${names.length - shown} more` : "");
+}
+
+function metadataOf(object: Located, field: string): string {
+  return String(object.at("metadata", field).value ?? "");
+}
+
+/** kubectl wraps several objects in a List, and `jq .items` leaves a bare array. */
+function unwrap(document: Located): Located[] {
+  if (Array.isArray(document.value)) return document.items.flatMap(unwrap);
+  return document.at("kind").text.endsWith("List") ? document.at("items").items.flatMap(unwrap) : [document];
+}

@@ -1,0 +1,52 @@
+import { createDriver } from "../../driver/driver.js";
+import { processPeriodMs } from "../../driver/period.js";
+import { SECOND, systemClock } from "../../support/clock.js";
+import { formatDuration } from "../../support/duration.js";
+import type { TlsFiles } from "../options.js";
+import { createLog } from "../output/log.js";
+import { providers } from "../registry.js";
+import { reasonOf, UsageError } from "../usage.js";
+import { parseAddress } from "./address.js";
+import { listen } from "./listen.js";
+import { serveMetrics } from "./metrics-page.js";
+import { readMutualTls } from "./tls.js";
+
+/** A cloud that does not answer a logout must not keep the process past its 3 s. */
+const CLOSE_MS = 1.5 * SECOND;
+
+export interface ServeOptions extends TlsFiles {
+  listen: string;
+  metricsListen?: string;
+  resourceExhaustedRetry?: string;
+  logLevel: string;
+}
+
+/** Runs the driver until a signal arrives or its inherited socket closes, then ends the process. */
+export async function serve(options: ServeOptions): Promise<never> {
+  const address = parseAddress("--listen", options.listen, ["unix", "tcp", "fd"]);
+  const metricsAddress =
+    options.metricsListen === undefined ? undefined : parseAddress("--metrics-listen", options.metricsListen, ["tcp"]);
+  const periodMs = periodOf(options);
+  const tls = await readMutualTls(address, options);
+  const signalled = new Promise<string>((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
+
+  const log = createLog(options.logLevel);
+  const driver = createDriver({ providers, log, periodMs });
+  const metrics = metricsAddress && (await serveMetrics(driver, metricsAddress));
+  const listener = await listen(driver, address, tls);
+  log.info({ address: listener.address, metrics, period: formatDuration(periodMs) }, "listening");
+
+  const reason = await Promise.race([signalled, listener.abandoned.then(() => "the inherited socket closed")]);
+  log.info({ reason }, "stopping");
+  await Promise.race([driver.close(), systemClock.sleep(CLOSE_MS)]);
+  await listener.close();
+  process.exit(0);
+}
+
+function periodOf({ resourceExhaustedRetry }: ServeOptions): number {
+  try {
+    return processPeriodMs(resourceExhaustedRetry, process.env);
+  } catch (caught) {
+    throw new UsageError(reasonOf(caught));
+  }
+}

@@ -1,0 +1,23 @@
+import { Command } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { addCreateCommand } from "./commands/create.js";
+import { addDeleteCommand } from "./commands/delete.js";
+import { addListCommand } from "./commands/list.js";
+import { addServeCommand } from "./commands/serve.js";
+import { addStatusCommand } from "./commands/status.js";
+import { examples } from "./usage.js";
+
+/** Every command. Each imports its work when it runs, so that `serve` carries none of the others in memory. */
+export function createProgram(): Command {
+  const program = new Command("mcm-driver")
+    .description("One provider driver for Gardener's machine-controller-manager.")
+    .version(manifest.version)
+    .exitOverride()
+    .addHelpText("after", examples("demo", "check -f class.yaml", "create worker-1 -f class.yaml"));
+  addCreateCommand(program);
+  addStatusCommand(program);
+  addListCommand(program);
+  addDeleteCommand(program);
+  addServeCommand(program);
+  return program;
+}
