@@ -5,4 +5,6 @@ import type { StartSimulator } from "../simulators/shared/simulator.js";
 export const providers: readonly ProviderEntry[] = [];
 
 /** By the provider's name in lower case. */
-export const simulators: Readonly<Record<string, () => Promise<StartSimulator>>> = {};
+export const simulators: Readonly<Record<string, () => Promise<StartSimulator>>> = {
+  openstack: async () => (await import("../simulators/openstack/simulator.js")).startOpenStackSimulator,
+};

@@ -23,13 +23,14 @@ export async function host(handler: Handler, timeline: Timeline, options: Simula
 
   async function answer(request: Request): Promise<Response> {
     if (latencyMs > 0) await clock.sleep(latencyMs);
+    const sent = request.body && (await request.arrayBuffer());
     timeline.catchUp();
-    const response = await handler(request);
+    const response = await handler(sent ? new Request(request, { body: sent }) : request);
     const body = response.body && (await response.arrayBuffer());
     const { pathname, search } = new URL(request.url);
     const { method } = request;
-    const responseBytes = body?.byteLength ?? 0;
-    requests.push({ time: clock.now(), method, path: pathname + search, status: response.status, responseBytes });
+    const sizes = { requestBytes: sent?.byteLength ?? 0, responseBytes: body?.byteLength ?? 0 };
+    requests.push({ time: clock.now(), method, path: pathname + search, status: response.status, ...sizes });
     return new Response(body, response);
   }
 

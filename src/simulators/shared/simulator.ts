@@ -14,6 +14,8 @@ export interface LoggedRequest {
   /** With the query. */
   path: string;
   status: number;
+  /** Of the bodies. */
+  requestBytes: number;
   responseBytes: number;
 }
 

@@ -1,0 +1,153 @@
+import { type Context, Hono } from "hono";
+import { z } from "zod";
+import { isRecord, parseJson } from "../../../support/json.js";
+import { MAX_VOLUME_VERSION } from "../discovery.js";
+import type { Cloud, Volume } from "../model.js";
+import { fault, refuse } from "../refusal.js";
+import { bodyOf, listBody, microversions, type Page, pageOf, sameText, schemaFault, type Versioned } from "../wire.js";
+import { attachmentView, messageView, volumeView } from "./views.js";
+import {
+  createVolume,
+  deleteVolume,
+  detachVolume,
+  reserveVolume,
+  usedGigabytes,
+  VolumeMetadata,
+  VolumeOrder,
+  volumeOf,
+} from "./volumes.js";
+
+const NewVolume = z.object({ volume: VolumeOrder });
+const ChangedVolume = z.object({
+  volume: z.strictObject({ name: z.string(), description: z.string(), metadata: VolumeMetadata }).partial(),
+});
+const NewAttachment = z.object({ attachment: z.object({ volume_uuid: z.guid(), instance_uuid: z.guid() }) });
+const LIST_PARAMETERS = [
+  "name",
+  "status",
+  "metadata",
+  "bootable",
+  "availability_zone",
+  "limit",
+  "marker",
+  "sort",
+  "offset",
+];
+
+export function cinder(cloud: Cloud): Hono<Versioned> {
+  const app = new Hono<Versioned>();
+  app.use(microversions("volume", () => ({ major: 3, min: 0, max: MAX_VOLUME_VERSION })));
+  addVolumes(app, cloud);
+  addAttachments(app, cloud);
+  app.get("/messages", (c) => {
+    requireVersion(c, 3);
+    const wanted = c.get("version") >= 5 ? c.req.query("resource_uuid") : undefined;
+    const messages = cloud.messages.filter(({ volumeId }) => wanted === undefined || volumeId === wanted);
+    return c.json({ messages: messages.reverse().map(messageView) });
+  });
+  app.get("/types", (c) => c.json({ volume_types: cloud.volumeTypes.map((type) => ({ ...type, is_public: true })) }));
+  app.get("/os-availability-zone", (c) =>
+    c.json({
+      availabilityZoneInfo: cloud.volumeZones.map((zoneName) => ({ zoneName, zoneState: { available: true } })),
+    }),
+  );
+  app.get("/limits", (c) => {
+    const absolute = {
+      maxTotalVolumes: cloud.settings.quotas.volumes,
+      totalVolumesUsed: cloud.volumes.size,
+      maxTotalVolumeGigabytes: cloud.settings.quotas.gigabytes,
+      totalGigabytesUsed: usedGigabytes(cloud),
+    };
+    return c.json({ limits: { rate: [], absolute } });
+  });
+  return app;
+}
+
+function requireVersion(c: Context<Versioned>, minor: number): void {
+  if (c.get("version") < minor) throw fault(404, `API version 3.${c.get("version")} is not supported on this method.`);
+}
+
+function addVolumes(app: Hono<Versioned>, cloud: Cloud): void {
+  app.get("/volumes", (c) => c.json(listBody("volumes", volumePage(cloud, c), ({ id, name }) => ({ id, name }))));
+  app.get("/volumes/detail", (c) => c.json(listBody("volumes", volumePage(cloud, c), volumeView)));
+  app.get("/volumes/:id", (c) => c.json({ volume: volumeView(volumeOf(cloud, c.req.param("id"))) }));
+  app.post("/volumes", async (c) => {
+    const { volume } = await bodyOf(c, NewVolume, schemaFault);
+    return c.json({ volume: volumeView(createVolume(cloud, volume)) }, 202);
+  });
+  app.put("/volumes/:id", async (c) => {
+    const { volume } = await bodyOf(c, ChangedVolume, schemaFault);
+    return c.json({ volume: volumeView(Object.assign(volumeOf(cloud, c.req.param("id")), volume)) });
+  });
+  app.delete("/volumes/:id", (c) => {
+    const volume = volumeOf(cloud, c.req.param("id"));
+    if (c.get("version") >= 23 && c.req.query("force") === "true") {
+      throw fault(403, "Policy doesn't allow volume:force_delete to be performed.");
+    }
+    deleteVolume(cloud, volume);
+    return c.body(null, 202);
+  });
+}
+
+/** Newest first, unless the request sorts upwards. */
+function volumePage(cloud: Cloud, c: Context<Versioned>): Page<Volume> {
+  const query = c.req.query();
+  const unknown = Object.keys(query).find((name) => !LIST_PARAMETERS.includes(name));
+  if (unknown && c.get("version") >= 31) throw fault(400, `Invalid filters ${unknown} are found in query options.`);
+  const upwards = query.sort?.endsWith(":asc") ?? false;
+  const marker = query.marker === undefined ? undefined : volumeOf(cloud, query.marker).serial;
+  const hasMetadata = metadataFilter(query.metadata);
+  const volumes = [...cloud.volumes.values()].filter(
+    (volume) =>
+      (marker === undefined || (upwards ? volume.serial > marker : volume.serial < marker)) &&
+      (query.name === undefined || sameText(volume.name, query.name)) &&
+      (query.status === undefined || volume.status === query.status) &&
+      (query.availability_zone === undefined || volume.zone === query.availability_zone) &&
+      (query.bootable === undefined || sameText(String(volume.bootable), query.bootable)) &&
+      hasMetadata(volume),
+  );
+  return pageOf(c, upwards ? volumes : volumes.reverse(), cloud.settings.pageSize ?? 1000);
+}
+
+/** A malformed filter matches nothing. */
+function metadataFilter(text: string | undefined): (volume: Volume) => boolean {
+  const wanted = parseJson(text ?? "{}");
+  if (!isRecord(wanted)) return () => false;
+  const pairs = Object.entries(wanted);
+  return ({ metadata }) =>
+    pairs.every(([key, value]) => key in metadata && sameText(metadata[key] ?? "", String(value)));
+}
+
+function addAttachments(app: Hono<Versioned>, cloud: Cloud): void {
+  app.use("/attachments/*", async (c, next) => {
+    requireVersion(c, 27);
+    await next();
+  });
+  app.on("GET", ["/attachments", "/attachments/detail"], (c) => {
+    const { volume_id, instance_id } = c.req.query();
+    const held = [...cloud.volumes.values()].filter(
+      ({ id, attachment }) =>
+        attachment && id === (volume_id ?? id) && attachment.serverId === (instance_id ?? attachment.serverId),
+    );
+    return c.json({ attachments: held.map(attachmentView) });
+  });
+  app.post("/attachments", async (c) => {
+    const { attachment } = await bodyOf(c, NewAttachment, schemaFault);
+    const volume = volumeOf(cloud, attachment.volume_uuid);
+    reserveVolume(volume, attachment.instance_uuid);
+    return c.json({ attachment: attachmentView(volume) });
+  });
+  app.delete("/attachments/:id", (c) => {
+    const id = c.req.param("id");
+    const volume =
+      [...cloud.volumes.values()].find(({ attachment }) => attachment?.id === id) ??
+      refuse(fault(404, `Volume attachment could not be found with filter: attachment_id = ${id}.`));
+    // A mere reservation is not guarded, even if its server exists.
+    if (volume.attachment?.status === "attached" && cloud.servers.has(volume.attachment.serverId)) {
+      const advice = `Detach volume from instance ${volume.attachment.serverId} using the Compute API`;
+      throw fault(409, `ConflictNovaUsingAttachment: ${advice}`);
+    }
+    detachVolume(volume);
+    return c.json({ attachments: [] });
+  });
+}

@@ -1,0 +1,133 @@
+import { randomUUID } from "node:crypto";
+import { z } from "zod";
+import { byIdOrName, type Cloud, exceeds, type Image, sumOf, type Volume } from "../model.js";
+import { fault, refuse } from "../refusal.js";
+
+export const VOLUME_CREATE_MS = 800;
+const DELETE_MS = 300;
+const MAX_MESSAGES = 1000;
+const DELETABLE = ["available", "error", "error_restoring", "error_extending", "error_managing"];
+
+export const VolumeMetadata = z.record(z.string().min(1).max(255), z.string().max(255));
+export const VolumeOrder = z.object({
+  size: z.int().min(1),
+  name: z.string().max(255).nullish(),
+  description: z.string().max(255).nullish(),
+  imageRef: z.string().nullish(),
+  volume_type: z.string().nullish(),
+  availability_zone: z.string().nullish(),
+  metadata: VolumeMetadata.nullish(),
+});
+type VolumeOrder = z.infer<typeof VolumeOrder>;
+
+export function volumeOf(cloud: Cloud, id: string): Volume {
+  return cloud.volumes.get(id) ?? refuse(fault(404, `Volume ${id} could not be found.`));
+}
+
+export function usedGigabytes(cloud: Cloud): number {
+  return sumOf(cloud.volumes, ({ size }) => size);
+}
+
+export function createVolume(cloud: Cloud, order: VolumeOrder): Volume {
+  const typeName = order.volume_type || "__DEFAULT__";
+  const type = byIdOrName(cloud.volumeTypes, typeName);
+  if (!type) throw fault(404, `Volume type with name ${typeName} could not be found.`);
+  const image = order.imageRef ? sourceImage(cloud, order.imageRef, order.size) : undefined;
+  const zone = order.availability_zone || cloud.volumeZones[0] || "nova";
+  if (!cloud.volumeZones.includes(zone)) throw fault(400, `Availability zone '${zone}' is invalid.`);
+  checkQuotas(cloud, order.size);
+
+  const volume: Volume = {
+    id: randomUUID(),
+    serial: ++cloud.serial,
+    name: order.name ?? "",
+    description: order.description ?? null,
+    status: "creating",
+    size: order.size,
+    zone,
+    type: type.name,
+    metadata: order.metadata ?? {},
+    image,
+    bootable: false,
+    createdAt: cloud.timeline.now(),
+  };
+  cloud.volumes.set(volume.id, volume);
+  cloud.timeline.after(VOLUME_CREATE_MS + cloud.settings.delayMs.volume, () => finishVolume(cloud, volume));
+  return volume;
+}
+
+function sourceImage(cloud: Cloud, reference: string, size: number): Image {
+  const image = byIdOrName(cloud.images, reference);
+  if (!image) throw fault(400, "Invalid image identifier or unable to access requested image.");
+  if (image.status !== "active") throw fault(400, `Invalid input received: Image ${image.id} is not active.`);
+  if (size >= image.min_disk) return image;
+  const reason = `Volume size ${size}GB cannot be smaller than the image minDisk size ${image.min_disk}GB.`;
+  throw fault(400, `Invalid input received: ${reason}`);
+}
+
+function checkQuotas(cloud: Cloud, size: number): void {
+  const { volumes, gigabytes, per_volume_gigabytes } = cloud.settings.quotas;
+  if (exceeds(cloud, "per_volume_gigabytes", () => size)) {
+    const reason = `Requested volume size ${size}G is larger than maximum allowed limit ${per_volume_gigabytes}G.`;
+    throw fault(413, `VolumeSizeExceedsLimit: ${reason}`);
+  }
+  if (exceeds(cloud, "gigabytes", () => usedGigabytes(cloud) + size)) {
+    const reason = "Requested volume or snapshot exceeds allowed gigabytes quota.";
+    const figures = `Requested ${size}G, quota is ${gigabytes}G and ${usedGigabytes(cloud)}G has been consumed.`;
+    throw fault(413, `VolumeSizeExceedsAvailableQuota: ${reason} ${figures}`);
+  }
+  if (exceeds(cloud, "volumes", () => cloud.volumes.size + 1)) {
+    throw fault(
+      413,
+      `VolumeLimitExceeded: Maximum number of volumes allowed (${volumes}) exceeded for quota 'volumes'.`,
+    );
+  }
+}
+
+function finishVolume(cloud: Cloud, volume: Volume): void {
+  if (cloud.settings.failing.has("volume")) {
+    volume.status = "error";
+    cloud.messages.push({ id: randomUUID(), volumeId: volume.id, createdAt: cloud.timeline.now() });
+    if (cloud.messages.length > MAX_MESSAGES) cloud.messages.shift();
+  } else {
+    volume.status = "available";
+    volume.bootable = volume.image !== undefined;
+  }
+}
+
+export function isDeletable(volume: Volume): boolean {
+  return DELETABLE.includes(volume.status) && !volume.attachment;
+}
+
+export function deleteVolume(cloud: Cloud, volume: Volume): void {
+  if (!isDeletable(volume)) {
+    const others = "migrating, attached, belong to a group, have snapshots, awaiting a transfer, or be disassociated";
+    const rule = `Volume status must be ${DELETABLE.join(" or ")} and must not be ${others}`;
+    throw fault(400, `Invalid volume: ${rule} from snapshots after volume transfer.`);
+  }
+  volume.status = "deleting";
+  cloud.timeline.after(DELETE_MS, () => {
+    if (cloud.settings.failing.has("volume-delete")) volume.status = "error_deleting";
+    else cloud.volumes.delete(volume.id);
+  });
+}
+
+/** Only one server can hold a volume, which makes a boot volume a mutex for creates. */
+export function reserveVolume(volume: Volume, serverId: string): void {
+  if (volume.status !== "available") {
+    const rule = "status must be available or downloading to reserve";
+    throw fault(400, `Invalid volume: Volume ${volume.id} ${rule}, but the current status is ${volume.status}.`);
+  }
+  volume.status = "reserved";
+  volume.attachment = { id: randomUUID(), serverId, status: "reserved" };
+}
+
+export function attachVolume(volume: Volume, serverId: string): void {
+  volume.status = "in-use";
+  volume.attachment = { id: volume.attachment?.id ?? randomUUID(), serverId, status: "attached" };
+}
+
+export function detachVolume(volume: Volume): void {
+  volume.status = "available";
+  volume.attachment = undefined;
+}

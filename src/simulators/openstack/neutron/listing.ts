@@ -1,0 +1,60 @@
+import type { Context } from "hono";
+import type { Cloud } from "../model.js";
+import { neutronError } from "../refusal.js";
+import { afterMarkerById, pageOf } from "../wire.js";
+
+const NOT_FILTERS = ["fields", "limit", "marker", "sort_key", "sort_dir", "page_reverse"];
+/** The simulated project is the only one, so these filter nothing out. */
+const PROJECT_FILTERS = ["project_id", "tenant_id"];
+
+export interface Collection<T> {
+  /** The list's key in the answer. */
+  key: string;
+  filters: string[];
+  all(): Iterable<T>;
+  /** Throws the collection's own 404. */
+  one(id: string): T;
+  view(item: T): object;
+}
+
+export function list<T extends { id: string }>(cloud: Cloud, c: Context, collection: Collection<T>): Response {
+  const query = c.req.queries();
+  const filters = Object.entries(query).filter(([name]) => ![...NOT_FILTERS, ...PROJECT_FILTERS].includes(name));
+  const [unknown] = filters.find(([name]) => !collection.filters.includes(name)) ?? [];
+  if (unknown) throw neutronError(400, "HTTPBadRequest", `['${unknown}'] is invalid attribute for filtering`);
+  const marker = c.req.query("marker");
+  if (marker) collection.one(marker);
+
+  const tests = filters.map(([name, values]) => filterOf(name, values));
+  const matching = [...collection.all()].filter((item) => tests.every((test) => test(item)));
+  const { items, next } = pageOf(c, afterMarkerById(c, matching), cloud.settings.pageSize ?? Number.POSITIVE_INFINITY);
+  const paged = query.limit !== undefined || cloud.settings.pageSize !== undefined;
+  const links = [...(next ? [{ rel: "next", href: next.href }] : []), previousLink(c, items[0]?.id)];
+  return c.json({
+    [collection.key]: items.map((item) => withFields(c, collection.view(item))),
+    ...(paged && { [`${collection.key}_links`]: links }),
+  });
+}
+
+export function withFields(c: Context, view: object): object {
+  const fields = c.req.queries("fields");
+  return fields ? Object.fromEntries(Object.entries(view).filter(([name]) => fields.includes(name))) : view;
+}
+
+/** A repeated filter means "any of these". */
+function filterOf(name: string, values: string[]): (item: Record<string, unknown>) => boolean {
+  if (name === "tags" || name === "tags-any") {
+    const wanted = values.flatMap((value) => value.toLowerCase().split(","));
+    const quantifier = name === "tags" ? "every" : "some";
+    return ({ tags }) => wanted[quantifier]((tag) => (tags as string[]).some((own) => own.toLowerCase() === tag));
+  }
+  const wanted = new Set(values.map((value) => value.toLowerCase()));
+  return (item) => wanted.has(String(item[name]).toLowerCase());
+}
+
+function previousLink(c: Context, firstId: string | undefined): object {
+  const url = new URL(c.req.url);
+  if (firstId) url.searchParams.set("marker", firstId);
+  url.searchParams.set("page_reverse", "True");
+  return { rel: "previous", href: url.href };
+}

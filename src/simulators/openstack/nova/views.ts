@@ -1,0 +1,82 @@
+import type { Cloud, Flavor, Port, Server } from "../model.js";
+import { isoSeconds } from "../wire.js";
+
+export const VM_STATES: Record<Server["status"], string> = {
+  BUILD: "building",
+  ACTIVE: "active",
+  SHUTOFF: "stopped",
+  ERROR: "error",
+  SOFT_DELETED: "soft-delete",
+  DELETED: "deleted",
+};
+
+export function flavorView({ id, name, vcpus, ram, disk }: Flavor): object {
+  return {
+    id,
+    name,
+    vcpus,
+    ram,
+    disk,
+    swap: "",
+    "OS-FLV-DISABLED:disabled": false,
+    "os-flavor-access:is_public": true,
+  };
+}
+
+/** A list reads faults from one database, and servers that were never scheduled live in another. */
+export function serverView(cloud: Cloud, server: Server, version: number, place: "list" | "item"): object {
+  const { id, name, status, flavor, fault } = server;
+  const ports = server.nics
+    .flatMap(({ portId = "" }) => cloud.ports.get(portId) ?? [])
+    .filter((port) => port.device_id === id);
+  const groupIds = new Set(ports.flatMap((port) => port.security_groups));
+  const created = isoSeconds(server.createdAt);
+  const { vcpus, ram, disk } = flavor;
+  return {
+    id,
+    name,
+    status,
+    tenant_id: cloud.project.id,
+    metadata: server.metadata,
+    hostId: server.onHost ? "5f1d0c7a" : "",
+    image: server.imageId && { id: server.imageId },
+    flavor: version >= 47 ? { vcpus, ram, disk, original_name: flavor.name } : { id: flavor.id },
+    created,
+    updated: created,
+    addresses: addressesOf(cloud, ports),
+    key_name: server.keyName,
+    config_drive: server.configDrive ? "True" : "",
+    "OS-EXT-AZ:availability_zone": server.zone,
+    "OS-EXT-STS:task_state": server.task,
+    "OS-EXT-STS:vm_state": VM_STATES[status],
+    "OS-EXT-STS:power_state": status === "ACTIVE" ? 1 : Number(server.launched) * 4,
+    "os-extended-volumes:volumes_attached": server.disks
+      .filter(({ volumeId }) => volumeId)
+      .map((held) => ({ id: held.volumeId, ...(version >= 3 && { delete_on_termination: held.deleteOnTermination }) })),
+    ...(groupIds.size > 0 && {
+      security_groups: cloud.securityGroups
+        .filter((group) => groupIds.has(group.id))
+        .map((group) => ({ name: group.name })),
+    }),
+    ...(fault && (place === "item" || server.onHost) && { fault }),
+    ...(version >= 9 && { locked: server.locked }),
+    ...(version >= 26 && { tags: server.tags }),
+    ...(version >= 71 && place === "item" && { server_groups: server.groupId ? [server.groupId] : [] }),
+  };
+}
+
+function addressesOf(cloud: Cloud, ports: Port[]): Record<string, object[]> {
+  const addresses: Record<string, object[]> = {};
+  for (const { network_id, fixed_ips, mac_address } of ports) {
+    const label = cloud.networks.find(({ id }) => id === network_id)?.name ?? network_id;
+    // Nova's order is not Neutron's: the lab shows IPv6 first.
+    const entries = fixed_ips.toReversed().map(({ ip_address: addr }) => ({
+      version: addr.includes(":") ? 6 : 4,
+      addr,
+      "OS-EXT-IPS:type": "fixed",
+      "OS-EXT-IPS-MAC:mac_addr": mac_address,
+    }));
+    addresses[label] = [...(addresses[label] ?? []), ...entries];
+  }
+  return addresses;
+}
