@@ -2,8 +2,10 @@ import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { addCreateCommand } from "./commands/create.js";
 import { addDeleteCommand } from "./commands/delete.js";
+import { addDemoCommand } from "./commands/demo.js";
 import { addListCommand } from "./commands/list.js";
 import { addServeCommand } from "./commands/serve.js";
+import { addSimulateCommand } from "./commands/simulate.js";
 import { addStatusCommand } from "./commands/status.js";
 import { examples } from "./usage.js";
 
@@ -14,10 +16,12 @@ export function createProgram(): Command {
     .version(manifest.version)
     .exitOverride()
     .addHelpText("after", examples("demo", "check -f class.yaml", "create worker-1 -f class.yaml"));
+  addDemoCommand(program);
   addCreateCommand(program);
   addStatusCommand(program);
   addListCommand(program);
   addDeleteCommand(program);
   addServeCommand(program);
+  addSimulateCommand(program);
   return program;
 }

@@ -1,0 +1,43 @@
+/** The command `demo`: a simulator, the driver and a gRPC client in one process. */
+import { createDriver } from "../../driver/driver.js";
+import { connectDriver } from "../../driver/grpc/client.js";
+import { type Clock, systemClock } from "../../support/clock.js";
+import { listen } from "../network/listen.js";
+import { createLog } from "../output/log.js";
+import { print } from "../output/print.js";
+import { Progress } from "../output/progress.js";
+import { providers } from "../registry.js";
+import { say } from "./narrator.js";
+import { startSimulator } from "./start.js";
+import { tellStory } from "./story.js";
+
+export async function runDemo(provider: string): Promise<void> {
+  // Real time, but for the retry periods: those keep their default length, and are skipped.
+  let skippedMs = 0;
+  const clock: Clock = { now: () => systemClock.now() + skippedMs, sleep: systemClock.sleep };
+  const skip = (ms: number): void => {
+    skippedMs += ms;
+  };
+
+  const cloud = await startSimulator(provider, { clock });
+  const { provider: name, env = {} } = cloud.sampleClass();
+  const progress = new Progress(process.env.TERM === "dumb" ? undefined : process.stderr);
+  const onProgress = (machine: string, step: string): void => progress.update(machine, step);
+  const served = createDriver({ providers, log: createLog("silent"), env, clock, onProgress });
+  const listener = await listen(served, { kind: "tcp", host: "127.0.0.1", port: 0 });
+  const driver = connectDriver(listener.address);
+  try {
+    say(
+      `This demo plays Gardener's machine-controller-manager (MCM). It calls the real driver over gRPC at ` +
+        `${listener.address}, and the driver calls a simulated ${name} at ${cloud.url}. Long waits are skipped.`,
+      "",
+    );
+    await tellStory({ cloud, driver, progress, skip });
+    print(`\nTo make the calls yourself: mcm-driver simulate ${name.toLowerCase()} --write class.yaml`);
+  } finally {
+    await driver.close();
+    await served.close();
+    await listener.close();
+    await cloud.close();
+  }
+}

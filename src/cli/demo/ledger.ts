@@ -1,0 +1,33 @@
+import type { Simulator } from "../../simulators/shared/simulator.js";
+import { formatTable } from "../output/table.js";
+
+export const REQUESTS = "requests of any kind";
+
+type Counts = Record<string, number>;
+
+/** What the cloud saw in each part of the story. Every figure is counted from the simulator's request log. */
+export class Ledger {
+  readonly #cloud: Pick<Simulator, "requests" | "tally">;
+  readonly #columns = new Map<string, Counts>();
+  #total: Counts = {};
+
+  constructor(cloud: Pick<Simulator, "requests" | "tally">) {
+    this.#cloud = cloud;
+  }
+
+  /** Books all requests since the last entry under `title`, and returns their counts. */
+  book(title: string): Counts {
+    const before = this.#total;
+    this.#total = { [REQUESTS]: this.#cloud.requests.length, ...this.#cloud.tally() };
+    const added = Object.entries(this.#total).map(([label, count]) => [label, count - (before[label] ?? 0)]);
+    const counts = Object.fromEntries(added);
+    this.#columns.set(title, counts);
+    return counts;
+  }
+
+  table(): string {
+    const columns = [...this.#columns.values(), this.#total];
+    const rows = Object.keys(this.#total).map((label) => [label, ...columns.map((counts) => counts[label] ?? 0)]);
+    return formatTable(["", ...this.#columns.keys(), "total"], rows);
+  }
+}
