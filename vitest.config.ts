@@ -24,13 +24,14 @@ function localSuite(name: string, ...include: string[]) {
 export default defineConfig({
   test: {
     projects: [
-      localSuite("unit", "src/**/*.test.ts"),
+      localSuite("unit", "src/**/*.test.ts", "test/cli/**/*.test.ts"),
       localSuite("conformance", "test/conformance/**/*.test.ts"),
       localSuite("faults", "test/faults/**/*.test.ts"),
       serviceSuite("contract"),
       serviceSuite("openstack"),
       serviceSuite("vsphere"),
       serviceSuite("e2e"),
+      serviceSuite("install"),
     ],
   },
 });

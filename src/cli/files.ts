@@ -28,11 +28,11 @@ export async function readBytes(file: string): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-/** The text, without a byte order mark. */
+/** The text, without a byte order mark. A lone CR, which YAML counts as a line break and its parser does not, is LF. */
 export async function readText(file: string): Promise<string> {
   const bytes = await readBytes(file);
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes).replace(/\r(?!\n)/g, "\n");
   } catch {
     throw new UsageError(`${labelOf(file)}: is not UTF-8 text; save it as UTF-8`);
   }

@@ -23,12 +23,17 @@ export interface CallOptions extends ClassOptions, TlsFiles {
 
 const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"];
 
+/** Makes an option repeatable. */
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
 export function addClassOptions(command: Command): Command {
   return command
     .requiredOption(
       "-f, --filename <file>",
       "MachineClass and Secret manifests, as YAML or JSON; repeatable; - is standard input",
-      (file: string, files: string[] = []) => [...files, file],
+      collect,
     )
     .option("--class <name>", "the class to use when the files hold several, as NAME or NAMESPACE/NAME")
     .option("--os-cloud <name>", "take OpenStack credentials from this entry of clouds.yaml, instead of a Secret")

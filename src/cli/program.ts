@@ -1,9 +1,12 @@
 import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { addCheckCommand } from "./commands/check.js";
 import { addCreateCommand } from "./commands/create.js";
 import { addDeleteCommand } from "./commands/delete.js";
 import { addDemoCommand } from "./commands/demo.js";
+import { addImagesCommand } from "./commands/images.js";
 import { addListCommand } from "./commands/list.js";
+import { addSchemaCommand } from "./commands/schema.js";
 import { addServeCommand } from "./commands/serve.js";
 import { addSimulateCommand } from "./commands/simulate.js";
 import { addStatusCommand } from "./commands/status.js";
@@ -17,11 +20,14 @@ export function createProgram(): Command {
     .exitOverride()
     .addHelpText("after", examples("demo", "check -f class.yaml", "create worker-1 -f class.yaml"));
   addDemoCommand(program);
+  addCheckCommand(program);
   addCreateCommand(program);
   addStatusCommand(program);
   addListCommand(program);
   addDeleteCommand(program);
   addServeCommand(program);
   addSimulateCommand(program);
+  addSchemaCommand(program);
+  addImagesCommand(program);
   return program;
 }

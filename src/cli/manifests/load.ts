@@ -1,11 +1,12 @@
-/** Turns the files and flags of a command into a request for the driver. */
+/** Turns the files and flags of a command into requests for the driver. */
 import type { MachineClass, Secret } from "../../driver/generated/mcm/driver/v1/driver.js";
 import type { FieldPath } from "../../driver/validation.js";
+import { standInCredentials } from "../credentials/stand-in.js";
 import { labelOf, readBytes } from "../files.js";
 import type { ClassOptions } from "../options.js";
 import { UsageError } from "../usage.js";
 import { formatPosition, type Located, type Position } from "../yaml/located.js";
-import { abridge, fullNameOf, type Manifests, nameOf, namespaceOf, readManifests, selectClasses } from "./objects.js";
+import { abridge, fullNameOf, nameOf, namespaceOf, readManifests, selectClasses } from "./objects.js";
 import { type FileFault, findSecret, type SecretContent } from "./secrets.js";
 
 export interface LoadedRequest {
@@ -14,6 +15,9 @@ export interface LoadedRequest {
 }
 
 export interface LoadedClass {
+  object: Located;
+  /** The Secrets that it refers to, as far as the files hold them. */
+  secrets: Located[];
   request: LoadedRequest;
   faults: FileFault[];
   /** Where a field that the driver names stands in the files, or would. */
@@ -25,41 +29,75 @@ export type Needs = "everything" | "credentials";
 
 /** The one class that a call is about. */
 export async function loadClass(options: ClassOptions, needs: Needs): Promise<LoadedRequest> {
-  const manifests = await readManifests(options.filename);
-  const classes = selectClasses(manifests, options.class);
+  const { classes, load } = await openFiles(options, needs);
   const [only] = classes;
   if (!only || classes.length > 1) {
     throw new UsageError(
       `the files hold several classes; choose one with --class: ${abridge(classes.map(fullNameOf))}`,
     );
   }
-  const { request, faults } = await assemble(only, manifests, await readUserData(options), needs);
+  const { request, faults } = await load(only);
   if (faults.length === 0) return request;
   throw new UsageError(faults.map((fault) => `${formatPosition(fault)}: ${fault.field}: ${fault.message}`).join("\n"));
 }
 
-async function assemble(
-  object: Located,
-  { secrets }: Manifests,
-  userData: SecretContent | undefined,
+/** Every class that the flags select, each with the faults of its files. */
+export async function loadClasses(options: ClassOptions): Promise<LoadedClass[]> {
+  const { classes, load } = await openFiles(options, "everything");
+  return Promise.all(classes.map(load));
+}
+
+async function openFiles(
+  options: ClassOptions,
   needs: Needs,
-): Promise<LoadedClass> {
-  const main = findSecret(object, "secretRef", secrets);
-  const credentials = findSecret(object, "credentialsSecretRef", secrets);
-  const mainIsSpare = credentials !== undefined && (needs === "credentials" || userData !== undefined);
-  const parts = [mainIsSpare && isFault(main) ? undefined : main, credentials, userData].filter((part) => !!part);
-  const contents = parts.filter((part): part is SecretContent => !isFault(part));
+): Promise<{ classes: Located[]; load(object: Located): Promise<LoadedClass> }> {
+  if (options.userData === "-" && options.filename.includes("-")) {
+    throw new UsageError("standard input can feed -f or --user-data, not both");
+  }
+  const manifests = await readManifests(options.filename);
+  const userData = await readUserData(options);
+  return {
+    classes: selectClasses(manifests, options.class),
+    async load(object: Located): Promise<LoadedClass> {
+      const main = findSecret(object, "secretRef", manifests.secrets);
+      const own = findSecret(object, "credentialsSecretRef", manifests.secrets);
+      const standIn = await standInCredentials(object, [main, own].filter(isContent), options.osCloud, process.env);
+      const credentials = standIn ?? own;
+      const mainIsSpare = credentials !== undefined && (needs === "credentials" || userData !== undefined);
+      // Keys of two logins must not mix, so beside a stand-in a Secret gives only its user data.
+      const fromFiles = [
+        mainIsSpare && !isContent(main) ? undefined : main,
+        standIn && !isContent(own) ? undefined : own,
+      ];
+      const parts = [
+        ...fromFiles.map((part) => (standIn && isContent(part) ? userDataOf(part) : part)),
+        standIn,
+        userData,
+      ];
+      return assemble(object, parts, { main, credentials });
+    },
+  };
+}
+
+type Part = SecretContent | FileFault | undefined;
+
+/** Later parts win. `homes` are where a missing key belongs. */
+function assemble(object: Located, parts: Part[], homes: { main: Part; credentials: Part }): LoadedClass {
+  const contents = parts.filter(isContent);
   const values = new Map(contents.flatMap((content) => [...content.values]));
   return {
+    object,
+    secrets: [...new Set(contents.flatMap((content) => content.object ?? []))],
     request: {
       machineClass: machineClassOf(object),
       secret: { data: Object.fromEntries([...values].map(([key, { bytes }]) => [key, bytes])) },
     },
-    faults: parts.flatMap((part) => (isFault(part) ? [part] : part.faults)),
-    locate([root, key, ...rest]: FieldPath): Position {
-      if (root !== "secret") return object.at(...[root, key, ...rest].filter((step) => step !== undefined)).position;
-      const home = key === "userData" ? main : (credentials ?? main);
-      return values.get(String(key))?.position() ?? (home && !isFault(home) ? home : object).position;
+    faults: parts.flatMap((part) => (isContent(part) ? part.faults : (part ?? []))),
+    locate(path: FieldPath): Position {
+      const [root, key] = path;
+      if (root !== "secret") return object.at(...path).position;
+      const home = key === "userData" ? homes.main : (homes.credentials ?? homes.main);
+      return values.get(String(key))?.position() ?? (isContent(home) ? home : object).position;
     },
   };
 }
@@ -70,17 +108,25 @@ function machineClassOf(object: Located): MachineClass {
     namespace: namespaceOf(object) || "default",
     provider: object.at("provider").text,
     providerSpec: Buffer.from(JSON.stringify(object.at("providerSpec").value ?? null)),
-    zone: String(object.at("nodeTemplate", "zone").value ?? ""),
+    zone: object.at("nodeTemplate", "zone").typed ?? "",
   };
 }
 
 async function readUserData({ userData: file }: ClassOptions): Promise<SecretContent | undefined> {
   if (file === undefined) return undefined;
   const position = { file: labelOf(file) };
-  const value = { bytes: await readBytes(file), position: () => position };
+  const value = { bytes: await readBytes(file), position: (): Position => position };
   return { position, values: new Map([["userData", value]]), faults: [] };
 }
 
-function isFault(part: SecretContent | FileFault | undefined): part is FileFault {
-  return part !== undefined && "message" in part;
+function userDataOf({ values, faults, ...rest }: SecretContent): SecretContent {
+  return {
+    ...rest,
+    values: new Map([...values].filter(([key]) => key === "userData")),
+    faults: faults.filter(({ field }) => field === "secret.userData"),
+  };
+}
+
+function isContent(part: Part): part is SecretContent {
+  return part !== undefined && "values" in part;
 }

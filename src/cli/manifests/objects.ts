@@ -71,7 +71,7 @@ export function abridge(names: readonly string[]): string {
 }
 
 function metadataOf(object: Located, field: string): string {
-  return String(object.at("metadata", field).value ?? "");
+  return object.at("metadata", field).typed ?? "";
 }
 
 /** kubectl wraps several objects in a List, and `jq .items` leaves a bare array. */

@@ -16,6 +16,8 @@ export interface SecretValue {
 }
 
 export interface SecretContent {
+  /** Absent when the values come from elsewhere than a manifest. */
+  object?: Located;
   /** Where a missing key belongs. */
   position: Position;
   values: Map<string, SecretValue>;
@@ -32,9 +34,9 @@ export function findSecret(
 ): SecretContent | FileFault | undefined {
   const reference = machineClass.at(field);
   if (reference.value === undefined || reference.value === null) return undefined;
-  const name = String(reference.at("name").value ?? "");
+  const name = reference.at("name").typed;
   if (!name) return { ...reference.position, field: `${field}.name`, message: "is required" };
-  const namespace = String(reference.at("namespace").value ?? "") || namespaceOf(machineClass);
+  const namespace = reference.at("namespace").typed || namespaceOf(machineClass);
 
   const named = secrets.filter((secret) => nameOf(secret) === name);
   // A manifest without a namespace goes wherever kubectl is pointed.
@@ -50,7 +52,7 @@ export function findSecret(
 
 /** As in Kubernetes, `stringData` wins over `data`. */
 function readSecret(secret: Located): SecretContent {
-  const content: SecretContent = { position: secret.position, values: new Map(), faults: [] };
+  const content: SecretContent = { object: secret, position: secret.position, values: new Map(), faults: [] };
   for (const section of ["data", "stringData"] as const) {
     const entries = secret.at(section).value ?? {};
     if (!isRecord(entries)) {

@@ -1,5 +1,6 @@
 import { type Document, isAlias, isMap, isScalar, isSeq, type LineCounter, type ParsedNode } from "yaml";
 import type { FieldPath } from "../../driver/validation.js";
+import { isRecord } from "../../support/json.js";
 
 export interface Position {
   file: string;
@@ -37,9 +38,20 @@ export class Located {
     return typeof this.value === "string" ? this.value : "";
   }
 
+  /** A scalar as it was typed, so that an unquoted `007` keeps its zeros. Undefined for null, a list or a map. */
+  get typed(): string | undefined {
+    if (this.value === undefined || typeof this.value === "object") return undefined;
+    return typeof this.value !== "string" && isScalar(this.node) ? this.node.source : String(this.value);
+  }
+
   /** The items if the value is a list, else none. */
   get items(): Located[] {
     return Array.isArray(this.value) ? this.value.map((_, index) => this.at(index)) : [];
+  }
+
+  /** The keys if the value is a map, else none. */
+  get keys(): string[] {
+    return isRecord(this.value) ? Object.keys(this.value) : [];
   }
 
   at(...path: FieldPath): Located {

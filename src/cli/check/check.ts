@@ -1,0 +1,40 @@
+import type { Driver } from "../../driver/driver.js";
+import { DriverError } from "../../driver/errors.js";
+import type { Finding } from "../../driver/provider.js";
+import { type Session, withOwnDriver } from "../calls/session.js";
+import { type LoadedRequest, loadClasses } from "../manifests/load.js";
+import type { ClassOptions } from "../options.js";
+import { providers } from "../registry.js";
+import { checkOffline } from "./offline.js";
+import { hasFault, place, report } from "./report.js";
+
+export interface CheckOptions extends ClassOptions {
+  offline?: boolean;
+}
+
+/** Checks each class in turn. Only a valid one is put to its cloud. */
+export async function checkClasses(options: CheckOptions): Promise<void> {
+  const classes = await loadClasses(options);
+  await withOwnDriver(options, async (session) => {
+    for (const loaded of classes) {
+      const lines = await checkOffline(loaded, providers);
+      const online = !options.offline && !hasFault(lines);
+      if (online) lines.push(...(await askCloud(loaded.request, session)).map((finding) => place(finding, loaded)));
+      report(loaded.request.machineClass.name, lines, online, options.output);
+      if (hasFault(lines)) process.exitCode = 1;
+    }
+  });
+}
+
+async function askCloud(request: LoadedRequest, { driver, signal, progress }: Session<Driver>): Promise<Finding[]> {
+  const { name } = request.machineClass;
+  progress.update(name, "asking the cloud");
+  try {
+    return await driver.checkClass(request, signal);
+  } catch (caught) {
+    const { code, message } = DriverError.from(caught);
+    return [{ level: "fault", path: [], message: `${code}: ${message}` }];
+  } finally {
+    progress.finish(name);
+  }
+}

@@ -1,0 +1,37 @@
+import type { Finding } from "../../driver/provider.js";
+import { formatPath } from "../../driver/validation.js";
+import type { LoadedClass } from "../manifests/load.js";
+import { paint, print, printable, printJson, printNote, type Style } from "../output/print.js";
+import { formatPosition, type Position } from "../yaml/located.js";
+
+/** A finding with its place in the files. */
+export interface Line extends Position, Omit<Finding, "path"> {
+  /** Empty when it is about none. */
+  field: string;
+}
+
+const STYLES: Record<Finding["level"], Style> = { ok: "green", warning: "yellow", fault: "red" };
+
+export function place({ path, ...finding }: Finding, loaded: LoadedClass): Line {
+  return { ...loaded.locate(path), field: formatPath(path), ...finding };
+}
+
+export function hasFault(lines: readonly Line[]): boolean {
+  return lines.some(({ level }) => level === "fault");
+}
+
+/** One line a finding on standard output, and a summary on standard error. */
+export function report(name: string, lines: readonly Line[], askedCloud: boolean, output: "text" | "json"): void {
+  for (const { level, file, line, field, message, room } of lines) {
+    if (output === "json") printJson({ name, level, file, line, field, message, room });
+    else {
+      const text = [formatPosition({ file, line }), field, message].filter(Boolean).join(": ");
+      print(`${paint(STYLES[level], level.padEnd("warning".length))} ${printable(text)}`);
+    }
+  }
+  const counts = (["fault", "warning"] as const).map((level) => {
+    const { length } = lines.filter((line) => line.level === level);
+    return `${length} ${level}${length === 1 ? "" : "s"}`;
+  });
+  if (output === "text") printNote(`${name}: ${counts.join(", ")}${askedCloud ? "" : "; the cloud was not asked"}`);
+}

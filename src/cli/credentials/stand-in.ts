@@ -1,0 +1,42 @@
+/** Decides when clouds.yaml or `OS_*` stands in for an OpenStack class's Secret. */
+import type { Environment } from "../../support/http/proxy.js";
+import { nameOf } from "../manifests/objects.js";
+import type { SecretContent } from "../manifests/secrets.js";
+import { printNote } from "../output/print.js";
+import { UsageError } from "../usage.js";
+import type { Located } from "../yaml/located.js";
+import { secretOf } from "./secret.js";
+import { type Settings, settingsOfCloud, settingsOfVariables } from "./settings.js";
+
+/**
+ * The flag always stands in. The environment does only where the class's Secrets hold nothing but user data:
+ * a variable left over in a shell must not send a delete to another cloud.
+ */
+export async function standInCredentials(
+  machineClass: Located,
+  secrets: readonly SecretContent[],
+  osCloud: string | undefined,
+  env: Environment,
+): Promise<SecretContent | undefined> {
+  const isOpenStack = machineClass.at("provider").text === "OpenStack";
+  if (osCloud !== undefined) {
+    if (!isOpenStack) throw new UsageError(`--os-cloud: class ${nameOf(machineClass)} is not an OpenStack class`);
+    return secretOf(await cloudOf(osCloud, machineClass, env));
+  }
+  const hasOwn = secrets.some(
+    ({ values, faults }) => faults.length > 0 || [...values.keys()].some((key) => key !== "userData"),
+  );
+  if (!isOpenStack || hasOwn || !(env.OS_CLOUD || env.OS_AUTH_URL)) return undefined;
+  const settings = env.OS_CLOUD ? await cloudOf(env.OS_CLOUD, machineClass, env) : settingsOfVariables(env);
+  printNote(`${nameOf(machineClass)}: the files hold no credentials; using ${settings.origin}`);
+  return secretOf(settings);
+}
+
+/** Horizon's clouds.yaml has no password, and the `openstack` command then takes OS_PASSWORD. */
+async function cloudOf(name: string, machineClass: Located, env: Environment): Promise<Settings> {
+  const cloud = await settingsOfCloud(name, machineClass.at("providerSpec", "spec", "region").text, env);
+  return {
+    ...cloud,
+    get: (key) => cloud.get(key) ?? (key === "password" ? settingsOfVariables(env).get(key) : undefined),
+  };
+}
