@@ -123,6 +123,8 @@ export interface Resource {
   providerID?: string;
   /** Servers only: running, plugged in and open to pod traffic. */
   finished?: boolean;
+  /** The `id` of the server that uses it now. Two clusters share Machine names, so `machine` cannot tell. */
+  usedBy?: string | undefined;
   /** What a write could change (marks, power state, attachments), without timestamps. Compared before and after. */
   state: unknown;
 }

@@ -11,9 +11,8 @@ export interface Server extends Named {
   status: string;
   "OS-EXT-STS:task_state": string | null;
   "OS-EXT-AZ:availability_zone": string;
-  "os-extended-volumes:volumes_attached": { id: string; delete_on_termination: boolean }[];
+  "os-extended-volumes:volumes_attached": { id: string }[];
   metadata: Record<string, string>;
-  tags: string[];
   key_name: string;
   config_drive: string;
 }
@@ -139,6 +138,26 @@ export class OpenStackApi {
       this.list("volumes"),
     ]);
     return { servers, ports, volumes };
+  }
+
+  /** What has one of these names, with the nameless ports and volumes that Nova made for such servers. */
+  async named(names: string[]): Promise<Inventory> {
+    if (names.length === 0) return { servers: [], ports: [], volumes: [] };
+    // Nova takes the name as a regular expression, and is slow to list servers that are not asked for.
+    const [servers, ports, volumes] = await Promise.all([
+      this.list("servers", { name: `^(${names.join("|")})$` }),
+      this.list("ports"),
+      this.list("volumes"),
+    ]);
+    const isNamed = ({ name }: Named) => names.includes(name);
+    const ids = servers.filter(isNamed).map(({ id }) => id);
+    return {
+      servers: servers.filter(isNamed),
+      ports: ports.filter((port) => isNamed(port) || ids.includes(port.device_id)),
+      volumes: volumes.filter(
+        (one) => isNamed(one) || one.attachments.some(({ server_id }) => ids.includes(server_id)),
+      ),
+    };
   }
 
   until<T>(what: string, look: () => Promise<T | undefined>): Promise<T> {

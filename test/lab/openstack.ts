@@ -5,27 +5,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
-import { type Account, type Inventory, type Named, OpenStackApi } from "./openstack-api.js";
+import type { OpenStackEnv } from "../../src/simulators/openstack/seed.js";
+import { type Inventory, OpenStackApi } from "./openstack-api.js";
 
-/** The lab's `env.json`. */
-export interface LabEnv extends Account {
-  region: string;
-  availabilityZone: string;
-  keyPair: string;
-  domain: Named;
-  project: Named;
-  user: Named & { password: string };
-  applicationCredential: Named & { secret: string };
-  image: Named;
-  flavor: Named;
-  /** Fails as a full cloud does, without a knob. */
-  unschedulableFlavor: Named;
-  network: Named;
-  subnets: Record<"ipv4" | "ipv6", Named & { cidr: string }>;
-  securityGroup: Named;
-  volumeType: Named;
-  serverGroup: Named;
-  hardServerGroup: Named;
+/** The lab's `env.json`, whose shape the simulator shares. */
+export interface LabEnv extends OpenStackEnv {
   accessLog: string;
 }
 

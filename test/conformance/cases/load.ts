@@ -1,0 +1,83 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { expect } from "vitest";
+import type { Case } from "../case.js";
+import { errorPage } from "../faults.js";
+
+const WAVE = 8;
+
+function times<T>(count: number, work: () => Promise<T>) {
+  return Promise.all(Array.from({ length: count }, work));
+}
+
+export const loadCases: Case[] = [
+  {
+    title: "concurrent calls on a cold driver log in once",
+    needs: ["logins"],
+    async run(rig) {
+      const requests = rig.record();
+      await Promise.all([times(5, () => rig.calls.list()), times(5, () => rig.calls.delete(rig.calls.newName()))]);
+      expect(requests("login")).toHaveLength(1);
+    },
+  },
+  {
+    title: "an expired login is renewed once, and no call notices",
+    needs: ["logins", "expireLogins"],
+    turnsKnob: true,
+    async run(rig) {
+      const { name, providerID } = await rig.machine();
+      await rig.member("expireLogins")();
+      const requests = rig.record();
+      for (const listed of await times(10, () => rig.calls.list())) {
+        expect(listed).toEqual([{ name, providerId: providerID, leftover: false }]);
+      }
+      expect(requests("login")).toHaveLength(1);
+    },
+  },
+  {
+    title: "a wave of creates shares its look-ups and polls",
+    needs: ["sharedPolls"],
+    async run(rig) {
+      const alone = rig.record();
+      await rig.machine();
+      const readsAlone = alone("read").length;
+
+      await rig.restart();
+      const together = rig.record();
+      const names = Array.from({ length: WAVE }, () => rig.calls.newName());
+      const created = await Promise.all(names.map((name) => rig.calls.create(name)));
+      expect(together("read").length / WAVE, "reads for each machine").toBeLessThan(0.7 * readsAlone);
+
+      const servers = (await rig.resources()).filter((one) => rig.isServer(one) && one.finished);
+      expect(servers).toHaveLength(WAVE + 1);
+      for (const { nodeName: machine, providerId: providerID } of created) {
+        expect(servers).toContainEqual(expect.objectContaining({ machine, providerID }));
+      }
+    },
+  },
+  {
+    title: "connections are used again",
+    async run(rig) {
+      for (let count = 0; count < 3; count++) await rig.calls.list();
+      const warm = rig.proxy.connections;
+      for (let count = 0; count < 6; count++) await rig.calls.list();
+      expect(rig.proxy.connections - warm).toBeLessThan(3);
+    },
+  },
+  {
+    title: "the requests in flight are bounded, however many calls come",
+    async run(rig) {
+      await rig.calls.list();
+      let inFlight = 0;
+      let peak = 0;
+      rig.proxy.intercept(async () => {
+        peak = Math.max(peak, ++inFlight);
+        await delay(100);
+        inFlight--;
+        return errorPage(400);
+      });
+      await times(50, () => rig.calls.list({ repeat: false }).catch(() => undefined));
+      expect(peak).toBeGreaterThan(0);
+      expect(peak).toBeLessThanOrEqual(32);
+    },
+  },
+];

@@ -1,0 +1,140 @@
+/** One harness for any OpenStack: the embedded simulator here, and the real lab in test/openstack. */
+import { randomBytes } from "node:crypto";
+import { openstack } from "../../src/providers/openstack/entry.js";
+import { startOpenStackSimulator } from "../../src/simulators/openstack/simulator.js";
+import type { Clock } from "../../src/support/clock.js";
+import { type Inventory, OpenStackApi } from "../lab/openstack-api.js";
+import type { TestClass } from "../support/requests.js";
+import type { Backend, Harness, HarnessOptions, Resource } from "./harness.js";
+import { type CloudNames, classFor, marksOf, POD_CIDRS, plantMachine, withSpec } from "./openstack-machines.js";
+import { simulatedInventory, toResources } from "./openstack-state.js";
+
+export interface OpenStackCloud extends Pick<Harness, "setCapacity" | "simulator" | "expireLogins" | "stall"> {
+  env: CloudNames;
+  api: OpenStackApi;
+  /** What exists under these names, at least. */
+  inventory(names: string[]): Promise<Inventory>;
+  close(names: string[]): Promise<void>;
+}
+
+export interface OpenStackHarness extends Harness {
+  /** The ownership marks of `machineClass`. */
+  marks: Record<string, string>;
+}
+
+export const openstackFacts: Omit<Backend, "name" | "kind" | "lacks" | "start"> = {
+  provider: openstack,
+  parts: ["server", "port", "volume"],
+  keptInShortage: ["port", "volume"],
+  shortageReason: /No valid host was found/,
+  classify: ({ method, url }) =>
+    url.pathname.endsWith("/auth/tokens") ? "login" : method === "GET" ? "read" : "write",
+  refusal: ({ url }, message, requestID) => ({
+    status: 400,
+    headers: { "content-type": "application/json", "x-openstack-request-id": requestID },
+    body: JSON.stringify(
+      url.pathname.includes("/v2.0/")
+        ? { NeutronError: { type: "HTTPBadRequest", message, detail: "" } }
+        : { badRequest: { code: 400, message } },
+    ),
+  }),
+};
+
+export const openstackBackend: Backend = {
+  ...openstackFacts,
+  name: "the OpenStack simulator",
+  kind: "embedded",
+  lacks: {},
+  start: async (options) => startOpenStackHarness(await simulatedCloud(options.clock), options),
+};
+
+async function simulatedCloud(clock: Clock): Promise<OpenStackCloud> {
+  const simulator = await startOpenStackSimulator({ clock });
+  return {
+    simulator,
+    env: simulator.env,
+    api: new OpenStackApi(simulator.env, clock, simulator.fetch),
+    inventory: async () => simulatedInventory(simulator.state()),
+    setCapacity: async (state) => simulator.capacity(state),
+    expireLogins: async () => simulator.revokeTokens(),
+    stall: async () => simulator.delay("spawn", 1e6),
+    close: () => simulator.close(),
+  };
+}
+
+export async function startOpenStackHarness(
+  cloud: OpenStackCloud,
+  { expose }: HarnessOptions,
+): Promise<OpenStackHarness> {
+  const { env, api } = cloud;
+  await Promise.all(Object.values(env.endpoints).map(expose));
+  const cluster = `shoot--test--${randomBytes(4).toString("hex")}`;
+  const exposed = { ...env, authURL: await expose(env.authURL) };
+  const good = classFor(exposed, cluster);
+  const marks = marksOf(cluster);
+  const names = new Set<string>();
+  const persistentVolumes = new Map<string, string>();
+
+  function unresolvable(absentName: string, change: object, code: "InvalidArgument" | "ResourceExhausted") {
+    return { machineClass: { ...withSpec(good, change), name: absentName }, absentName, code };
+  }
+
+  return {
+    machineClass: good,
+    marks,
+    invalidSpec: withSpec(good, { flavorName: undefined, rootDiskSize: -1, unheardOf: true }).providerSpec,
+    confidential: [env.user.password, "wrong-password"],
+    otherCluster: classFor(exposed, `${cluster}-2`),
+    wrongCredentials: { ...good, secret: { ...good.secret, password: "wrong-password" } } satisfies TestClass,
+    unresolvable: [
+      unresolvable("no-such-flavor", { flavorName: "no-such-flavor" }, "ResourceExhausted"),
+      unresolvable("no-such-image", { imageName: "no-such-image" }, "InvalidArgument"),
+      unresolvable("no-such-group", { securityGroups: ["no-such-group"] }, "InvalidArgument"),
+    ],
+    simulator: cloud.simulator,
+    setCapacity: cloud.setCapacity,
+    expireLogins: cloud.expireLogins,
+    stall: cloud.stall,
+    admit: async ({ name }) => void names.add(name),
+    close: () => cloud.close([...names]),
+
+    async resources() {
+      const resources = toResources(await cloud.inventory([...names]), env.region, POD_CIDRS);
+      return resources.map((resource): Resource => {
+        const machine = persistentVolumes.get(resource.id);
+        return machine ? { ...resource, kind: "persistent volume", machine } : resource;
+      });
+    },
+
+    removeServer: ({ id }) => api.remove("servers", id),
+
+    async plantStranger(name) {
+      names.add(name);
+      // Its volume is not attached, so only the missing marks protect it.
+      await Promise.all([
+        plantMachine(api, env, { name, marks: {}, port: "own", root: "image" }),
+        api.create("volumes", { name, size: 1, imageRef: env.image.id, volume_type: env.volumeType.name }),
+      ]);
+    },
+
+    async plantDuplicate({ machine: name }) {
+      await plantMachine(api, env, { name, marks, port: "own", root: "own volume" });
+    },
+
+    async attachPersistentVolume(server) {
+      const name = `pv-${server.id}`;
+      names.add(name);
+      const { id } = await api.create("volumes", {
+        name,
+        size: 1,
+        metadata: { "cinder.csi.openstack.org/cluster": cluster },
+      });
+      persistentVolumes.set(id, server.machine);
+      await api.call("compute", "POST", `/servers/${server.id}/os-volume_attachments`, {
+        volumeAttachment: { volumeId: id },
+      });
+      await api.reach("volumes", id, "in-use");
+      return id;
+    },
+  };
+}

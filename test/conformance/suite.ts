@@ -1,0 +1,47 @@
+/** The rules that every provider follows, as one suite. harness.ts says how a backend joins it. */
+import { describe, it } from "vitest";
+import type { Case } from "./case.js";
+import { absenceCases } from "./cases/absence.js";
+import { createCases } from "./cases/create.js";
+import { deleteCases } from "./cases/delete.js";
+import { errorCases } from "./cases/errors.js";
+import { listCases } from "./cases/list.js";
+import { loadCases } from "./cases/load.js";
+import { lostAnswerCases } from "./cases/lost-answers.js";
+import { orderingCases } from "./cases/ordering.js";
+import { ownershipCases } from "./cases/ownership.js";
+import { statusCases } from "./cases/status.js";
+import type { Backend } from "./harness.js";
+import { withRig } from "./rig.js";
+
+const RULES: Record<string, Case[]> = {
+  "a create makes only what is missing": createCases,
+  "a lost answer is looked for": lostAnswerCases,
+  "nothing is touched without proof of ownership": ownershipCases,
+  "only a finished machine has a status": statusCases,
+  "absence needs the cloud's own word": absenceCases,
+  "a delete succeeds only when all is gone": deleteCases,
+  "a list is safe to collect orphans by": listCases,
+  "calls for one Machine run in order": orderingCases,
+  "errors say what happened": errorCases,
+  "the cloud is spared": loadCases,
+};
+
+export function describeConformance(backend: Backend) {
+  const cases = Object.entries(RULES).flatMap(([rule, ofRule], index) =>
+    ofRule.map((one) => ({
+      ...one,
+      title: `rule ${index + 1}, ${rule}: ${one.title}`,
+      alone: backend.kind === "service" && one.turnsKnob,
+    })),
+  );
+
+  describe(`conformance of ${backend.name}`, () => {
+    // The runner overlaps only neighbours, so the cases that run alone come last.
+    for (const { title, needs = [], alone, run } of cases.toSorted((a, b) => Number(!!a.alone) - Number(!!b.alone))) {
+      const lacking = needs.find((capability) => backend.lacks[capability] !== undefined);
+      if (lacking) it.concurrent.skip(`${title} (lacks ${lacking}: ${backend.lacks[lacking]})`);
+      else (alone ? it : it.concurrent)(title, () => withRig(backend, run));
+    }
+  });
+}
