@@ -1,0 +1,54 @@
+package settings
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+)
+
+const (
+	periodFlag     = "resource-exhausted-retry"
+	periodVariable = "MCM_DRIVER_RESOURCE_EXHAUSTED_RETRY"
+	periodUsage    = "How long a Machine waits after the cloud had no room for it. Overrides " + periodVariable +
+		". 0 means the default."
+	defaultPeriod = 10 * time.Minute
+	// The driver holds the period and answers a waiting Machine from memory. So the controller can ask often, and
+	// notices soon when a wait ends early.
+	askInterval = time.Minute
+)
+
+// resolvePeriod finds the period as the driver will, and sets how often the controller asks about a waiting Machine.
+func (s *Settings) resolvePeriod(flagGiven bool, variable string) error {
+	period, err := time.ParseDuration(cmp.Or(variable, "0"))
+	if err != nil || period < 0 {
+		return fmt.Errorf("%s must be a Go duration of 0 or more, such as 90s or 30m, not %q", periodVariable, variable)
+	}
+	retry := &s.Controller.ResourceExhaustedRetry.Duration
+	if flagGiven {
+		if period = *retry; period < 0 {
+			return fmt.Errorf("--%s must be 0 or more, not %s", periodFlag, period)
+		}
+	}
+	s.period, s.periodGiven = cmp.Or(period, defaultPeriod), flagGiven
+	*retry = min(s.period, askInterval)
+	return nil
+}
+
+// Warnings names the settings that are valid, but will not do what their author is likely to expect.
+func (s *Settings) Warnings() []string {
+	if s.Endpoint != nil {
+		if !s.periodGiven {
+			return nil
+		}
+		return []string{fmt.Sprintf("--%s does not reach the driver at --driver-endpoint. "+
+			"Give it to that driver's `serve` command.", periodFlag)}
+	}
+	timeout := s.Controller.SafetyOptions.MachineCreationTimeout.Duration
+	if s.period < timeout {
+		return nil
+	}
+	return []string{fmt.Sprintf("The retry period (%s) is not shorter than the creation timeout (%s). "+
+		"A Machine that finds no capacity is replaced before its next attempt, so its volume is deleted, not reused. "+
+		"Raise --machine-creation-timeout above the period; in Gardener, raise the worker pool's "+
+		"machineControllerManager.machineCreationTimeout.", s.period, timeout)}
+}

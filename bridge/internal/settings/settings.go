@@ -1,0 +1,84 @@
+// Package settings reads the bridge's flags and environment, and refuses bad ones before anything starts.
+package settings
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gardener/machine-controller-manager/pkg/util/provider/app/options"
+	"github.com/spf13/pflag"
+	cliflag "k8s.io/component-base/cli/flag"
+)
+
+// Settings is everything that the bridge was told.
+type Settings struct {
+	// Controller is upstream's own configuration.
+	Controller *options.MCServer
+	// Endpoint is nil unless the driver runs elsewhere.
+	Endpoint *Endpoint
+
+	bundle      string
+	period      time.Duration
+	periodGiven bool
+}
+
+// Parse takes all of upstream's flags, and the bridge's own. It returns pflag.ErrHelp after printing the usage.
+func Parse(args []string, getenv func(string) string) (*Settings, error) {
+	executable, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	s := &Settings{Controller: options.NewMCServer()}
+	var endpoint endpointFlags
+
+	flags := pflag.NewFlagSet("machine-controller", pflag.ContinueOnError)
+	flags.SetNormalizeFunc(cliflag.WordSepNormalizeFunc)
+	flags.AddGoFlagSet(flag.CommandLine)
+	s.Controller.AddFlags(flags)
+	flags.Lookup(periodFlag).Usage = periodUsage
+	flags.StringVar(&s.bundle, "driver-bundle", filepath.Join(filepath.Dir(executable), "mcm-driver", "mcm-driver.js"),
+		"The driver's entry file, which the node on PATH runs.")
+	endpoint.addTo(flags)
+
+	if err := flags.Parse(args); err != nil {
+		return nil, err
+	}
+	if flags.NArg() > 0 {
+		return nil, fmt.Errorf("unexpected argument %q: write each flag as --name=value", flags.Arg(0))
+	}
+	if err := s.resolvePeriod(flags.Changed(periodFlag), getenv(periodVariable)); err != nil {
+		return nil, err
+	}
+	if err := s.Controller.Validate(); err != nil {
+		return nil, err
+	}
+	if s.Endpoint, err = endpoint.resolve(); err != nil {
+		return nil, err
+	}
+	if err := checkKubeconfigs(s.Controller); err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(s.bundle); err != nil && s.Endpoint == nil {
+		return nil, fmt.Errorf("--driver-bundle: %w", err)
+	}
+	return s, nil
+}
+
+// DriverCommand starts a driver that serves on descriptor 3.
+func (s *Settings) DriverCommand() []string {
+	// A small young generation saves about a fifth of the driver's memory under load.
+	command := []string{"node", "--max-semi-space-size=1", "--", s.bundle, "serve", "--listen", "fd:3"}
+	// Passing the flag's default would override the variable, which the driver reads itself.
+	if s.periodGiven {
+		command = append(command, "--"+periodFlag, s.period.String())
+	}
+	return command
+}
+
+// DriverEnvironment is what the driver gets on top of the bridge's own environment.
+func (s *Settings) DriverEnvironment() []string {
+	return []string{"MCM_DRIVER_CONTROL_KUBECONFIG=" + controlKubeconfig(s.Controller)}
+}

@@ -1,0 +1,88 @@
+// Command machine-controller is upstream's machine controller with mcm-driver as its driver.
+//
+// It holds no cloud logic and no retry policy: it starts the driver, forwards the controller's calls over gRPC, and
+// ends when the driver does.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	_ "github.com/gardener/machine-controller-manager/pkg/util/client/metrics/prometheus" // as in every provider
+	"github.com/gardener/machine-controller-manager/pkg/util/provider/app"
+	_ "github.com/gardener/machine-controller-manager/pkg/util/reflector/prometheus"
+	_ "github.com/gardener/machine-controller-manager/pkg/util/workqueue/prometheus"
+	"github.com/spf13/pflag"
+	"k8s.io/component-base/logs"
+	"k8s.io/klog/v2"
+
+	"mcm-driver/bridge/internal/link"
+	"mcm-driver/bridge/internal/monitor"
+	"mcm-driver/bridge/internal/relay"
+	"mcm-driver/bridge/internal/settings"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+func main() {
+	config, err := settings.Parse(os.Args[1:], os.Getenv)
+	if errors.Is(err, pflag.ErrHelp) {
+		return
+	}
+	if err != nil {
+		fail(exitUsage, err)
+	}
+	logs.InitLogs()
+	ctx, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	err = run(ctx, config)
+	logs.FlushLogs()
+	if err != nil && ctx.Err() == nil {
+		fail(exitFailure, err)
+	}
+}
+
+// run returns when ctx is done, or when the controller or the driver has ended.
+func run(ctx context.Context, config *settings.Settings) error {
+	driver, err := connect(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer driver.Close()
+	for _, warning := range config.Warnings() {
+		klog.Warning(warning)
+	}
+	monitor.PublishMetrics(driver.Conn)
+	go monitor.PublishHealth(ctx, driver.Check)
+
+	controllerEnded := make(chan error, 1)
+	go func() { controllerEnded <- app.Run(config.Controller, relay.New(driver.Conn)) }()
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-driver.Ended:
+		return err
+	case err := <-controllerEnded:
+		return err
+	}
+}
+
+func connect(ctx context.Context, config *settings.Settings) (*link.Link, error) {
+	if config.Endpoint != nil {
+		return link.Dial(ctx, config.Endpoint.Target, config.Endpoint.Credentials)
+	}
+	return link.Start(ctx, config.DriverCommand(), config.DriverEnvironment(), os.Stderr)
+}
+
+// fail ends the process with a single line, which is what `kubectl logs --previous --tail=1` shows.
+func fail(status int, err error) {
+	fmt.Fprintln(os.Stderr, "error:", strings.Join(strings.Fields(err.Error()), " "))
+	os.Exit(status)
+}
