@@ -1,0 +1,55 @@
+{{- define "mcm-driver.selector" -}}
+app.kubernetes.io/name: {{ .Chart.Name }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "mcm-driver.labels" -}}
+{{ include "mcm-driver.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/* The name of an object outside the release's namespace, where a release of the same name may have one too. */}}
+{{- define "mcm-driver.sharedName" -}}
+{{ printf "%s:%s:%s" .Chart.Name .Release.Namespace .Release.Name | quote }}
+{{- end }}
+
+{{/* The rest of a binding, after its metadata. Takes the root, and the role's kind and quoted name. */}}
+{{- define "mcm-driver.binding" -}}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ .kind }}
+  name: {{ .name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ .root.Release.Name | quote }}
+    namespace: {{ .root.Release.Namespace | quote }}
+{{- end }}
+
+{{/* What both containers have in common. Takes the root, the image's values and the port. */}}
+{{- define "mcm-driver.container" -}}
+{{- $tag := .image.tag | default .root.Chart.AppVersion -}}
+image: {{ printf "%s%s%s" .image.repository (hasPrefix "sha256:" $tag | ternary "@" ":") $tag | quote }}
+imagePullPolicy: {{ .image.pullPolicy }}
+livenessProbe:
+  httpGet: { path: /healthz, port: {{ .port }} }
+  initialDelaySeconds: 30
+  timeoutSeconds: 5
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: { drop: [ALL] }
+{{- end }}
+
+{{- define "mcm-driver.clusterArgs" -}}
+- --control-kubeconfig=inClusterConfig
+- --namespace={{ .Release.Namespace }}
+{{- if not .Values.target.enabled }}
+{{- if .Values.target.kubeconfigSecret.name }}
+{{- fail "target.kubeconfigSecret.name is set, but target.enabled is false" }}
+{{- end }}
+- --target-kubeconfig=none
+{{- else if .Values.target.kubeconfigSecret.name }}
+- {{ printf "--target-kubeconfig=/var/run/secrets/target/%s" .Values.target.kubeconfigSecret.key | quote }}
+{{- end }}
+{{- end }}

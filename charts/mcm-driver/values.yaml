@@ -1,0 +1,72 @@
+# The sidecar, built from this project's Dockerfile. No public registry has it: name your own.
+image:
+  repository: localhost/mcm-driver
+  # A tag, a sha256: digest, or TAG@sha256:DIGEST. Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# How long a Machine waits after the cloud had no room for it, as a Go duration. Empty means the image's default.
+resourceExhaustedRetry: ""
+# How long a Machine may take to get a server and join. Keep it above the period, or kept volumes are never reused.
+machineCreationTimeout: 20m
+
+# The cluster that the machines join.
+target:
+  # With false, machines join no cluster: they get no bootstrap token, no Node and no drain.
+  enabled: true
+  # A Secret with the kubeconfig of a separate target cluster. An empty name means this cluster.
+  kubeconfigSecret:
+    name: ""
+    key: kubeconfig
+
+external:
+  # An existing namespace for the request Secrets of `external` classes. Empty means the release's namespace.
+  namespace: ""
+  # Grants the rights that `external` classes need in the release's namespace. `namespace` above implies it there.
+  enabled: false
+
+sidecar:
+  extraArgs: []
+  # Kubernetes EnvVars, such as HTTPS_PROXY or MCM_DRIVER_LOG_LEVEL.
+  env: []
+  # A ConfigMap of PEM certificates that the driver trusts beside the public roots.
+  caConfigMap: ""
+  resources:
+    requests: { cpu: 10m, memory: 128Mi }
+
+# Upstream's manager, which turns MachineDeployments into Machines. Keep it at the version that the sidecar links.
+manager:
+  image:
+    repository: europe-docker.pkg.dev/gardener-project/releases/gardener/machine-controller-manager
+    tag: v0.62.1
+    pullPolicy: IfNotPresent
+  extraArgs: []
+  resources:
+    requests: { cpu: 10m, memory: 64Mi }
+
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+
+# MachineClasses by name. Their Secrets must exist in the release's namespace.
+#   small:
+#     provider: OpenStack
+#     secretName: worker-user-data
+#     credentialsSecretName: cloud-credentials
+#     providerSpec: { ... }
+#     nodeTemplate: { ... }
+machineClasses: {}
+
+# MachineDeployments by name. Leave `replicas` out where an autoscaler sets it.
+#   workers:
+#     class: small
+#     replicas: 3
+#     maxSurge: 1
+#     maxUnavailable: 0
+#     creationTimeout: 2h
+#     nodeTemplate: { metadata: { labels: { ... } }, spec: { taints: [...] } }
+machineDeployments: {}
