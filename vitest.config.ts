@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config";
 const globalSetup = ["test/support/build-command.ts"];
 
 /** A suite on a real service. Its knobs affect every user of that service, so files run one at a time. */
-function serviceSuite(name: string) {
+function serviceSuite(name: string, overrides = {}) {
   return {
     test: {
       name,
@@ -12,6 +12,7 @@ function serviceSuite(name: string) {
       fileParallelism: false,
       testTimeout: 600_000,
       hookTimeout: 600_000,
+      ...overrides,
     },
   };
 }
@@ -30,7 +31,13 @@ export default defineConfig({
       serviceSuite("contract"),
       serviceSuite("openstack"),
       serviceSuite("vsphere"),
-      serviceSuite("e2e"),
+      // Its files mostly wait, and only one of them uses the OpenStack lab, so two run at a time.
+      serviceSuite("e2e", {
+        globalSetup: [...globalSetup, "test/e2e/support/global-setup.ts"],
+        fileParallelism: true,
+        maxWorkers: 2,
+        sequence: { groupOrder: 1 },
+      }),
       serviceSuite("install"),
     ],
   },

@@ -1,0 +1,23 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Kube } from "./kube.js";
+import { phaseOf } from "./machines.js";
+
+/** All that the controller needs of a kubelet: a ready Node of the right name. */
+export async function joinNode(kube: Kube, name: string): Promise<void> {
+  const status = { conditions: [{ type: "Ready", status: "True" }] };
+  await kube.create({ apiVersion: "v1", kind: "Node", metadata: { name }, status });
+}
+
+/** Joins each Pending Machine of the namespace once, until the signal aborts. */
+export async function runKubelets(kube: Kube, signal: AbortSignal): Promise<void> {
+  const joined = new Set<string>();
+  while (!signal.aborted) {
+    for (const machine of await kube.list("Machine")) {
+      const { uid, labels } = machine.metadata;
+      if (phaseOf(machine) !== "Pending" || !labels?.node || joined.has(uid)) continue;
+      joined.add(uid);
+      await joinNode(kube, labels.node);
+    }
+    await sleep(250);
+  }
+}
