@@ -1,0 +1,92 @@
+/** Custom attributes. A VM holds them by number; vCenter keeps the names. */
+import type { ProviderContext } from "../../../driver/provider.js";
+import { type Cache, createCache } from "../../../support/cache.js";
+import { MINUTE } from "../../../support/clock.js";
+import { abortable } from "../../../support/signals.js";
+import { mayHaveHappened, UnknownOutcome, VimFault } from "../errors.js";
+import { retrieveOne } from "./properties.js";
+import type { Session } from "./session.js";
+import type { Ref } from "./xml.js";
+
+/** A new attribute is noticed at once, so this bounds only how long a renamed one keeps its old name. */
+const LIFETIME_MS = 5 * MINUTE;
+
+/** Names by number. */
+type Names = ReadonlyMap<string, string>;
+
+export class Attributes {
+  readonly #session: Session;
+  readonly #shutdown: AbortSignal;
+  readonly #names: Cache<Names>;
+  readonly #defined: Cache<string>;
+
+  constructor({ clock, signal }: ProviderContext, session: Session) {
+    this.#session = session;
+    this.#shutdown = signal;
+    this.#names = createCache(clock, LIFETIME_MS);
+    this.#defined = createCache(clock, LIFETIME_MS);
+  }
+
+  /** The names, read again if one of these numbers is new. */
+  async names(keys: readonly string[], signal: AbortSignal): Promise<Names> {
+    if (keys.length === 0) return new Map();
+    const known = await abortable(this.#all(), signal);
+    if (keys.every((key) => known.has(key))) return known;
+    this.#names.drop("", known);
+    return abortable(this.#all(), signal);
+  }
+
+  async isDefined(name: string, signal: AbortSignal): Promise<boolean> {
+    return keyOf(await abortable(this.#all(), signal), name) !== undefined;
+  }
+
+  async set(entity: Ref, name: string, value: string, signal: AbortSignal): Promise<void> {
+    const key = await abortable(
+      this.#defined.get(name, () => this.#define(name)),
+      signal,
+    );
+    const call = { action: `set the attribute ${name}`, method: "SetField", args: { entity, key, value } };
+    try {
+      await this.#session.call({ ...call, on: "customFieldsManager" }, signal);
+    } catch (caught) {
+      // Someone may have removed the definition.
+      this.#defined.drop(name);
+      this.#names.clear();
+      throw caught;
+    }
+  }
+
+  async #define(name: string): Promise<string> {
+    const known = keyOf(await this.#all(), name);
+    if (known !== undefined) return known;
+    const args = { name, moType: "VirtualMachine" };
+    const call = { action: `define the attribute ${name}`, method: "AddCustomFieldDef", args };
+    try {
+      const [field] = await this.#session.call({ ...call, on: "customFieldsManager" }, this.#shutdown);
+      return field?.at("key")?.text ?? "";
+    } catch (caught) {
+      if (!VimFault.is(caught, "DuplicateName") && !mayHaveHappened(caught)) throw caught;
+      this.#names.clear();
+      const key = keyOf(await this.#all(), name);
+      if (key === undefined) throw caught;
+      return key;
+    }
+  }
+
+  #all(): Promise<Names> {
+    return this.#names.get("", async () => {
+      const action = "read the custom attributes";
+      const ref = await this.#session.run(this.#shutdown, async ({ service }) => service("customFieldsManager"));
+      const manager = await retrieveOne(this.#session, { action, ref, paths: ["field"] }, this.#shutdown);
+      if (!manager) throw new UnknownOutcome(`could not ${action}: the answer is empty`);
+      const fields = manager
+        .list("field")
+        .filter((field) => ["", "VirtualMachine"].includes(field.at("managedObjectType")?.text ?? ""));
+      return new Map(fields.map((field) => [field.at("key")?.text ?? "", field.at("name")?.text ?? ""]));
+    });
+  }
+}
+
+function keyOf(names: Names, name: string): string | undefined {
+  return [...names].find(([, other]) => other === name)?.[0];
+}

@@ -1,0 +1,107 @@
+/** Reads properties of many objects at once. */
+import { DriverError } from "../../../driver/errors.js";
+import { VimFault } from "../errors.js";
+import type { Session } from "./session.js";
+import { type Element, type Fields, type Ref, typed } from "./xml.js";
+
+/** Keeps an answer under about 1 MiB. */
+const PAGE_SIZE = 250;
+
+export interface Query {
+  /** Completes "could not …". */
+  action: string;
+  /** Those that no longer exist are left out of the result. */
+  from: readonly (Ref | "rootFolder")[];
+  /** Property paths by object type. */
+  paths: Record<string, readonly string[]>;
+  /** References to follow from there, as type and property, again and again. */
+  follow?: readonly (readonly [string, string])[];
+  /** Follows them one step only. */
+  once?: boolean;
+  /** Leaves out objects that the user may not read, instead of failing. Never for proving that something is absent. */
+  skipForbidden?: boolean;
+}
+
+export class ManagedObject {
+  readonly ref: Ref;
+  readonly #values: Map<string | undefined, Element | undefined>;
+
+  constructor(ref: Ref, content: Element) {
+    this.ref = ref;
+    this.#values = new Map(content.all("propSet").map((one) => [one.at("name")?.text, one.at("val")]));
+  }
+
+  /** Undefined when the property is not set. */
+  get(path: string): Element | undefined {
+    return this.#values.get(path);
+  }
+
+  text(path: string): string {
+    return this.get(path)?.text ?? "";
+  }
+
+  list(path: string): Element[] {
+    return this.get(path)?.all() ?? [];
+  }
+}
+
+/** Every page, or an error. */
+export function retrieve(session: Session, query: Query, signal: AbortSignal): Promise<ManagedObject[]> {
+  const { action, from, paths } = query;
+  return session.run(signal, async ({ send, service }) => {
+    async function page(method: string, args: Fields): Promise<Element | undefined> {
+      return (await send({ action, on: "propertyCollector", method, args, repeatable: true }, signal))[0];
+    }
+
+    const specSet = {
+      propSet: Object.entries(paths).map(([type, pathSet]) => ({ type, pathSet })),
+      objectSet: from.map((one) => ({
+        obj: typeof one === "string" ? service(one) : one,
+        skip: false,
+        selectSet: traversals(query),
+      })),
+      reportMissingObjectsInResults: true,
+    };
+    const objects: ManagedObject[] = [];
+    let result = await page("RetrievePropertiesEx", { specSet, options: { maxObjects: PAGE_SIZE } });
+    for (;;) {
+      objects.push(...(result?.all("objects") ?? []).flatMap((content) => readObject(content, query)));
+      const token = result?.at("token")?.text;
+      if (!token) return objects;
+      result = await page("ContinueRetrievePropertiesEx", { token }).catch((caught) => {
+        // A token works once, so it is spent if the first answer to it was lost.
+        if (!VimFault.is(caught, "InvalidArgument", "InvalidProperty")) throw caught;
+        throw new DriverError("Unavailable", `could not ${action}: a page was lost`);
+      });
+    }
+  });
+}
+
+/** Undefined when the object no longer exists. */
+export async function retrieveOne(
+  session: Session,
+  { action, ref, paths }: { action: string; ref: Ref; paths: readonly string[] },
+  signal: AbortSignal,
+): Promise<ManagedObject | undefined> {
+  return (await retrieve(session, { action, from: [ref], paths: { [ref.type]: paths } }, signal))[0];
+}
+
+function traversals({ follow = [], once }: Query): Element[] {
+  const names = follow.map((step) => step.join("."));
+  const selectSet = once ? [] : names.map((name) => ({ name }));
+  return follow.map(([type, path], index) =>
+    typed("TraversalSpec", { name: names[index], type, path, skip: false, selectSet }),
+  );
+}
+
+/** A login that has ended shows here, under HTTP 200. Taken for "no such property", it would lose machines. */
+function readObject(content: Element, { action, skipForbidden }: Query): ManagedObject[] {
+  const ref = content.at("obj")?.ref;
+  const faults = content
+    .all("missingSet")
+    .map((one) => new VimFault(action, one.at("fault.fault"), one.at("fault.localizedMessage")?.text));
+  const harmless = skipForbidden ? ["ManagedObjectNotFound", "NoPermission"] : ["ManagedObjectNotFound"];
+  const fault = faults.find((one) => !VimFault.is(one, ...harmless));
+  if (fault) throw fault;
+  return ref && faults.length === 0 ? [new ManagedObject(ref, content)] : [];
+}

@@ -1,0 +1,159 @@
+/** SOAP calls under one login that all callers share. */
+import { DriverError } from "../../../driver/errors.js";
+import type { ProviderContext } from "../../../driver/provider.js";
+import { MINUTE, SECOND } from "../../../support/clock.js";
+import { type HttpClient, isServerFault } from "../../../support/http/client.js";
+import { abortable } from "../../../support/signals.js";
+import { foreignAnswer, UnknownOutcome, VimFault } from "../errors.js";
+import type { Credentials } from "../secret.js";
+import { type Element, type Fields, Ref, readBody, writeRequest } from "./xml.js";
+
+/** By default vCenter locks an account after five failed logins in three minutes. */
+const REJECTION_MS = MINUTE;
+/** The sidecar has five seconds to end. */
+const LOGOUT_MS = 2 * SECOND;
+/** For the one call that comes before vCenter has named its own version. */
+const FIRST_VERSION = "7.0";
+
+export type Service =
+  | "authorizationManager"
+  | "customFieldsManager"
+  | "customizationSpecManager"
+  | "propertyCollector"
+  | "rootFolder"
+  | "searchIndex"
+  | "sessionManager"
+  | "storageResourceManager";
+
+export interface Call {
+  /** Completes "could not …". */
+  action: string;
+  on: Ref | Service;
+  method: string;
+  args?: Fields;
+  /** Sending it twice is harmless. */
+  repeatable?: boolean;
+}
+
+export interface Login {
+  /** The ID of the session, which is not its cookie. */
+  key: string;
+  /** Such as "VMware vCenter Server 8.0.3". */
+  product: string;
+  service(name: Service): Ref;
+  /** The call's `returnval` elements. */
+  send(call: Call, signal: AbortSignal): Promise<Element[]>;
+}
+
+export class Session {
+  readonly #context: ProviderContext;
+  readonly #credentials: Credentials;
+  readonly #http: HttpClient;
+  #login: Promise<Login> | undefined;
+  /** When a login that failed may be tried again. */
+  #retryAt = Number.POSITIVE_INFINITY;
+
+  constructor(context: ProviderContext, credentials: Credentials) {
+    this.#context = context;
+    this.#credentials = credentials;
+    this.#http = context.createHttpClient(credentials.tls);
+  }
+
+  call(call: Call, signal: AbortSignal): Promise<Element[]> {
+    return this.run(signal, (login) => login.send(call, signal));
+  }
+
+  /** Runs `work` under one login. If that has ended, all of `work` runs once more, since page tokens end with it. */
+  async run<T>(signal: AbortSignal, work: (login: Login) => Promise<T>): Promise<T> {
+    const used = this.#current();
+    const login = await abortable(used, signal);
+    try {
+      return await work(login);
+    } catch (caught) {
+      if (!VimFault.is(caught, "NotAuthenticated")) throw caught;
+      if (this.#login === used) this.#login = undefined;
+      return work(await abortable(this.#current(), signal));
+    }
+  }
+
+  async close(): Promise<void> {
+    const signal = AbortSignal.timeout(LOGOUT_MS);
+    const logout = this.#login?.then((login) =>
+      login.send({ action: "log out", on: "sessionManager", method: "Logout" }, signal),
+    );
+    // A login that cannot be ended expires by itself.
+    if (logout) await abortable(logout, signal).catch(() => {});
+    this.#http.close();
+  }
+
+  #current(): Promise<Login> {
+    const { clock } = this.#context;
+    if (this.#login && clock.now() < this.#retryAt) return this.#login;
+    this.#retryAt = Number.POSITIVE_INFINITY;
+    this.#login = this.#logIn();
+    this.#login.catch((caught) => {
+      this.#retryAt = VimFault.is(caught, "InvalidLogin") ? clock.now() + REJECTION_MS : Number.NEGATIVE_INFINITY;
+    });
+    return this.#login;
+  }
+
+  async #logIn(): Promise<Login> {
+    const { signal } = this.#context;
+    const { username: userName, password } = this.#credentials;
+    const first = { action: "reach vCenter", method: "RetrieveServiceContent", repeatable: true };
+    const instance = new Ref("ServiceInstance", "ServiceInstance");
+    const [content] = (await this.#exchange(instance, first, { soapaction: soapAction(FIRST_VERSION) }, signal)).values;
+    const soapaction = soapAction(content?.at("about.apiVersion")?.text ?? FIRST_VERSION);
+
+    function service(name: Service): Ref {
+      const ref = content?.at(name)?.ref;
+      if (!ref) throw new DriverError("FailedPrecondition", `the server has no ${name}; is vsphereHost a vCenter?`);
+      return ref;
+    }
+
+    const logIn = { action: `log in as ${userName}`, method: "Login", args: { userName, password }, repeatable: true };
+    const { values, setCookie } = await this.#exchange(service("sessionManager"), logIn, { soapaction }, signal);
+    const cookie = /vmware_soap_session=[^;,]+/.exec(setCookie)?.[0];
+    if (!cookie) throw new UnknownOutcome("could not log in: the answer holds no session cookie");
+    return {
+      key: values[0]?.at("key")?.text ?? "",
+      product: content?.at("about.fullName")?.text ?? "",
+      service,
+      send: async (call: Call, callSignal: AbortSignal): Promise<Element[]> => {
+        const target = typeof call.on === "string" ? service(call.on) : call.on;
+        return (await this.#exchange(target, call, { soapaction, cookie }, callSignal)).values;
+      },
+    };
+  }
+
+  async #exchange(
+    target: Ref,
+    { action, method, args, repeatable }: Omit<Call, "on">,
+    headers: Record<string, string>,
+    signal: AbortSignal,
+  ): Promise<{ values: Element[]; setCookie: string }> {
+    const response = await this.#http.send(
+      {
+        service: "vcenter",
+        method: "POST",
+        url: this.#credentials.url,
+        headers: { ...headers, accept: "text/xml", "content-type": "text/xml; charset=utf-8" },
+        body: writeRequest(method, { _this: target, ...args }),
+        repeatable,
+        // Every fault is an HTTP 500, and sending the call again would only repeat it.
+        isTransient: (answer) => isServerFault(answer) && !readBody(answer.text)?.at("Fault"),
+      },
+      signal,
+    );
+    const body = readBody(response.text);
+    const fault = body?.at("Fault");
+    if (fault) throw new VimFault(action, fault.at("detail")?.all()[0], fault.at("faultstring")?.text);
+    const answer = response.status === 200 ? body?.at(`${method}Response`) : undefined;
+    if (!answer) throw foreignAnswer(action, response);
+    return { values: answer.all("returnval"), setCookie: response.headers["set-cookie"] ?? "" };
+  }
+}
+
+function soapAction(version: string): string {
+  return `urn:vim25/${version}`;
+}

@@ -1,0 +1,154 @@
+/** Finds and reads VMs. Concurrent reads share one request. */
+import { DriverError } from "../../../driver/errors.js";
+import type { ProviderContext } from "../../../driver/provider.js";
+import { type Batcher, createBatcher } from "../../../support/batcher.js";
+import type { Attributes } from "./attributes.js";
+import { type ManagedObject, retrieve } from "./properties.js";
+import type { Session } from "./session.js";
+import { type Element, type Fields, Ref } from "./xml.js";
+
+const BATCH_SIZE = 50;
+
+/** The driver's own extraConfig keys. They are outside `guestinfo`, so a guest can neither read nor forge them. */
+export const MARK_PREFIX = "mcm-driver.";
+const MARKS = ["cluster", "role", "machine", "configured"] as const;
+export type Marks = Partial<Record<(typeof MARKS)[number], string>>;
+
+/** Marks are asked for one by one: the whole of extraConfig would bring every VM's user data along. */
+const SUMMARY_PATHS = [
+  "name",
+  "config.uuid",
+  "summary.config.uuid",
+  "config.template",
+  "customValue",
+  ...MARKS.map(markPath),
+];
+const DETAIL_PATHS = [
+  ...SUMMARY_PATHS,
+  "config.version",
+  "config.files.vmPathName",
+  "config.hardware.device",
+  "runtime.powerState",
+  "runtime.connectionState",
+  "guest.ipAddress",
+  "rootSnapshot",
+  "recentTask",
+];
+
+export interface VmSummary {
+  ref: Ref;
+  name: string;
+  /** The BIOS UUID. */
+  uuid: string;
+  /** False while vCenter is still making the VM or cannot reach its files. The marks are unknown then. */
+  readable: boolean;
+  template: boolean;
+  marks: Marks;
+  attributes: ReadonlyMap<string, string>;
+}
+
+export interface Vm extends VmSummary {
+  /** Such as `vmx-15`. */
+  version: string;
+  /** Such as `[ds] name/name.vmx`. */
+  vmxPath: string;
+  devices: Element[];
+  powerState: string;
+  connectionState: string;
+  ipAddress: string;
+  hasSnapshot: boolean;
+  recentTasks: Ref[];
+}
+
+export class Vms {
+  readonly #session: Session;
+  readonly #attributes: Attributes;
+  readonly #read: Batcher<ManagedObject | undefined>;
+
+  constructor({ clock, signal }: ProviderContext, session: Session, attributes: Attributes) {
+    this.#session = session;
+    this.#attributes = attributes;
+    this.#read = createBatcher({
+      clock,
+      limit: BATCH_SIZE,
+      async load(ids: string[]): Promise<(id: string) => ManagedObject | undefined> {
+        const from = ids.map((id) => new Ref("VirtualMachine", id));
+        const paths = { VirtualMachine: DETAIL_PATHS };
+        const vms = await retrieve(session, { action: "read a VM", from, paths }, signal);
+        return (id) => vms.find(({ ref }) => ref.id === id);
+      },
+    });
+  }
+
+  /** Undefined when the VM no longer exists. */
+  async read({ id }: Ref, signal: AbortSignal): Promise<Vm | undefined> {
+    const vm = await this.#read(id, signal);
+    if (!vm) return undefined;
+    return {
+      ...summaryOf(vm, await this.#attributes.names(attributeKeys(vm), signal)),
+      version: vm.text("config.version"),
+      vmxPath: vm.text("config.files.vmPathName"),
+      devices: vm.list("config.hardware.device"),
+      powerState: vm.text("runtime.powerState"),
+      connectionState: vm.text("runtime.connectionState"),
+      ipAddress: vm.text("guest.ipAddress"),
+      hasSnapshot: vm.list("rootSnapshot").length > 0,
+      recentTasks: vm.list("recentTask").flatMap((task) => task.ref ?? []),
+    };
+  }
+
+  async byName(entity: Ref, name: string, signal: AbortSignal): Promise<Vm | undefined> {
+    return (await this.#search("FindChild", { entity, name }, name, signal))[0];
+  }
+
+  /** Several, where a VM's files were copied and registered again. */
+  byUuid(uuid: string, signal: AbortSignal): Promise<Vm[]> {
+    return this.#search("FindAllByUuid", { uuid, vmSearch: true, instanceUuid: false }, uuid, signal);
+  }
+
+  /** The folder's direct children. */
+  async inFolder(folder: Ref, signal: AbortSignal): Promise<VmSummary[]> {
+    const action = "list the VMs";
+    // The folder's own name proves that an empty answer means an empty folder, and not a login that has ended.
+    const paths = { Folder: ["name"], VirtualMachine: SUMMARY_PATHS };
+    const query = { action, from: [folder], paths, follow: [["Folder", "childEntity"] as const], once: true };
+    const objects = await retrieve(this.#session, query, signal);
+    if (!objects.some(({ ref }) => ref.id === folder.id)) {
+      throw new DriverError("FailedPrecondition", `could not ${action}: their folder is gone`);
+    }
+    const vms = objects.filter(({ ref }) => ref.type === "VirtualMachine");
+    const names = await this.#attributes.names(vms.flatMap(attributeKeys), signal);
+    return vms.map((vm) => summaryOf(vm, names));
+  }
+
+  async #search(method: string, args: Fields, what: string, signal: AbortSignal): Promise<Vm[]> {
+    const action = `look for the VM ${what}`;
+    const found = await this.#session.call({ action, on: "searchIndex", method, args, repeatable: true }, signal);
+    const refs = found.flatMap(({ ref }) => (ref?.type === "VirtualMachine" ? ref : []));
+    return (await Promise.all(refs.map((ref) => this.read(ref, signal)))).flatMap((vm) => vm ?? []);
+  }
+}
+
+function summaryOf(vm: ManagedObject, names: ReadonlyMap<string, string>): VmSummary {
+  const attributes = vm.list("customValue").flatMap((one): [string, string][] => {
+    const name = names.get(one.at("key")?.text ?? "");
+    return name === undefined ? [] : [[name, one.at("value")?.text ?? ""]];
+  });
+  return {
+    ref: vm.ref,
+    name: vm.text("name"),
+    uuid: vm.text("config.uuid") || vm.text("summary.config.uuid"),
+    readable: vm.text("config.uuid") !== "",
+    template: vm.text("config.template") === "true",
+    marks: Object.fromEntries(MARKS.map((mark) => [mark, vm.get(markPath(mark))?.at("value")?.text])),
+    attributes: new Map(attributes),
+  };
+}
+
+function attributeKeys(vm: ManagedObject): string[] {
+  return vm.list("customValue").map((one) => one.at("key")?.text ?? "");
+}
+
+function markPath(mark: string): string {
+  return `config.extraConfig["${MARK_PREFIX}${mark}"]`;
+}

@@ -1,0 +1,91 @@
+/** Turns the names in a class into vCenter's objects. */
+import { DriverError } from "../../driver/errors.js";
+import { type Fault, type FieldPath, formatFault } from "../../driver/validation.js";
+import { type Entity, matching, suggestion } from "./api/inventory.js";
+import type { VCenter } from "./api/vcenter.js";
+import type { Scope } from "./spec.js";
+
+/** For each field: what it names, the types that can be, and the datacenter's folder that holds them. */
+const FIELDS = {
+  folder: ["VM folder", ["Folder"], "vm"],
+  templateVM: ["template or VM", ["VirtualMachine"], "vm"],
+  hostSystem: ["host", ["HostSystem"], "host"],
+  computeCluster: ["cluster", ["ClusterComputeResource"], "host"],
+  resourcePool: ["resource pool", ["ResourcePool"], "host"],
+  datastoreCluster: ["datastore cluster", ["StoragePod"], "datastore"],
+  datastore: ["datastore", ["Datastore"], "datastore"],
+  network: ["network", ["Network", "DistributedVirtualPortgroup", "OpaqueNetwork"], "network"],
+} as const;
+
+export type NameField = keyof typeof FIELDS;
+
+/** A field that is valid in itself, but does not fit this vCenter. */
+export class Misfit extends DriverError implements Pick<Fault, "path"> {
+  readonly path: FieldPath;
+  readonly reason: string;
+
+  constructor(path: FieldPath, reason: string) {
+    super("InvalidArgument", formatFault({ path, message: reason }));
+    this.path = path;
+    this.reason = reason;
+  }
+}
+
+export function findDatacenter(inventory: readonly Entity[], typed: string | undefined): Entity {
+  const all = inventory.filter(({ ref }) => ref.type === "Datacenter");
+  if (all.length === 0) throw new DriverError("PermissionDenied", "the user can see no datacenter");
+  if (typed === undefined && all.length > 1) {
+    throw new Misfit(["providerSpec", "datacenter"], `is required, since there are several: ${pathsOf(all)}`);
+  }
+  return onlyOne("datacenter", "datacenter", typed ?? "", typed === undefined ? all : matching(all, "", typed), all);
+}
+
+/** Everything that the name can mean, and at least one thing. */
+export function findAll(tree: readonly Entity[], datacenter: Entity, field: NameField, typed: string): Entity[] {
+  const [what, types, branch] = FIELDS[field];
+  const base = `${datacenter.path}/${branch}`;
+  // A template may be in another datacenter, if its whole path is given.
+  const anywhere = field === "templateVM" && typed.startsWith("/");
+  const candidates = tree.filter(
+    ({ ref, path }) => types.some((type) => type === ref.type) && (anywhere || `${path}/`.startsWith(`${base}/`)),
+  );
+  const found = matching(candidates, base, typed);
+  return found.length > 0 ? found : [onlyOne(field, `${what} in ${datacenter.path}`, typed, found, candidates)];
+}
+
+export function findOne(tree: readonly Entity[], datacenter: Entity, field: NameField, typed: string): Entity {
+  return onlyOne(field, FIELDS[field][0], typed, findAll(tree, datacenter, field, typed), []);
+}
+
+export function folderIn(inventory: readonly Entity[], datacenter: Entity, { folder }: Scope): Entity {
+  return findOne(inventory, datacenter, "folder", folder ?? `${datacenter.path}/vm`);
+}
+
+/** Runs `work` on the class's folder. After a failure the next call looks the folder up again. */
+export async function inFolder<T>(
+  vcenter: VCenter,
+  scope: Scope,
+  signal: AbortSignal,
+  work: (folder: Entity) => Promise<T>,
+): Promise<T> {
+  try {
+    const inventory = await vcenter.inventory(signal);
+    return await work(folderIn(inventory, findDatacenter(inventory, scope.datacenter), scope));
+  } catch (caught) {
+    vcenter.forgetLookups();
+    throw caught;
+  }
+}
+
+function onlyOne(field: string, what: string, typed: string, found: Entity[], candidates: readonly Entity[]): Entity {
+  const [first] = found;
+  if (first && found.length === 1) return first;
+  const reason = first
+    ? `"${typed}" can mean ${pathsOf(found)}; give the path`
+    : `the user can see no ${what} named "${typed}"${suggestion(candidates, typed)}`;
+  throw new Misfit(["providerSpec", field], reason);
+}
+
+function pathsOf(entities: readonly Entity[]): string {
+  return entities.map(({ path }) => path).join(", ");
+}

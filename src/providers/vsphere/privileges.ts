@@ -1,0 +1,92 @@
+/** The privileges that a class needs, and whether the user has them. */
+import type { Finding } from "../../driver/provider.js";
+import { retrieveOne } from "./api/properties.js";
+import type { VCenter } from "./api/vcenter.js";
+import type { Ref } from "./api/xml.js";
+import type { Plan } from "./plan.js";
+import type { Spec } from "./spec.js";
+import { needsUpgrade } from "./template.js";
+
+/** A create goes on without it. */
+const UPGRADE = "VirtualMachine.Config.UpgradeVirtualHardware";
+
+interface Need {
+  field: string | undefined;
+  on: { ref: Ref; path: string } | undefined;
+  /** False stands for one that this class does not need. */
+  privileges: (string | false)[];
+}
+
+export async function checkPrivileges(
+  vcenter: VCenter,
+  spec: Spec,
+  found: Partial<Plan>,
+  signal: AbortSignal,
+): Promise<Finding[]> {
+  const needs = await needsOf(vcenter, spec, found, signal);
+  const findings = (await Promise.all(needs.map((need) => lacking(vcenter, need, signal)))).flat();
+  return findings.length > 0 ? findings : [{ level: "ok", path: [], message: "the user has the privileges it needs" }];
+}
+
+async function needsOf(vcenter: VCenter, spec: Spec, found: Partial<Plan>, signal: AbortSignal): Promise<Need[]> {
+  const { session, attributes } = vcenter;
+  const { folder, template, compute, storage, network } = found;
+  const root = { ref: await session.run(signal, async ({ service }) => service("rootFolder")), path: "vCenter" };
+  const defined = await Promise.all(Object.keys(spec.tags).map((name) => attributes.isDefined(name, signal)));
+  const query = template && { action: "read the template", ref: template.ref, paths: ["config.template"] };
+  const isTemplate = query && (await retrieveOne(session, query, signal))?.text("config.template") === "true";
+  const hasCard = template?.devices.some((device) => device.at("addressType"));
+  const customizes = spec.customization !== undefined;
+
+  // A VM inherits its folder's permissions.
+  const onVms = [
+    "VirtualMachine.Inventory.CreateFromExisting",
+    "VirtualMachine.Inventory.Delete",
+    "VirtualMachine.Interact.PowerOn",
+    "VirtualMachine.Interact.PowerOff",
+    "VirtualMachine.Config.AdvancedConfig",
+    "VirtualMachine.Config.Settings",
+    "VirtualMachine.Config.RemoveDisk",
+    hasCard ? "VirtualMachine.Config.EditDevice" : "VirtualMachine.Config.AddRemoveDevice",
+    "Global.SetCustomField",
+    !!spec.numCpus && "VirtualMachine.Config.CPUCount",
+    !!spec.memory && "VirtualMachine.Config.Memory",
+    !!spec.systemDisk && "VirtualMachine.Config.DiskExtend",
+    spec.memoryReservationLockedToMax !== undefined && "VirtualMachine.Config.Resource",
+    !!template?.vAppProperties && "VApp.ApplicationConfig",
+    !!template && needsUpgrade(template.version) && UPGRADE,
+  ];
+  const onTemplate = [
+    isTemplate ? "VirtualMachine.Provisioning.DeployTemplate" : "VirtualMachine.Provisioning.Clone",
+    customizes && "VirtualMachine.Provisioning.Customize",
+  ];
+  return [
+    { field: "folder", on: folder, privileges: onVms },
+    { field: "templateVM", on: template, privileges: onTemplate },
+    { field: compute?.field, on: compute?.pool, privileges: ["Resource.AssignVMToPool"] },
+    ...(storage?.datastores ?? []).map((on) => ({
+      field: storage?.field,
+      on,
+      privileges: ["Datastore.AllocateSpace"],
+    })),
+    { field: "network", on: network, privileges: ["Network.Assign"] },
+    { field: "tags", on: root, privileges: [defined.includes(false) && "Global.ManageCustomFields"] },
+  ];
+}
+
+async function lacking({ session }: VCenter, { field, on, privileges }: Need, signal: AbortSignal): Promise<Finding[]> {
+  const privId = privileges.filter((one) => one !== false);
+  if (!field || !on || privId.length === 0) return [];
+  const action = `read the user's privileges on ${on.path}`;
+  const granted = await session.run(signal, ({ key, send }) => {
+    const args = { entity: on.ref, sessionId: key, privId };
+    return send({ action, on: "authorizationManager", method: "HasPrivilegeOnEntity", args, repeatable: true }, signal);
+  });
+  return privId
+    .filter((_, index) => granted[index]?.text !== "true")
+    .map((privilege) => ({
+      level: privilege === UPGRADE ? "warning" : "fault",
+      path: ["providerSpec", field],
+      message: `the user lacks the privilege ${privilege} on ${on.path}`,
+    }));
+}

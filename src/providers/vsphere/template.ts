@@ -1,0 +1,112 @@
+/** The template, and the changes to its devices. */
+import { DriverError } from "../../driver/errors.js";
+import type { Entity } from "./api/inventory.js";
+import { retrieveOne } from "./api/properties.js";
+import type { VCenter } from "./api/vcenter.js";
+import { type Element, type Fields, type Ref, typed } from "./api/xml.js";
+import { findOne, Misfit } from "./names.js";
+import type { Spec } from "./spec.js";
+
+export const GIB = 2 ** 30;
+/** The oldest virtual hardware that the CSI driver supports. */
+export const HARDWARE_VERSION = "vmx-15";
+
+const CARD_TYPES = /^Virtual(E1000e?|PCNet32|Vmxnet\w*|SriovEthernetCard)$/;
+
+export interface VAppProperty {
+  key: string;
+  id: string;
+  userConfigurable: boolean;
+  defaultValue: string;
+}
+
+export interface Template {
+  ref: Ref;
+  path: string;
+  guestId: string;
+  version: string;
+  numCpus: number;
+  memoryMiB: number;
+  devices: Element[];
+  /** Undefined when the template has no vApp section. */
+  vAppProperties: VAppProperty[] | undefined;
+}
+
+export async function findTemplate(
+  vcenter: VCenter,
+  datacenter: Entity,
+  typedName: string,
+  signal: AbortSignal,
+): Promise<Template> {
+  const { session } = vcenter;
+  // A path is asked for directly. Only a bare name, or a miss, needs the names of all VMs.
+  const inventoryPath = typedName.startsWith("/") ? typedName : `${datacenter.path}/vm/${typedName}`;
+  const action = `read the template ${typedName}`;
+  const search = { action, method: "FindByInventoryPath", args: { inventoryPath }, repeatable: true };
+  const direct = (await session.call({ ...search, on: "searchIndex" }, signal))[0]?.ref;
+  const { ref, path } =
+    direct?.type === "VirtualMachine"
+      ? { ref: direct, path: inventoryPath }
+      : findOne(await vcenter.vmTree(signal), datacenter, "templateVM", typedName);
+
+  const paths = ["config.guestId", "config.version", "config.hardware", "config.vAppConfig"];
+  const template = await retrieveOne(session, { action, ref, paths }, signal);
+  const hardware = template?.get("config.hardware");
+  if (!template || !hardware) throw new DriverError("FailedPrecondition", `vCenter cannot read the template ${path}`);
+  return {
+    ref,
+    path,
+    guestId: template.text("config.guestId"),
+    version: template.text("config.version"),
+    numCpus: Number(hardware.at("numCPU")?.text),
+    memoryMiB: Number(hardware.at("memoryMB")?.text),
+    devices: hardware.all("device"),
+    vAppProperties: template.get("config.vAppConfig")?.all("property").map(vAppPropertyOf),
+  };
+}
+
+export function needsUpgrade(version: string): boolean {
+  return version.localeCompare(HARDWARE_VERSION, "en", { numeric: true }) < 0;
+}
+
+export function disksOf(devices: readonly Element[]): Element[] {
+  return devices.filter(({ type }) => type === "VirtualDisk");
+}
+
+export function bytesOf(disk: Element): number {
+  return Number(disk.at("capacityInBytes")?.text) || Number(disk.at("capacityInKB")?.text) * 1024;
+}
+
+/** The device change that grows the first disk, if it must grow. */
+export function diskGrowth(devices: readonly Element[], { systemDisk }: Spec): Fields | undefined {
+  if (!systemDisk) return undefined;
+  const path = ["providerSpec", "systemDisk", "size"];
+  const [disk] = disksOf(devices);
+  if (!disk) throw new Misfit(path, "is set, but the template has no disk");
+  const bytes = systemDisk.size * GIB;
+  if (bytes < bytesOf(disk)) {
+    throw new Misfit(path, `must be at least ${Math.ceil(bytesOf(disk) / GIB)}, since a disk cannot shrink`);
+  }
+  if (bytes === bytesOf(disk)) return undefined;
+  return { operation: "edit", device: disk.with({ capacityInKB: bytes / 1024, capacityInBytes: bytes }) };
+}
+
+/** The device change that plugs the first card into a network. A template without a card gets upstream's E1000. */
+export function cardChange(devices: readonly Element[], backing: Element): Fields {
+  const connectable = { startConnected: true, allowGuestControl: true, connected: false };
+  const card = devices.find(({ type }) => CARD_TYPES.test(type));
+  if (card) return { operation: "edit", device: card.with({ backing, connectable }) };
+  return {
+    operation: "add",
+    device: typed("VirtualE1000", { key: -1, backing, connectable, addressType: "generated" }),
+  };
+}
+
+function vAppPropertyOf(property: Element): VAppProperty {
+  return {
+    key: property.at("key")?.text ?? "",
+    id: property.at("id")?.text ?? "",
+    userConfigurable: property.at("userConfigurable")?.text === "true",
+    defaultValue: property.at("defaultValue")?.text ?? "",
+  };
+}
