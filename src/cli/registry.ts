@@ -1,10 +1,12 @@
 /** The only place that wires providers and simulators to the rest. Each loads on first use. */
 import type { ProviderEntry } from "../driver/provider.js";
+import { stackit } from "../providers/stackit/entry.js";
 import type { StartSimulator } from "../simulators/shared/simulator.js";
 
-export const providers: readonly ProviderEntry[] = [];
+export const providers: readonly ProviderEntry[] = [stackit];
 
 /** By the provider's name in lower case. */
 export const simulators: Readonly<Record<string, () => Promise<StartSimulator>>> = {
   openstack: async () => (await import("../simulators/openstack/simulator.js")).startOpenStackSimulator,
+  stackit: async () => (await import("../simulators/stackit/simulator.js")).startStackitSimulator,
 };

@@ -1,0 +1,73 @@
+/** The service-account key flow: a JWT that we sign is traded for an access token. */
+import { createPrivateKey, type KeyObject, randomUUID, sign } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { z } from "zod";
+import type { ProviderContext } from "../../../driver/provider.js";
+import { invalidInput } from "../../../driver/validation.js";
+import { SECOND } from "../../../support/clock.js";
+import type { HttpClient } from "../../../support/http/client.js";
+import type { Environment } from "../../../support/http/proxy.js";
+import { parseJson } from "../../../support/json.js";
+import { loginError } from "../errors.js";
+import type { ServiceAccountKey } from "../secret.js";
+
+const DEFAULT_TOKEN_URL = "https://service-account.api.stackit.cloud/token";
+const ASSERTION_SECONDS = 3600;
+const KEY_PATH = ["secret", "serviceaccount.json"];
+
+const tokenSchema = z.object({ access_token: z.string().min(1), expires_in: z.number().positive() });
+
+export interface Token {
+  value: string;
+  lifetimeMs: number;
+}
+
+export async function logIn(
+  { clock, env, signal }: ProviderContext,
+  http: HttpClient,
+  key: ServiceAccountKey | undefined,
+): Promise<Token> {
+  if (!key) throw invalidInput([{ path: KEY_PATH, message: "is empty, which needs STACKIT_NO_AUTH=true" }]);
+  // Despite its name, the variable holds the whole URL.
+  const url = env.STACKIT_TOKEN_BASEURL || key.tokenEndpoint || DEFAULT_TOKEN_URL;
+  if (!z.url({ protocol: /^https?$/ }).safeParse(url).success) {
+    const path = env.STACKIT_TOKEN_BASEURL ? ["STACKIT_TOKEN_BASEURL"] : [...KEY_PATH, "tokenEndpoint"];
+    throw invalidInput([{ path, message: "must be an http or https URL" }]);
+  }
+  const assertion = signAssertion(key, await privateKeyOf(key, env), clock.now());
+  const response = await http.send(
+    {
+      service: "token",
+      method: "POST",
+      url,
+      headers: { "content-type": "application/x-www-form-urlencoded" },
+      body: new URLSearchParams({ grant_type: "urn:ietf:params:oauth:grant-type:jwt-bearer", assertion }).toString(),
+      repeatable: true,
+    },
+    signal,
+  );
+  const token = tokenSchema.safeParse(parseJson(response.text)).data;
+  if (response.status === 200 && token) return { value: token.access_token, lifetimeMs: token.expires_in * SECOND };
+  throw loginError({ ...response, text: response.text.replaceAll(assertion, "(redacted)") });
+}
+
+function signAssertion({ kid, iss, sub, aud }: ServiceAccountKey, privateKey: KeyObject, now: number): string {
+  const iat = Math.floor(now / SECOND);
+  const header = { alg: "RS512", typ: "JWT", kid };
+  const claims = { iss, sub, aud, jti: randomUUID(), iat, exp: iat + ASSERTION_SECONDS };
+  const signed = [header, claims].map((part) => Buffer.from(JSON.stringify(part)).toString("base64url")).join(".");
+  return `${signed}.${sign("sha512", Buffer.from(signed), privateKey).toString("base64url")}`;
+}
+
+/** A key file has no private key when its owner supplied the public one. As in STACKIT's SDK, the variables win. */
+async function privateKeyOf(key: ServiceAccountKey, env: Environment): Promise<KeyObject> {
+  const { STACKIT_PRIVATE_KEY: text, STACKIT_PRIVATE_KEY_PATH: file } = env;
+  try {
+    const privateKey = createPrivateKey(text || (file ? await readFile(file) : (key.privateKey ?? "")));
+    if (privateKey.asymmetricKeyType === "rsa") return privateKey;
+  } catch {
+    // Reported below, in words that cannot quote the key.
+  }
+  const path = text ? ["STACKIT_PRIVATE_KEY"] : file ? ["STACKIT_PRIVATE_KEY_PATH"] : [...KEY_PATH, "privateKey"];
+  throw invalidInput([{ path, message: "must give an RSA private key in PEM form, without a passphrase" }]);
+}

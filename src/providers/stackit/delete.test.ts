@@ -1,0 +1,108 @@
+import { describe, expect, it } from "vitest";
+import { startRig } from "../../../test/stackit/rig.js";
+import { IMAGE, PROJECT_ID } from "../../simulators/stackit/catalog.js";
+import { addVolume } from "../../simulators/stackit/servers.js";
+
+const NOTHING = { servers: 0, volumes: 0, NICs: 0 };
+
+describe("a boot volume", () => {
+  it("is gone when the delete returns, though the API's default would keep it", async () => {
+    const { create, remove, simulator } = await startRig();
+    await remove("m-1", (await create("m-1")).providerId);
+    expect(simulator.inventory()).toEqual(NOTHING);
+  });
+
+  it("is deleted by the driver when the cloud forgets to", async () => {
+    const { create, remove, simulator } = await startRig();
+    simulator.cloud().bootVolumeFate = "forgotten";
+    await remove("m-1", (await create("m-1")).providerId);
+    expect(simulator.inventory()).toEqual(NOTHING);
+  });
+
+  it("that the cloud cannot delete is logged, and does not block the Machine", async () => {
+    const { create, remove, simulator, logs } = await startRig();
+    simulator.cloud().bootVolumeFate = "stuck";
+    await remove("m-1", (await create("m-1")).providerId);
+    const [id] = simulator.cloud().volumes.keys();
+    expect(logs.join()).toContain(`boot volume ${id} may have outlived its server`);
+  });
+
+  it("stays if the class says so, as do the class's other volumes", async () => {
+    const { create, remove, classWith, simulator } = await startRig();
+    const machineClass = classWith({
+      bootVolume: { size: 20, deleteOnTermination: false, source: { type: "image", id: IMAGE.id } },
+      volumes: [addVolume(simulator.cloud(), "m-1").id],
+    });
+    await remove("m-1", (await create("m-1", machineClass)).providerId, machineClass);
+    expect(simulator.inventory()).toEqual({ ...NOTHING, volumes: 2 });
+  });
+});
+
+describe("ownership", () => {
+  it("covers a server that upstream made, with its two labels", async () => {
+    const { create, status, list, remove, servers } = await startRig();
+    const { providerId } = await create("m-1");
+    servers()[0].labels = { "kubernetes.io/machine": "m-1", "kubernetes.io/machineclass": "pool-a" };
+    expect(await status("m-1")).toMatchObject({ providerId });
+    expect(await list()).toMatchObject([{ name: "m-1", providerId }]);
+    await remove("m-1");
+    expect(servers()).toEqual([]);
+  });
+
+  it("follows a Machine into another class", async () => {
+    const { create, remove, classWith, servers } = await startRig();
+    await create("m-1");
+    await remove("m-1", "", { ...classWith(), name: "pool-b" });
+    expect(servers()).toEqual([]);
+  });
+
+  it("stops a delete by the ID of another Machine's or another cluster's server", async () => {
+    const { create, remove, list, classWith, servers } = await startRig();
+    const { providerId } = await create("m-1");
+    const otherCluster = { ...classWith(), namespace: "other" };
+    await expect(remove("m-2", providerId)).rejects.toMatchObject({ code: "FailedPrecondition" });
+    await expect(remove("m-1", providerId, otherCluster)).rejects.toMatchObject({ code: "FailedPrecondition" });
+    await remove("m-1", "", otherCluster);
+    expect(await list(otherCluster)).toEqual([]);
+    expect(servers()).toMatchObject([{ status: "ACTIVE" }]);
+  });
+
+  it("keeps a name out of the label selector's syntax", async () => {
+    const { create, remove, simulator, servers } = await startRig();
+    await create("m-1");
+    const requests = simulator.requests.length;
+    await remove("m-1,pool=workers");
+    expect(simulator.requests).toHaveLength(requests);
+    expect(servers()).toHaveLength(1);
+  });
+
+  it.each(["openstack:///eu01/5c1f0a52", `stackit://${PROJECT_ID}`, `stackit://${PROJECT_ID}/..`])(
+    "refuses the provider ID %s",
+    async (providerId) => {
+      const { remove } = await startRig();
+      await expect(remove("m-1", providerId)).rejects.toMatchObject({ code: "InvalidArgument" });
+    },
+  );
+});
+
+describe("absence", () => {
+  it.each([
+    ["the project's", Response.json({ code: 404, msg: "project not found" }, { status: 404 })],
+    ["a gateway's", Response.json({ message: "no route matched" }, { status: 404 })],
+    ["a proxy's", new Response("<html>Not Found</html>", { status: 404 })],
+  ])("is not %s 404", async (_, answer) => {
+    const { create, status, remove, list, simulator } = await startRig();
+    const { providerId } = await create("m-1");
+    simulator.intercept(() => answer.clone());
+    for (const call of [() => status("m-1", providerId), () => remove("m-1", providerId), list]) {
+      await expect(call()).rejects.toMatchObject({ code: "FailedPrecondition" });
+    }
+  });
+
+  it("is judged in the provider ID's project, though the Secret names another", async () => {
+    const { create, remove, classWith, servers } = await startRig();
+    const { providerId } = await create("m-1");
+    await remove("m-1", providerId, classWith({}, { "project-id": IMAGE.id }));
+    expect(servers()).toEqual([]);
+  });
+});

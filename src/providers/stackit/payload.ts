@@ -1,0 +1,35 @@
+import type { ClassInput, MachineCall } from "../../driver/provider.js";
+import { ownerLabels } from "./ownership.js";
+import type { Spec } from "./spec.js";
+
+/** The body of the one request that makes server, boot volume and NIC. Most of the spec goes in as it is. */
+export function serverPayload(spec: Spec, call: MachineCall): { name: string } & Record<string, unknown> {
+  const { region: _, allowedAddresses: __, bootVolume, labels, ...rest } = spec;
+  return {
+    ...rest,
+    name: call.machine.name,
+    labels: { ...labels, ...ownerLabels(call) },
+    // This always carries deleteOnTermination, which the API would take as false.
+    bootVolume: bootVolume && { ...bootVolume, size: bootVolume.size || undefined },
+    userData: encodedUserData(spec, call) || undefined,
+  };
+}
+
+export function encodedUserData(spec: Spec, { secret }: ClassInput): string {
+  return (spec.userData ? Buffer.from(spec.userData) : secret.userData)?.toString("base64") ?? "";
+}
+
+/** STACKIT says "keypair not found" without the name. This finds the value that such a reason is about. */
+export function valueBehind(reason: string, spec: Spec): string | undefined {
+  const values: [RegExp, string | undefined][] = [
+    [/machine type/i, spec.machineType],
+    [/key ?pair/i, spec.keypairName],
+    [/security group/i, spec.securityGroups?.join(", ")],
+    [/affinity group/i, spec.affinityGroup],
+    [/availability zone/i, spec.availabilityZone],
+    [/performance class/i, spec.bootVolume?.performanceClass ?? undefined],
+    [/\bnetwork\b/i, spec.networking.networkId],
+    [/\bimage\b/i, spec.imageId ?? spec.bootVolume?.source?.id],
+  ];
+  return values.find(([pattern]) => pattern.test(reason))?.[1];
+}

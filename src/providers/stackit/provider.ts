@@ -1,0 +1,33 @@
+import type { ClassCall, MachineCall, Provider, ProviderContext } from "../../driver/provider.js";
+import { fingerprint } from "../../support/fingerprint.js";
+import { createPool } from "../../support/pool.js";
+import { check } from "./check.js";
+import { createMachine } from "./create.js";
+import { deleteMachine } from "./delete.js";
+import { listMachines } from "./list.js";
+import { parseProviderID } from "./ownership.js";
+import { Account, type Project } from "./project.js";
+import { parseCredentials } from "./secret.js";
+import { parsePlace } from "./spec.js";
+import { getMachineStatus } from "./status.js";
+
+export function createProvider(context: ProviderContext): Provider {
+  const accounts = createPool<Account>(context.clock);
+
+  /** The key is read from each call's Secret, so a rotated one is used at once. */
+  function projectOf(call: ClassCall, providerID = ""): Project {
+    const { projectID, key } = parseCredentials(call.secret);
+    const account = accounts.get(fingerprint(key), () => new Account(context, key));
+    // A machine stays in its project, even if the Secret has moved on to another.
+    return account.project(providerID ? parseProviderID(providerID).projectID : projectID, parsePlace(call.spec), call);
+  }
+
+  return {
+    createMachine: async (call: MachineCall) => createMachine(projectOf(call), call),
+    getMachineStatus: async (call: MachineCall) => getMachineStatus(projectOf(call, call.machine.providerID), call),
+    deleteMachine: async (call: MachineCall) => deleteMachine(projectOf(call, call.machine.providerID), call),
+    listMachines: async (call: ClassCall) => listMachines(projectOf(call), call),
+    check: async (call: ClassCall) => check(projectOf(call), call),
+    close: () => accounts.close(),
+  };
+}

@@ -1,0 +1,128 @@
+/** The providerSpec of stackitcloud/machine-controller-manager-provider-stackit. */
+import { z } from "zod";
+import { ALWAYS, parseOrRefuse } from "../../driver/validation.js";
+import { isRecord, valueAt } from "../../support/json.js";
+
+export const LABEL_VALUE = /^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$/;
+export const LABEL_VALUE_RULE = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end";
+
+/** The API takes lower case only. */
+export const uuid = z
+  .guid({ error: ({ code }) => (code === "invalid_format" ? "must be a UUID" : undefined) })
+  .toLowerCase();
+
+const region = z.string().regex(/^[a-z0-9]+$/, "must be a region such as eu01");
+
+const labelKey = z
+  .string()
+  .regex(
+    /^[A-Za-z0-9]([-A-Za-z0-9_./]{0,61}[A-Za-z0-9])?$/,
+    "a key must be at most 63 letters, digits, '-', '_', '.' and '/', with a letter or digit at each end",
+  )
+  .refine((key) => !key.startsWith("stackit-"), "keys that start with stackit- are reserved");
+
+const networking = z
+  .strictObject({
+    networkId: uuid.optional().describe("The network in which each server gets a new NIC."),
+    nicIds: z.array(uuid).optional().describe("Existing NICs to attach. Only one machine can use them."),
+  })
+  .refine(({ networkId, nicIds }) => !networkId !== !nicIds, "must have either networkId or nicIds");
+
+const bootVolume = z.strictObject({
+  size: z.int().min(0, "must not be negative").optional().describe("In GB."),
+  performanceClass: z.string().nullish().describe("Such as `storage_premium_perf4`. Default: STACKIT's."),
+  deleteOnTermination: z.boolean().default(true).describe("Whether the volume is deleted with its server."),
+  source: z
+    .strictObject({
+      type: z.enum(["image", "volume", "snapshot"]).describe("The kind of thing that `id` names."),
+      id: uuid.describe("The image, volume or snapshot."),
+    })
+    .optional()
+    .describe("What the server boots from. Required unless `imageId` is set."),
+});
+
+export const specSchema = z
+  .strictObject({
+    region: region.describe("Such as `eu01`."),
+    machineType: z
+      .string()
+      .regex(/^[A-Za-z0-9][-A-Za-z0-9._]{0,126}$/, "must be a machine type such as c2i.2")
+      .describe("Such as `c2i.2`."),
+    imageId: uuid.optional().describe("The image to boot. Required unless `bootVolume.source` is set."),
+    bootVolume: bootVolume.optional().describe("The root disk, made together with the server."),
+    networking: networking.describe("Either `networkId` or `nicIds`."),
+    allowedAddresses: z
+      .array(z.union([z.cidrv4(), z.cidrv6()], "must be a CIDR such as 100.96.0.0/11"))
+      .optional()
+      .describe("CIDRs that the server may send from: the pod networks."),
+    securityGroups: z.array(z.string().min(1)).optional().describe("IDs or names of security groups."),
+    volumes: z.array(uuid).optional().describe("Existing volumes to attach. They are never deleted."),
+    availabilityZone: z
+      .string()
+      .regex(/^[a-z0-9]+-(\d+|m)$/, "must be a zone such as eu01-1 or eu01-m")
+      .optional()
+      .describe("Such as `eu01-1`. Default: the metro zone, `eu01-m`."),
+    keypairName: z
+      .string()
+      .regex(/^[A-Za-z0-9@._-]{1,127}$/, "must be at most 127 letters, digits, '@', '.', '_' and '-'")
+      .optional()
+      .describe("An SSH key pair of the service account."),
+    affinityGroup: uuid.optional().describe("The affinity group that the server joins."),
+    serviceAccountMails: z
+      .array(z.email("must be an e-mail address"))
+      .max(1, "must have at most one entry")
+      .optional()
+      .describe("The service account that the server acts as."),
+    agent: z
+      .strictObject({ provisioned: z.boolean().optional().describe("Whether to install it. Default: the image's.") })
+      .optional()
+      .describe("The STACKIT server agent."),
+    labels: z
+      .record(labelKey, z.string().regex(LABEL_VALUE, `must be ${LABEL_VALUE_RULE}`))
+      .optional()
+      .describe("Labels of the server. Class tags (`mcm-driver.*`) go here."),
+    metadata: z.record(z.string(), z.unknown()).optional().describe("Metadata of the server."),
+    userData: z.string().optional().describe("Replaces the Secret's user data, and so gets no bootstrap token."),
+  })
+  .superRefine((spec, context) => {
+    if (!isRecord(spec) || spec.imageId || valueAt(spec, "bootVolume", "source")) return;
+    context.addIssue({ code: "custom", path: ["imageId"], message: "is required unless bootVolume.source is set" });
+  }, ALWAYS);
+
+export type Spec = z.output<typeof specSchema>;
+
+/** All that status, delete and list read. Only the region is needed, so no other fault can block them. */
+const placeSchema = z.object({
+  region,
+  networking: networking.catch({}),
+  allowedAddresses: specSchema.shape.allowedAddresses.catch(undefined),
+});
+
+export type Place = z.output<typeof placeSchema>;
+
+export function parseSpec(spec: Record<string, unknown>): Spec {
+  return parseOrRefuse(specSchema, asGoDecodes(specSchema, spec), ["providerSpec"]);
+}
+
+export function parsePlace(spec: Record<string, unknown>): Place {
+  return parseOrRefuse(placeSchema, asGoDecodes(specSchema, spec), ["providerSpec"]);
+}
+
+/**
+ * Classes that work upstream rely on Go's decoder: a field's name has any letter case (`imageID`), and null, "" and []
+ * mean that it is not set. A second spelling of one field stays as it is, and so is reported as unknown.
+ */
+export function asGoDecodes(schema: z.core.$ZodType, value: unknown): unknown {
+  const inner = schema instanceof z.ZodOptional ? schema.unwrap() : schema;
+  if (!(inner instanceof z.ZodObject) || !isRecord(value)) return value;
+  const fields = new Map(Object.entries(value));
+  for (const [name, fieldSchema] of Object.entries(inner.shape)) {
+    const key = fields.has(name) ? name : [...fields.keys()].find((one) => one.toLowerCase() === name.toLowerCase());
+    if (key === undefined) continue;
+    const field = fields.get(key);
+    fields.delete(key);
+    const unset = field === null || field === "" || (Array.isArray(field) && field.length === 0);
+    if (!unset) fields.set(name, asGoDecodes(fieldSchema, field));
+  }
+  return Object.fromEntries(fields);
+}

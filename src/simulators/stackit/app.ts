@@ -1,0 +1,101 @@
+import { randomUUID } from "node:crypto";
+import { Hono } from "hono";
+import type { Handler } from "../shared/host.js";
+import * as catalog from "./catalog.js";
+import { ApiError, type Cloud, found, type Server } from "./model.js";
+import { quotaList } from "./quota.js";
+import { createServerBody, readBody, updateNicBody } from "./requests.js";
+import { createServer, deleteServer, deleteVolume, nicsOf } from "./servers.js";
+import { grantToken, isAuthorized } from "./tokens.js";
+
+/** The token service and the IaaS API on one origin. */
+export function createApp(cloud: Cloud): Handler {
+  const app = new Hono();
+  app.post("/token", (c) => grantToken(cloud, c.req.raw));
+  app.use("/v2/*", async (c, next) => {
+    c.header("x-request-id", randomUUID());
+    if (!isAuthorized(cloud, c.req.header("authorization"))) throw new ApiError(401, "Unauthorized");
+    await next();
+  });
+  app.get("/v2/keypairs", (c) => c.json({ items: [catalog.KEYPAIR] }));
+  app.get(`/v2/regions/${catalog.REGION}/availability-zones`, (c) => c.json({ items: catalog.ZONES }));
+  app.route(`/v2/projects/${catalog.PROJECT_ID}/regions/${catalog.REGION}`, projectRoutes(cloud));
+  app.all("*", ({ req }) => {
+    const ofAnotherProject = req.path.startsWith("/v2/projects/") && !req.path.includes(catalog.PROJECT_ID);
+    throw new ApiError(404, ofAnotherProject ? "project not found" : "route not found");
+  });
+  app.onError((error, c) => {
+    const code = error instanceof ApiError ? error.status : 500;
+    return c.json({ code, msg: error.message }, code as 500);
+  });
+  return (request: Request): Response | Promise<Response> => app.fetch(request);
+}
+
+function projectRoutes(cloud: Cloud): Hono {
+  const app = new Hono();
+  const serverOf = (id: string): Server => found(cloud.servers.get(id), "server");
+
+  app.get("/servers", (c) => {
+    const pairs = parseSelector(c.req.query("label_selector"));
+    const servers = [...cloud.servers.values()].filter(({ labels }) =>
+      pairs.every(([key, value]) => labels[key] === value),
+    );
+    return c.json({ items: servers.map(summary) });
+  });
+  app.post("/servers", async (c) =>
+    c.json(summary(createServer(cloud, await readBody(c.req.raw, createServerBody))), 201),
+  );
+  app.get("/servers/:id", (c) => c.json(summary(serverOf(c.req.param("id")))));
+  app.delete("/servers/:id", (c) => {
+    deleteServer(cloud, serverOf(c.req.param("id")));
+    return c.body(null, 204);
+  });
+
+  app.get("/servers/:id/nics", (c) => c.json({ items: nicsOf(cloud, serverOf(c.req.param("id"))) }));
+  app.get("/nics/:id", (c) => c.json(found(cloud.nics.get(c.req.param("id")), "nic")));
+  app.patch(`/networks/${catalog.NETWORK.id}/nics/:id`, async (c) => {
+    const update = await readBody(c.req.raw, updateNicBody);
+    return c.json(Object.assign(found(cloud.nics.get(c.req.param("id")), "nic"), update));
+  });
+
+  app.get("/volumes/:id", (c) => c.json(found(cloud.volumes.get(c.req.param("id")), "volume")));
+  app.delete("/volumes/:id", (c) => {
+    deleteVolume(cloud, found(cloud.volumes.get(c.req.param("id")), "volume"));
+    return c.body(null, 204);
+  });
+
+  app.get("/quotas", (c) => c.json({ quotas: quotaList(cloud) }));
+  app.get("/machine-types", (c) => c.json({ items: catalog.MACHINE_TYPES }));
+  app.get("/volume-performance-classes", (c) => c.json({ items: catalog.PERFORMANCE_CLASSES }));
+  app.get("/security-groups", (c) => c.json({ items: [catalog.SECURITY_GROUP] }));
+  const byID: Record<string, { id: string }[]> = {
+    image: [catalog.IMAGE],
+    network: [catalog.NETWORK],
+    "affinity-group": [catalog.AFFINITY_GROUP],
+    snapshot: [],
+  };
+  for (const [kind, items] of Object.entries(byID)) {
+    app.get(`/${kind}s/:id`, (c) =>
+      c.json(
+        found(
+          items.find(({ id }) => id === c.req.param("id")),
+          kind,
+        ),
+      ),
+    );
+  }
+  return app;
+}
+
+/** User data is shown only with `details=true`, which is not simulated. */
+function summary({ userData: _, ...server }: Server): Omit<Server, "userData"> {
+  return server;
+}
+
+function parseSelector(selector: string | undefined): [string, string][] {
+  return (selector?.split(",") ?? []).map((pair) => {
+    const [, key, value = ""] = /^([^=]+)=([^=]*)$/.exec(pair) ?? [];
+    if (!key) throw new ApiError(400, "label selector is not valid");
+    return [key, value];
+  });
+}

@@ -1,0 +1,72 @@
+/** The state of one simulated STACKIT project, in the shapes of the IaaS API v2. */
+import type { KeyObject } from "node:crypto";
+import type { Timeline } from "../shared/timeline.js";
+
+export interface Server {
+  id: string;
+  name: string;
+  machineType: string;
+  availabilityZone: string;
+  status: string;
+  errorMessage?: string;
+  createdAt: string;
+  labels: Record<string, string>;
+  metadata?: Record<string, unknown> | undefined;
+  keypairName?: string | undefined;
+  imageId?: string | undefined;
+  bootVolume?: { id?: string; deleteOnTermination: boolean } | undefined;
+  userData?: string | undefined;
+}
+
+export interface Nic {
+  id: string;
+  networkId: string;
+  ipv4: string;
+  mac: string;
+  device?: string | undefined;
+  allowedAddresses?: string[] | undefined;
+}
+
+export interface Volume {
+  id: string;
+  name: string;
+  availabilityZone: string;
+  size: number;
+  status: string;
+  serverId?: string | undefined;
+}
+
+export type QuotaName = "vcpu" | "ram" | "nics" | "volumes" | "gigabytes";
+
+export interface Cloud {
+  timeline: Timeline;
+  servers: Map<string, Server>;
+  nics: Map<string, Nic>;
+  volumes: Map<string, Volume>;
+  /** The NICs that came with a server and go with it. */
+  builtInNics: Set<string>;
+  /** Public keys of the service account, by key ID. */
+  keys: Map<string, KeyObject>;
+  tokens: Map<string, { keyID: string; expiresAt: number }>;
+  limits: Record<QuotaName, number>;
+  addressesGiven: number;
+  /** How builds that begin now will end: well, in ERROR with this message, or never. */
+  builds: "succeed" | "stall" | { error: string };
+  /** What becomes of a boot volume that should go with its server. */
+  bootVolumeFate: "deleted" | "forgotten" | "stuck";
+}
+
+/** An error answer of the IaaS API. */
+export class ApiError extends Error {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export function found<T>(value: T | undefined, kind: string): T {
+  if (value === undefined) throw new ApiError(404, `${kind} not found`);
+  return value;
+}

@@ -1,0 +1,127 @@
+import { randomUUID } from "node:crypto";
+import { stackit } from "../../src/providers/stackit/entry.js";
+import { PROJECT_ID } from "../../src/simulators/stackit/catalog.js";
+import type { Cloud, Server } from "../../src/simulators/stackit/model.js";
+import { addNic, addVolume, attach, deleteServer, nicsOf } from "../../src/simulators/stackit/servers.js";
+import { startStackitSimulator } from "../../src/simulators/stackit/simulator.js";
+import type { Backend, Resource } from "./harness.js";
+
+const POD_NETWORK = "100.96.0.0/11";
+const ABSENT_ID = "00000000-0000-4000-8000-00000000dead";
+
+export const stackitBackend: Backend = {
+  name: "STACKIT simulator",
+  provider: stackit,
+  kind: "embedded",
+  lacks: { leftovers: "one request makes server, boot volume and NIC, and they go together" },
+  parts: ["server", "volume", "nic"],
+  keptInShortage: [],
+  shortageReason: /No valid host was found/,
+  classify: ({ method, url }) => (url.pathname === "/token" ? "login" : method === "GET" ? "read" : "write"),
+  refusal: (_request, msg, requestID) => ({
+    status: 400,
+    headers: { "content-type": "application/json", "x-request-id": requestID },
+    body: JSON.stringify({ code: 400, msg }),
+  }),
+
+  async start({ clock, expose }) {
+    const simulator = await startStackitSimulator({ clock });
+    const url = await expose(simulator.url);
+    const env = { STACKIT_IAAS_ENDPOINT: url, STACKIT_TOKEN_BASEURL: `${url}/token` };
+    const machineClass = { ...simulator.sampleClass(), env };
+    const { providerSpec, secret } = machineClass;
+    const keyFile = secret["serviceaccount.json"] as string;
+    const key = JSON.parse(keyFile);
+    const unknownKey = JSON.stringify({ ...key, credentials: { ...key.credentials, kid: randomUUID() } });
+    const withSpec = (change: object) => ({ ...machineClass, providerSpec: { ...providerSpec, ...change } });
+    const serverOf = ({ id }: Resource) => simulator.cloud().servers.get(id) as Server;
+    const persistent = new Set<string>();
+
+    return {
+      simulator,
+      machineClass,
+      invalidSpec: { ...providerSpec, machineType: 7 },
+      confidential: [keyFile, key.credentials.privateKey.split("\n")[2]],
+      otherCluster: { ...machineClass, namespace: "other" },
+      wrongCredentials: { ...machineClass, secret: { ...secret, "serviceaccount.json": unknownKey } },
+      unresolvable: [
+        { machineClass: withSpec({ machineType: "c9i.999" }), absentName: "c9i.999", code: "ResourceExhausted" },
+        { machineClass: withSpec({ keypairName: "nobody" }), absentName: "nobody", code: "FailedPrecondition" },
+        {
+          machineClass: withSpec({ networking: { networkId: ABSENT_ID } }),
+          absentName: ABSENT_ID,
+          code: "FailedPrecondition",
+        },
+        {
+          machineClass: withSpec({ bootVolume: { size: 50, source: { type: "image", id: ABSENT_ID } } }),
+          absentName: ABSENT_ID,
+          code: "FailedPrecondition",
+        },
+      ],
+      resources: async () => resourcesOf(simulator.cloud(), persistent),
+      setCapacity: async (state) => simulator.setCapacity(state),
+      async removeServer(server) {
+        deleteServer(simulator.cloud(), serverOf(server));
+        while (simulator.cloud().servers.has(server.id)) await clock.sleep(1000);
+      },
+      expireLogins: async () => simulator.cloud().tokens.clear(),
+      async stall() {
+        simulator.cloud().builds = "stall";
+      },
+      plantStranger: async (name) => plant(simulator.cloud(), name, {}),
+      plantDuplicate: async (server) => plant(simulator.cloud(), server.machine, serverOf(server).labels),
+      async attachPersistentVolume(server) {
+        const { id } = attach(addVolume(simulator.cloud(), server.machine), server);
+        persistent.add(id);
+        return id;
+      },
+      close: () => simulator.close(),
+    };
+  },
+};
+
+function plant(cloud: Cloud, name: string, labels: Record<string, string>) {
+  const id = randomUUID();
+  const nic = Object.assign(addNic(cloud), { device: id, allowedAddresses: [POD_NETWORK] });
+  cloud.builtInNics.add(nic.id);
+  cloud.servers.set(id, {
+    id,
+    name,
+    labels: { ...labels },
+    machineType: "c2i.2",
+    availabilityZone: "eu01-1",
+    status: "ACTIVE",
+    createdAt: new Date(cloud.timeline.now()).toISOString(),
+    bootVolume: { id: attach(addVolume(cloud, name), { id }).id, deleteOnTermination: true },
+  });
+}
+
+function resourcesOf(cloud: Cloud, persistent: Set<string>): Resource[] {
+  const servers = [...cloud.servers.values()].map((server) => ({
+    kind: "server",
+    id: server.id,
+    machine: server.name,
+    providerID: `stackit://${PROJECT_ID}/${server.id}`,
+    finished:
+      server.status === "ACTIVE" && nicsOf(cloud, server).some((nic) => nic.allowedAddresses?.includes(POD_NETWORK)),
+    state: { status: server.status, labels: { ...server.labels } },
+  }));
+  // A boot volume has no labels. Once its server is gone, no later call can find it to wait for the cloud to finish.
+  const volumes = [...cloud.volumes.values()]
+    .filter(({ status }) => status !== "DELETING")
+    .map(({ id, name, status, serverId }) => ({
+      kind: persistent.has(id) ? "persistent volume" : "volume",
+      id,
+      machine: name,
+      usedBy: serverId,
+      state: { status, serverId },
+    }));
+  const nics = [...cloud.nics.values()].map(({ id, device, allowedAddresses = [] }) => ({
+    kind: "nic",
+    id,
+    machine: cloud.servers.get(device ?? "")?.name ?? "",
+    usedBy: device,
+    state: { device, allowedAddresses: [...allowedAddresses] },
+  }));
+  return [...servers, ...volumes, ...nics];
+}
