@@ -13,7 +13,17 @@ const KEEP_ALIVE: http.AgentOptions = { keepAlive: true, timeout: 30 * SECOND };
 
 type ConnectArguments = Parameters<HttpsProxyAgent<string>["connect"]>;
 
-/** The stock agent applies TLS options to the proxy only. */
+/** The proxy's answer to CONNECT, when that is not 200. */
+export class TunnelRefusal extends Error {
+  readonly status: number;
+
+  constructor(status: number) {
+    super(`the proxy refused the tunnel with status ${status}`);
+    this.status = status;
+  }
+}
+
+/** The stock agent applies TLS options to the proxy only, and passes off the proxy's refusal as the server's answer. */
 class TunnelAgent extends HttpsProxyAgent<string> {
   readonly #target: ConnectionOptions;
 
@@ -22,8 +32,14 @@ class TunnelAgent extends HttpsProxyAgent<string> {
     this.#target = target;
   }
 
-  override connect(request: ConnectArguments[0], options: ConnectArguments[1]): Promise<Socket> {
-    return super.connect(request, { ...options, ...this.#target } as ConnectArguments[1]);
+  override async connect(request: ConnectArguments[0], options: ConnectArguments[1]): Promise<Socket> {
+    let status = 0;
+    request.once("proxyConnect", ({ statusCode }: { statusCode: number }) => {
+      status = statusCode;
+    });
+    const socket = await super.connect(request, { ...options, ...this.#target } as ConnectArguments[1]);
+    if (status !== 200) throw new TunnelRefusal(status);
+    return socket;
   }
 }
 

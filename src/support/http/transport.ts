@@ -2,7 +2,7 @@ import type { Agent } from "node:http";
 import axios, { type AxiosProxyConfig } from "axios";
 import { formatDuration } from "../duration.js";
 import { withSignals } from "../signals.js";
-import { createAgent } from "./agents.js";
+import { createAgent, TunnelRefusal } from "./agents.js";
 import { type Environment, proxyFor } from "./proxy.js";
 import { type HttpResponse, type TlsOptions, type Transport, TransportError, type WireRequest } from "./types.js";
 
@@ -85,6 +85,9 @@ function forwardProxy({ protocol, hostname, port, username, password }: URL): Ax
 
 function explain(error: unknown, request: WireRequest): TransportError {
   const { code = "", cause } = error as { code?: string; cause?: { syscall?: string } };
+  if (cause instanceof TunnelRefusal) {
+    return new TransportError(cause.status >= 500 ? "unsent" : "rejected", request, cause.message);
+  }
   if (code === "ERR_INVALID_URL") return new TransportError("rejected", request, "the proxy variable is not a URL");
   if (TLS_CODE.test(code)) return new TransportError("rejected", request, `TLS failed (${code})`);
   const unsent = UNSENT[code] ?? (cause?.syscall === "connect" ? `no connection could be made (${code})` : undefined);
