@@ -1,0 +1,153 @@
+import { setImmediate } from "node:timers/promises";
+import nock from "nock";
+import { afterEach, beforeEach, describe, expect, it } from "vitest";
+import { gate } from "../../../test/support/manual-clock.js";
+import { createHttpClient, type Exchange, type HttpRequest, path } from "./client.js";
+import { createTransport } from "./transport.js";
+import type { Transport } from "./types.js";
+
+const ORIGIN = "http://cloud.test";
+const NOW = Date.UTC(2030, 0, 1);
+const OK = { status: 200, statusText: "OK", headers: {}, text: "" };
+
+beforeEach(() => nock.disableNetConnect());
+afterEach(() => nock.cleanAll());
+
+/** A client whose pauses are recorded instead of slept. */
+function setUp(transport: Transport = createTransport({}, {})) {
+  const pauses: number[] = [];
+  const exchanges: Exchange[] = [];
+  const clock = { now: () => NOW, sleep: async (ms: number) => void pauses.push(ms) };
+  const client = createHttpClient({ transport, clock, observe: (exchange) => exchanges.push(exchange) });
+  const send = (request: Partial<HttpRequest> = {}, signal = new AbortController().signal) =>
+    client.send({ service: "nova", method: "GET", url: `${ORIGIN}/`, ...request }, signal);
+  return { send, pauses, statuses: () => exchanges.map(({ status }) => status) };
+}
+
+const socketError = (code: string) => Object.assign(new Error(code), { code });
+
+describe("a read", () => {
+  it("is retried after passing faults, and every attempt is counted", async () => {
+    nock(ORIGIN).get("/").reply(503).get("/").replyWithError(socketError("ECONNRESET")).get("/").reply(200, "fine");
+    const { send, statuses } = setUp();
+    expect(await send()).toMatchObject({ status: 200, text: "fine" });
+    expect(statuses()).toEqual([503, undefined, 200]);
+  });
+
+  it("backs off with jitter, and returns the fifth answer as it came", async () => {
+    nock(ORIGIN).get("/").times(9).reply(502, "<h1>Bad Gateway</h1>");
+    const { send, pauses } = setUp();
+    expect(await send()).toMatchObject({ status: 502, text: "<h1>Bad Gateway</h1>" });
+    const factors = pauses.map((ms, index) => ms / (500 * 2 ** index));
+    expect(factors.filter((factor) => factor >= 0.5 && factor < 1.5)).toHaveLength(4);
+    expect(new Set(factors).size).toBe(4);
+  });
+
+  it.each([400, 401, 404, 409, 413, 501])("is not retried after %d", async (status) => {
+    nock(ORIGIN).get("/").reply(status, "", { "retry-after": "0" });
+    const { send, statuses } = setUp();
+    await send();
+    expect(statuses()).toEqual([status]);
+  });
+
+  it("takes the caller's word on what is passing", async () => {
+    nock(ORIGIN).get("/").reply(500, "no such VM");
+    const { send, statuses } = setUp();
+    await send({ isTransient: ({ text }) => text !== "no such VM" });
+    expect(statuses()).toEqual([500]);
+  });
+});
+
+describe("a write", () => {
+  it("is not sent again after a server fault", async () => {
+    nock(ORIGIN).post("/").reply(504);
+    const { send, statuses } = setUp();
+    await send({ method: "POST" });
+    expect(statuses()).toEqual([504]);
+  });
+
+  it("is not sent again when its answer was lost", async () => {
+    nock(ORIGIN).post("/").replyWithError(socketError("ECONNRESET"));
+    const { send, statuses } = setUp();
+    await expect(send({ method: "POST" })).rejects.toMatchObject({ failure: "lost" });
+    expect(statuses()).toHaveLength(1);
+  });
+
+  it("is sent again when it is known to have had no effect", async () => {
+    nock(ORIGIN).post("/").replyWithError(socketError("ECONNREFUSED")).post("/").reply(429).post("/").reply(202);
+    const { send, statuses } = setUp();
+    await send({ method: "POST" });
+    expect(statuses()).toEqual([undefined, 429, 202]);
+  });
+
+  it("runs to its end once it is on the wire, and does not begin after an abort", async () => {
+    const controller = new AbortController();
+    nock(ORIGIN)
+      .post("/")
+      .reply(202, () => controller.abort("canceled"));
+    const { send, statuses } = setUp();
+    await send({ method: "POST" }, controller.signal);
+    await expect(send({ method: "POST" }, controller.signal)).rejects.toBe("canceled");
+    expect(statuses()).toEqual([202]);
+  });
+});
+
+describe("Retry-After", () => {
+  it.each([
+    [429, "retry-after", "7"],
+    [503, "retry-after", new Date(NOW + 7000).toUTCString()],
+    [498, "x-ratelimit-retry-after", "7"],
+    [429, "x-retry-after", "7"],
+  ])("is obeyed on %d as %s: %s", async (status, header, value) => {
+    nock(ORIGIN)
+      .get("/")
+      .reply(status, "", { [header]: value })
+      .get("/")
+      .reply(200);
+    const { send, pauses } = setUp();
+    await send();
+    expect(pauses).toEqual([7000]);
+  });
+
+  it.each(["0", "-5", "soon"])("of %j makes no hot loop", async (value) => {
+    nock(ORIGIN).get("/").reply(429, "", { "retry-after": value }).get("/").reply(200);
+    const { send, pauses } = setUp();
+    await send();
+    expect(pauses[0]).toBeGreaterThanOrEqual(250);
+  });
+
+  it("of more than a minute ends the request", async () => {
+    nock(ORIGIN).get("/").reply(429, "", { "retry-after": "61" });
+    const { send, pauses } = setUp();
+    expect([(await send()).status, pauses]).toEqual([429, []]);
+  });
+});
+
+it("has at most 16 requests in flight", async () => {
+  const answer = gate<typeof OK>();
+  let begun = 0;
+  const exchange = () => {
+    begun++;
+    return answer.promise;
+  };
+  const { send } = setUp({ exchange, close() {} });
+  const all = Promise.all(Array.from({ length: 40 }, () => send()));
+  await setImmediate();
+  expect(begun).toBe(16);
+  answer.open(OK);
+  expect(await all).toHaveLength(40);
+});
+
+it("keeps users' text as text in a query, and sends JSON", async () => {
+  nock(ORIGIN, { reqheaders: { "content-type": "application/json", "user-agent": "mcm-driver" } })
+    .put("/", { name: "é" })
+    .query({ name: "a&b=c #d+", id: ["1", "2"], limit: "0" })
+    .reply(200);
+  const query = { name: "a&b=c #d+", id: ["1", "2"], limit: 0, marker: undefined };
+  expect((await setUp().send({ method: "PUT", query, json: { name: "é" } })).status).toBe(200);
+});
+
+it("keeps each value of a path in its segment", () => {
+  expect(path`/servers/${"a/b?c#d"}/action`).toBe("/servers/a%2Fb%3Fc%23d/action");
+  for (const id of ["", ".", ".."]) expect(() => path`/servers/${id}`).toThrow("an ID is empty or only dots");
+});
