@@ -124,6 +124,11 @@ export class OpenStackApi {
     });
   }
 
+  /** Waits for a deletion that is under way. */
+  async gone(kind: Kind, id: string) {
+    await this.until(`${id} to go`, async () => ((await this.get(kind, id)) ? undefined : true));
+  }
+
   async removeAll({ servers, ports, volumes }: Inventory) {
     await Promise.all(servers.map(({ id }) => this.remove("servers", id)));
     await Promise.all(ports.map(({ id }) => this.remove("ports", id)));
@@ -161,7 +166,7 @@ export class OpenStackApi {
   }
 
   until<T>(what: string, look: () => Promise<T | undefined>): Promise<T> {
-    return poll({ clock: this.#clock, signal: new AbortController().signal, timeoutMs: 8 * MINUTE, what }, look);
+    return poll({ clock: this.#clock, signal: new AbortController().signal, timeoutMs: 4 * MINUTE, what }, look);
   }
 
   async #logIn() {
