@@ -1,9 +1,10 @@
 /** The only place that wires providers and simulators to the rest. Each loads on first use. */
 import type { ProviderEntry } from "../driver/provider.js";
 import { stackit } from "../providers/stackit/entry.js";
+import { vsphere } from "../providers/vsphere/entry.js";
 import type { StartSimulator } from "../simulators/shared/simulator.js";
 
-export const providers: readonly ProviderEntry[] = [stackit];
+export const providers: readonly ProviderEntry[] = [stackit, vsphere];
 
 /** By the provider's name in lower case. */
 export const simulators: Readonly<Record<string, () => Promise<StartSimulator>>> = {
