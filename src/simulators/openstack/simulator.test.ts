@@ -150,12 +150,13 @@ describe("quotas", () => {
 });
 
 describe("lists", () => {
-  it("match a server's name as an unanchored pattern in any case", async () => {
+  it("match a server's name as an unanchored pattern in any case, without alternatives", async () => {
     for (const name of ["m-1", "m-10", "XM-1", "other"]) await boot({ name });
     const found = async (pattern: string) =>
       (await nova(`GET /servers/detail?name=${encodeURIComponent(pattern)}`)).body.servers.map(({ name }) => name);
     expect(await found("m-1")).toEqual(["XM-1", "m-10", "m-1"]);
-    expect(await found("^(m-1|other)$")).toEqual(["other", "m-1"]);
+    expect(await found("^(m-1)?(other)?$")).toEqual(["other", "m-1"]);
+    expect(await found("^(m-1|other)$")).toEqual([]);
   });
 
   it.each([

@@ -101,6 +101,13 @@ export function isoMicroseconds(time: number): string {
   return `${new Date(time).toISOString().slice(0, 19)}.000000`;
 }
 
+export function linksTo(service: string, version: string, path: string): object[] {
+  return [
+    { rel: "self", href: `${service}/${version}/${path}` },
+    { rel: "bookmark", href: `${service}/${path}` },
+  ];
+}
+
 export function originOf(c: Context): string {
   return new URL(c.req.url).origin;
 }

@@ -4,7 +4,17 @@ import { isRecord, parseJson } from "../../../support/json.js";
 import { MAX_VOLUME_VERSION } from "../discovery.js";
 import type { Cloud, Volume } from "../model.js";
 import { fault, refuse } from "../refusal.js";
-import { bodyOf, listBody, microversions, type Page, pageOf, sameText, schemaFault, type Versioned } from "../wire.js";
+import {
+  bodyOf,
+  listBody,
+  microversions,
+  originOf,
+  type Page,
+  pageOf,
+  sameText,
+  schemaFault,
+  type Versioned,
+} from "../wire.js";
 import { attachmentView, messageView, volumeView } from "./views.js";
 import {
   createVolume,
@@ -64,20 +74,21 @@ export function cinder(cloud: Cloud): Hono<Versioned> {
 }
 
 function requireVersion(c: Context<Versioned>, minor: number): void {
-  if (c.get("version") < minor) throw fault(404, `API version 3.${c.get("version")} is not supported on this method.`);
+  if (c.get("version") < minor) throw fault(404, "The resource could not be found.");
 }
 
 function addVolumes(app: Hono<Versioned>, cloud: Cloud): void {
+  const view = (c: Context): ((volume: Volume) => object) => volumeView.bind(null, cloud, originOf(c));
   app.get("/volumes", (c) => c.json(listBody("volumes", volumePage(cloud, c), ({ id, name }) => ({ id, name }))));
-  app.get("/volumes/detail", (c) => c.json(listBody("volumes", volumePage(cloud, c), volumeView)));
-  app.get("/volumes/:id", (c) => c.json({ volume: volumeView(volumeOf(cloud, c.req.param("id"))) }));
+  app.get("/volumes/detail", (c) => c.json(listBody("volumes", volumePage(cloud, c), view(c))));
+  app.get("/volumes/:id", (c) => c.json({ volume: view(c)(volumeOf(cloud, c.req.param("id"))) }));
   app.post("/volumes", async (c) => {
     const { volume } = await bodyOf(c, NewVolume, schemaFault);
-    return c.json({ volume: volumeView(createVolume(cloud, volume)) }, 202);
+    return c.json({ volume: view(c)(createVolume(cloud, volume)) }, 202);
   });
   app.put("/volumes/:id", async (c) => {
     const { volume } = await bodyOf(c, ChangedVolume, schemaFault);
-    return c.json({ volume: volumeView(Object.assign(volumeOf(cloud, c.req.param("id")), volume)) });
+    return c.json({ volume: view(c)(Object.assign(volumeOf(cloud, c.req.param("id")), volume)) });
   });
   app.delete("/volumes/:id", (c) => {
     const volume = volumeOf(cloud, c.req.param("id"));

@@ -1,8 +1,8 @@
 import { IMAGE_BYTES } from "../glance.js";
 import type { Cloud, Volume } from "../model.js";
-import { isoMicroseconds } from "../wire.js";
+import { isoMicroseconds, linksTo } from "../wire.js";
 
-export function volumeView(volume: Volume): object {
+export function volumeView(cloud: Cloud, origin: string, volume: Volume): object {
   const { id, attachment, image } = volume;
   const created = isoMicroseconds(volume.createdAt);
   return {
@@ -16,6 +16,11 @@ export function volumeView(volume: Volume): object {
     metadata: volume.metadata,
     created_at: created,
     updated_at: created,
+    links: linksTo(`${origin}/volume`, "v3", `${cloud.project.id}/volumes/${id}`),
+    user_id: cloud.users[0]?.id,
+    "os-vol-tenant-attr:tenant_id": cloud.project.id,
+    replication_status: null,
+    consistencygroup_id: null,
     snapshot_id: null,
     source_volid: null,
     bootable: String(volume.bootable),
@@ -32,6 +37,9 @@ export function volumeView(volume: Volume): object {
           image_id: image.id,
           image_name: image.name,
           min_disk: String(image.min_disk),
+          min_ram: "0",
+          container_format: "bare",
+          disk_format: "raw",
           size: String(IMAGE_BYTES),
         },
       }),

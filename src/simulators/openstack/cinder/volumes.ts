@@ -31,7 +31,10 @@ export function usedGigabytes(cloud: Cloud): number {
 export function createVolume(cloud: Cloud, order: VolumeOrder): Volume {
   const typeName = order.volume_type || "__DEFAULT__";
   const type = byIdOrName(cloud.volumeTypes, typeName);
-  if (!type) throw fault(404, `Volume type with name ${typeName} could not be found.`);
+  if (!type) {
+    const reference = z.guid().safeParse(typeName).success ? typeName : `with name ${typeName}`;
+    throw fault(404, `Volume type ${reference} could not be found.`);
+  }
   const image = order.imageRef ? sourceImage(cloud, order.imageRef, order.size) : undefined;
   const zone = order.availability_zone || cloud.volumeZones[0] || "nova";
   if (!cloud.volumeZones.includes(zone)) throw fault(400, `Availability zone '${zone}' is invalid.`);

@@ -46,7 +46,9 @@ function badInput(issue: z.core.$ZodIssue, value: unknown): Refusal {
     const message = key === "id" ? "Attribute 'id' not allowed in POST" : `Unrecognized attribute(s) '${key}'`;
     return neutronError(400, "HTTPBadRequest", message);
   }
-  let reason = issue.code === "invalid_union" ? "is not a valid IP address" : "is not valid";
+  if (issue.code === "invalid_union")
+    return neutronError(400, "HTTPBadRequest", `'${value}' is not a valid IP address`);
+  let reason = "is not valid";
   if (issue.code === "invalid_format") reason = "is not a valid UUID";
   if (issue.code === "too_big") reason = `exceeds maximum length of ${issue.maximum}`;
   return neutronError(
@@ -64,7 +66,7 @@ export function neutron(cloud: Cloud): Hono {
         throw neutronError(
           403,
           "AdminRequired",
-          "User does not have admin privileges: Only admin is authorized to access quotas for another tenant.",
+          "User does not have admin privileges: Only admin is authorized to access quotas for another project.",
         );
       }
       return c.json({ quota: { port: { limit: cloud.settings.quotas.port, used: cloud.ports.size, reserved: 0 } } });
@@ -109,7 +111,7 @@ function addPorts(app: Hono, cloud: Cloud): void {
     ],
     all: () => cloud.ports.values(),
     one: (id) => portOf(cloud, id),
-    view: (port) => ({ ...port, admin_state_up: true, "binding:vnic_type": "normal" }),
+    view: (port) => ({ ...port, admin_state_up: true, extra_dhcp_opts: [], "binding:vnic_type": "normal" }),
   });
 
   function portToChange(c: Context): Port {
@@ -118,6 +120,14 @@ function addPorts(app: Hono, cloud: Cloud): void {
     if (expected === undefined || Number(expected) === port.revision_number) return port;
     const message = `Constrained to ${expected}, but current revision is ${port.revision_number}`;
     throw neutronError(412, "RevisionNumberConstraintFailed", message);
+  }
+
+  function tagPort(c: Context, change: (tags: string[]) => string[]): void {
+    const id = c.req.param("id") ?? "";
+    if (!cloud.ports.has(id))
+      throw neutronError(404, "TagResourceNotFound", `Resource ports ${id} could not be found.`);
+    const port = portToChange(c);
+    revisePort(cloud, port, { tags: [...new Set(change(port.tags))].sort() });
   }
 
   app.post("/ports", async (c) => show(c, createPort(cloud, (await bodyOf(c, NewPort, badInput)).port), 201));
@@ -133,12 +143,11 @@ function addPorts(app: Hono, cloud: Cloud): void {
   });
   app.put("/ports/:id/tags", async (c) => {
     const { tags } = await bodyOf(c, Tags, badInput);
-    revisePort(cloud, portToChange(c), { tags });
+    tagPort(c, () => tags);
     return c.json({ tags });
   });
   app.put("/ports/:id/tags/:tag", (c) => {
-    const port = portToChange(c);
-    revisePort(cloud, port, { tags: [...new Set([...port.tags, c.req.param("tag")])] });
+    tagPort(c, (tags) => [...tags, c.req.param("tag")]);
     return c.json(null, 201);
   });
 }

@@ -5,7 +5,7 @@ import { fault, refuse } from "../refusal.js";
 import { afterMarkerById, listBody, microversions, pageOf, type Versioned } from "../wire.js";
 import { membersOf, usage } from "./create.js";
 import { addServers } from "./servers.js";
-import { flavorView } from "./views.js";
+import { flavorView, imageView } from "./views.js";
 
 export function nova(cloud: Cloud): Hono<Versioned> {
   const { settings } = cloud;
@@ -29,15 +29,16 @@ export function nova(cloud: Cloud): Hono<Versioned> {
   app.on("GET", ["/images", "/images/detail"], (c) => {
     if (c.get("version") >= 36) throw fault(404, "The resource could not be found.");
     const page = pageOf(c, afterMarkerById(c, imagesNamed(cloud, c.req.query("name"))), settings.pageSize ?? 1000);
-    const detailed = c.req.path.endsWith("detail");
     return c.json(
-      listBody("images", page, ({ id, name, status, min_disk }) => ({
-        id,
-        name,
-        ...(detailed && { status: status.toUpperCase(), minDisk: min_disk }),
-      })),
+      listBody("images", page, c.req.path.endsWith("detail") ? imageView : ({ id, name }) => ({ id, name })),
     );
   });
+  app.get("/images/:id", (c) => {
+    if (c.get("version") >= 36) throw fault(404, "The resource could not be found.");
+    const image = cloud.images.find(({ id }) => id === c.req.param("id"));
+    return c.json({ image: imageView(image ?? refuse(fault(404, "Image not found."))) });
+  });
+  app.get("/os-keypairs", (c) => c.json({ keypairs: cloud.keyPairs.map((name) => ({ keypair: { name } })) }));
   app.get("/os-keypairs/:name", (c) => {
     const name = c.req.param("name");
     if (!cloud.keyPairs.includes(name)) throw fault(404, `Keypair ${name} not found for user ${cloud.users[0]?.id}`);

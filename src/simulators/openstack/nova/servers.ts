@@ -44,9 +44,9 @@ function requireStatus(server: Server, action: string, ...allowed: Server["statu
 export function addServers(app: Hono<Versioned>, cloud: Cloud): void {
   app.get("/servers", (c) => c.json(listBody("servers", serverPage(cloud, c), ({ id, name }) => ({ id, name }))));
   app.get("/servers/detail", (c) =>
-    c.json(listBody("servers", serverPage(cloud, c), (server) => serverView(cloud, server, c.get("version"), "list"))),
+    c.json(listBody("servers", serverPage(cloud, c), (server) => serverView(cloud, server, c, "list"))),
   );
-  app.get("/servers/:id", (c) => c.json({ server: serverView(cloud, serverOf(cloud, c), c.get("version"), "item") }));
+  app.get("/servers/:id", (c) => c.json({ server: serverView(cloud, serverOf(cloud, c), c, "item") }));
   app.post("/servers", async (c) => {
     if (Buffer.byteLength(await c.req.text()) > MAX_REQUEST_BYTES) {
       throw plainError(413, `Request is too large. Larger than max_request_body_size (${MAX_REQUEST_BYTES}).`);
@@ -107,9 +107,10 @@ function serverPage(cloud: Cloud, c: Context<Versioned>): Page<Server> {
   return pageOf(c, servers.reverse(), cloud.settings.pageSize ?? 1000);
 }
 
+/** On MySQL, Nova escapes every `|`, so a pattern has no alternatives. */
 function namePattern(source = ""): RegExp {
   try {
-    return new RegExp(source, "i");
+    return new RegExp(source.replaceAll("|", "\\|"), "i");
   } catch {
     throw fault(400, `Invalid input for query parameters name. Value: ${source}. '${source}' is not a 'regex'`);
   }

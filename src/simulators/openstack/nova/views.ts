@@ -1,5 +1,7 @@
-import type { Cloud, Flavor, Port, Server } from "../model.js";
-import { isoSeconds } from "../wire.js";
+import type { Context } from "hono";
+import { IMAGE_BYTES } from "../glance.js";
+import type { Cloud, Flavor, Image, Port, Server } from "../model.js";
+import { isoMicroseconds, isoSeconds, linksTo, originOf, type Versioned } from "../wire.js";
 
 export const VM_STATES: Record<Server["status"], string> = {
   BUILD: "building",
@@ -23,8 +25,18 @@ export function flavorView({ id, name, vcpus, ram, disk }: Flavor): object {
   };
 }
 
+/** The image proxy's names for Glance's states. */
+const IMAGE_STATES: Record<string, string> = { active: "ACTIVE", queued: "SAVING", saving: "SAVING", killed: "ERROR" };
+
+export function imageView({ id, name, status, min_disk }: Image): object {
+  const sizes = { minDisk: min_disk, minRam: 0, "OS-EXT-IMG-SIZE:size": IMAGE_BYTES };
+  return { id, name, status: IMAGE_STATES[status] ?? "UNKNOWN", metadata: {}, ...sizes };
+}
+
 /** A list reads faults from one database, and servers that were never scheduled live in another. */
-export function serverView(cloud: Cloud, server: Server, version: number, place: "list" | "item"): object {
+export function serverView(cloud: Cloud, server: Server, c: Context<Versioned>, place: "list" | "item"): object {
+  const version = c.get("version");
+  const links = (path: string): object[] => linksTo(`${originOf(c)}/compute`, "v2.1", path);
   const { id, name, status, flavor, fault } = server;
   const ports = server.nics
     .flatMap(({ portId = "" }) => cloud.ports.get(portId) ?? [])
@@ -37,15 +49,25 @@ export function serverView(cloud: Cloud, server: Server, version: number, place:
     name,
     status,
     tenant_id: cloud.project.id,
+    user_id: cloud.users[0]?.id,
+    links: links(`servers/${id}`),
     metadata: server.metadata,
-    hostId: server.onHost ? "5f1d0c7a" : "",
-    image: server.imageId && { id: server.imageId },
-    flavor: version >= 47 ? { vcpus, ram, disk, original_name: flavor.name } : { id: flavor.id },
+    hostId: server.onHost ? "5f1d0c7a".repeat(7) : "",
+    image: server.imageId && { id: server.imageId, links: links(`images/${server.imageId}`).slice(1) },
+    flavor:
+      version >= 47
+        ? { vcpus, ram, disk, original_name: flavor.name }
+        : { id: flavor.id, links: links(`flavors/${flavor.id}`).slice(1) },
     created,
     updated: created,
     addresses: addressesOf(cloud, ports),
+    accessIPv4: "",
+    accessIPv6: "",
     key_name: server.keyName,
     config_drive: server.configDrive ? "True" : "",
+    "OS-DCF:diskConfig": "MANUAL",
+    "OS-SRV-USG:launched_at": server.launched ? isoMicroseconds(server.createdAt) : null,
+    "OS-SRV-USG:terminated_at": null,
     "OS-EXT-AZ:availability_zone": server.zone,
     "OS-EXT-STS:task_state": server.task,
     "OS-EXT-STS:vm_state": VM_STATES[status],
