@@ -12,8 +12,9 @@ export function safeMessage(message: string, secrets: readonly Buffer[]): string
   const text = redact(message, secrets)
     .replace(/[\s\p{Cc}]+/gu, " ")
     .replace(STEP_PHRASES, (phrase) => phrase.toLowerCase());
+  // The round trip replaces half a surrogate pair, on which gRPC's encoding of the trailer would throw.
   const bytes = Buffer.from(text);
-  return balanceBrackets(bytes.length > MAX_BYTES ? `${bytes.subarray(0, MAX_BYTES).toString()}...` : text);
+  return balanceBrackets(bytes.subarray(0, MAX_BYTES).toString() + (bytes.length > MAX_BYTES ? "..." : ""));
 }
 
 function redact(message: string, secrets: readonly Buffer[]): string {
