@@ -1,10 +1,11 @@
 /** The only place that wires providers and simulators to the rest. Each loads on first use. */
 import type { ProviderEntry } from "../driver/provider.js";
+import { external } from "../providers/external/entry.js";
 import { stackit } from "../providers/stackit/entry.js";
 import { vsphere } from "../providers/vsphere/entry.js";
 import type { StartSimulator } from "../simulators/shared/simulator.js";
 
-export const providers: readonly ProviderEntry[] = [stackit, vsphere];
+export const providers: readonly ProviderEntry[] = [stackit, vsphere, external];
 
 /** By the provider's name in lower case. */
 export const simulators: Readonly<Record<string, () => Promise<StartSimulator>>> = {

@@ -1,0 +1,67 @@
+/**
+ * A complete service for the `external` provider. Its "instances" are files that hold their user data, and it has no
+ * capacity while a file named FULL lies among them. Put your own API behind `build` and `destroy`.
+ *
+ *     npx tsx examples/external/service.ts REQUEST_NAMESPACE FOLDER
+ */
+import { existsSync } from "node:fs";
+import { rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { CoreV1Api, KubeConfig, KubernetesObjectApi, PatchStrategy, type V1Secret } from "@kubernetes/client-node";
+
+const PREFIX = "external.mcm-driver/";
+const FINALIZER = "example.com/instance";
+const [namespace = "default", folder = "."] = process.argv.slice(2);
+
+const config = new KubeConfig();
+config.loadFromDefault();
+const core = config.makeApiClient(CoreV1Api);
+const objects = KubernetesObjectApi.makeApiClient(config);
+
+/** Must be safe to repeat. Returns the answer's annotations. */
+async function build(id: string, userData: Buffer): Promise<Record<string, string>> {
+  if (existsSync(join(folder, "FULL")) && !existsSync(join(folder, id))) {
+    return { [`${PREFIX}error-code`]: "ResourceExhausted", [`${PREFIX}error-message`]: "no host is free" };
+  }
+  await writeFile(join(folder, id), userData, { mode: 0o600 });
+  return { [`${PREFIX}provider-id`]: `example:///${id}` };
+}
+
+async function destroy(id: string): Promise<void> {
+  await rm(join(folder, id), { force: true });
+}
+
+async function serve({ metadata = {}, data = {} }: V1Secret): Promise<void> {
+  const { name, uid = "", resourceVersion, finalizers = [], annotations = {}, deletionTimestamp } = metadata;
+  const field = (key: string): Buffer => Buffer.from(data[key] ?? "", "base64");
+  // With the resourceVersion, a change fails if the request is no longer as it was read.
+  const setFinalizers = (finalizers: string[]): Promise<unknown> =>
+    patch("v1", "Secret", { name, namespace, resourceVersion, finalizers });
+  const id = `${name}_${uid}`;
+  const claimed = finalizers.includes(FINALIZER);
+
+  if (deletionTimestamp && claimed) {
+    await destroy(id);
+    await setFinalizers(finalizers.filter((one) => one !== FINALIZER));
+  } else if (!deletionTimestamp && !annotations[`${PREFIX}provider-id`]) {
+    // Claim first, so that no instance exists without a request that waits for its end.
+    if (!claimed) await setFinalizers([...finalizers, FINALIZER]);
+    await patch("machine.sapcloud.io/v1alpha1", "Machine", {
+      name: `${field("machineName")}`,
+      namespace: `${field("machineNamespace")}`,
+      uid: `${field("machineUID")}`,
+      annotations: await build(id, field("userData")),
+    });
+  }
+}
+
+function patch(apiVersion: string, kind: string, metadata: V1Secret["metadata"]): Promise<unknown> {
+  const none = undefined;
+  return objects.patch({ apiVersion, kind, metadata }, none, none, none, none, PatchStrategy.MergePatch);
+}
+
+for (; ; await sleep(1000)) {
+  const list = await core.listNamespacedSecret({ namespace, labelSelector: `${PREFIX}class` }).catch(console.error);
+  await Promise.all((list?.items ?? []).map((request) => serve(request).catch(console.error)));
+}

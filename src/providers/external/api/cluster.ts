@@ -1,0 +1,78 @@
+import type { Agent } from "node:https";
+import {
+  type Configuration,
+  createConfiguration,
+  type KubeConfig,
+  type RequestContext,
+  ResponseContext,
+  SelfDecodingBody,
+  ServerConfiguration,
+  wrapHttpLibrary,
+} from "@kubernetes/client-node";
+import type { ProviderContext } from "../../../driver/provider.js";
+import { fingerprint } from "../../../support/fingerprint.js";
+import type { HttpClient } from "../../../support/http/client.js";
+import type { Method } from "../../../support/http/types.js";
+import { parseJson, valueAt } from "../../../support/json.js";
+import { createPool, type Pool } from "../../../support/pool.js";
+import { KubernetesError } from "../errors.js";
+import { loadControlKubeconfig } from "./kubeconfig.js";
+
+/**
+ * The control cluster. The official client builds, authenticates and reads each request. The driver's HTTP client
+ * carries it, since the official one opens a connection for each, and has no retry, deadline or bound.
+ */
+export class Cluster {
+  readonly #context: ProviderContext;
+  readonly #config: KubeConfig;
+  readonly #server: string;
+  readonly #clients: Pool<HttpClient>;
+
+  constructor(context: ProviderContext) {
+    ({ config: this.#config, server: this.#server } = loadControlKubeconfig(context.env));
+    this.#context = context;
+    this.#clients = createPool(context.clock);
+  }
+
+  /** For one request. `action` completes "could not …". */
+  configuration(action: string, signal: AbortSignal): Configuration {
+    return createConfiguration({
+      baseServer: new ServerConfiguration(this.#server, {}),
+      authMethods: { default: this.#config },
+      httpApi: wrapHttpLibrary({ send: (request) => this.#send(request, action, signal) }),
+    });
+  }
+
+  close(): Promise<void> {
+    return this.#clients.close();
+  }
+
+  async #send(request: RequestContext, action: string, signal: AbortSignal): Promise<ResponseContext> {
+    const { ca, cert, key, rejectUnauthorized } = (request.getAgent() as Agent).options;
+    const tls = {
+      ca: ca?.toString(),
+      cert: cert?.toString(),
+      key: key?.toString(),
+      insecure: rejectUnauthorized === false,
+    };
+    const http = this.#clients.get(fingerprint(tls), () => this.#context.createHttpClient(tls));
+    // The client leaves a token file's last newline in the header.
+    const headers = Object.entries(request.getHeaders()).map(([name, value]) => [name.toLowerCase(), value.trim()]);
+    const response = await http.send(
+      {
+        service: "kubernetes",
+        method: request.getHttpMethod() as Method,
+        url: request.getUrl(),
+        headers: Object.fromEntries(headers),
+        body: request.getBody()?.toString(),
+        // A create is by name, and every other write names the UID that it is meant for.
+        repeatable: true,
+      },
+      signal,
+    );
+    const isObject = typeof valueAt(parseJson(response.text), "kind") === "string";
+    if (response.status >= 300 || !isObject) throw new KubernetesError(action, response);
+    const body = new SelfDecodingBody(Promise.resolve(Buffer.from(response.text)));
+    return new ResponseContext(response.status, { "content-type": "application/json" }, body);
+  }
+}

@@ -1,0 +1,42 @@
+import { readFileSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { KubeConfig } from "@kubernetes/client-node";
+import { parse } from "yaml";
+import { invalidInput } from "../../../driver/validation.js";
+import type { Environment } from "../../../support/http/proxy.js";
+
+const VARIABLE = "MCM_DRIVER_CONTROL_KUBECONFIG";
+
+/** There is no default: whichever cluster kubectl points at today is no place to delete requests in. */
+export function loadControlKubeconfig(env: Environment): { config: KubeConfig; server: string } {
+  const source = env[VARIABLE];
+  if (!source) refuse("must be the path of the control cluster's kubeconfig, or inClusterConfig");
+  const config = new KubeConfig();
+  try {
+    if (source === "inClusterConfig") config.loadFromCluster();
+    else loadFile(config, source);
+  } catch (caught) {
+    // A parser's message quotes the file, credentials included.
+    refuse(`${source} could not be read as a kubeconfig (${(caught as { code?: string }).code ?? "wrong format"})`);
+  }
+  const cluster = config.getCurrentCluster();
+  if (!cluster) refuse(`${source} has no current context with a cluster`);
+  if (cluster.proxyUrl || cluster.tlsServerName) refuse("proxy-url and tls-server-name are not supported");
+  return { config, server: cluster.server.replace(/\/$/, "") };
+}
+
+/** The client overlooks Go's `tokenFile`, which Gardener's kubeconfigs use. In this form it follows the file's changes. */
+function loadFile(config: KubeConfig, file: string): void {
+  config.loadFromFile(file);
+  const { users = [] } = parse(readFileSync(file, "utf8"), { logLevel: "error" });
+  config.users = config.users.map((user, index) => {
+    const tokenFile: string | undefined = users[index].user?.tokenFile;
+    if (!tokenFile) return user;
+    const authProvider = { name: "tokenFile", config: { tokenFile: resolve(dirname(file), tokenFile) } };
+    return { name: user.name, impersonateUser: user.impersonateUser, authProvider };
+  });
+}
+
+function refuse(message: string): never {
+  throw invalidInput([{ path: [VARIABLE], message }]);
+}

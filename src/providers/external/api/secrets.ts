@@ -1,0 +1,97 @@
+import {
+  AuthorizationV1Api,
+  CoreV1Api,
+  PatchStrategy,
+  setHeaderOptions,
+  type V1Preconditions,
+  type V1Secret,
+} from "@kubernetes/client-node";
+import { KubernetesError } from "../errors.js";
+import type { Cluster } from "./cluster.js";
+
+/** With this, a list leaves out the user data of every Machine. */
+const METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+
+/** What we read of a request Secret. */
+export interface Request {
+  name: string;
+  uid: string;
+  resourceVersion: string;
+  labels: Record<string, string>;
+  annotations: Record<string, string>;
+  finalizers: string[];
+  terminating: boolean;
+  /** In base64. Empty in a list. */
+  data: Record<string, string>;
+}
+
+/** The Secrets of the requests' namespace, for one caller. */
+export class Secrets {
+  readonly namespace: string;
+  readonly #cluster: Cluster;
+  readonly #signal: AbortSignal;
+
+  constructor(cluster: Cluster, namespace: string, signal: AbortSignal) {
+    this.namespace = namespace;
+    this.#cluster = cluster;
+    this.#signal = signal;
+  }
+
+  /** For messages. */
+  describe(name: string): string {
+    return `Secret ${this.namespace}/${name}`;
+  }
+
+  /** Undefined only on the API server's own word. */
+  get(name: string): Promise<Request | undefined> {
+    const api = this.#api(`read ${this.describe(name)}`);
+    return api.readNamespacedSecret({ namespace: this.namespace, name }).then(toRequest, ifAbsent);
+  }
+
+  async list(labelSelector: string): Promise<Request[]> {
+    const api = this.#api(`list the Secrets of namespace ${this.namespace}`);
+    const options = setHeaderOptions("Accept", METADATA_ONLY);
+    const { items } = await api.listNamespacedSecret({ namespace: this.namespace, labelSelector }, options);
+    // This form has null where there is nothing.
+    return (items ?? []).map(toRequest);
+  }
+
+  async create(body: V1Secret, dryRun?: "All"): Promise<Request> {
+    const api = this.#api(`create a Secret in namespace ${this.namespace}`);
+    return toRequest(await api.createNamespacedSecret({ namespace: this.namespace, body, dryRun }));
+  }
+
+  /** Fails if the Secret has changed since it was read. */
+  async patch({ name, uid, resourceVersion }: Request, change: V1Secret): Promise<Request> {
+    const api = this.#api(`change ${this.describe(name)}`);
+    const body = { ...change, metadata: { ...change.metadata, uid, resourceVersion } };
+    const options = setHeaderOptions("Content-Type", PatchStrategy.MergePatch);
+    return toRequest(await api.patchNamespacedSecret({ namespace: this.namespace, name, body }, options));
+  }
+
+  async delete(name: string, preconditions: V1Preconditions & { uid: string }): Promise<void> {
+    const api = this.#api(`delete ${this.describe(name)}`);
+    await api.deleteNamespacedSecret({ namespace: this.namespace, name, body: { preconditions } }).catch(ifAbsent);
+  }
+
+  async may(verb: string): Promise<boolean> {
+    const api = new AuthorizationV1Api(this.#cluster.configuration("ask for the driver's rights", this.#signal));
+    const spec = { resourceAttributes: { namespace: this.namespace, resource: "secrets", verb } };
+    return (await api.createSelfSubjectAccessReview({ body: { spec } })).status?.allowed === true;
+  }
+
+  #api(action: string): CoreV1Api {
+    return new CoreV1Api(this.#cluster.configuration(action, this.#signal));
+  }
+}
+
+function toRequest({ metadata = {}, data = {} }: V1Secret): Request {
+  const { name = "", uid = "", resourceVersion = "", labels = {}, annotations = {}, finalizers = [] } = metadata;
+  const terminating = Boolean(metadata.deletionTimestamp);
+  return { name, uid, resourceVersion, labels, annotations, finalizers, terminating, data };
+}
+
+function ifAbsent(error: unknown): undefined {
+  if (error instanceof KubernetesError && error.absent) return undefined;
+  throw error;
+}

@@ -1,0 +1,44 @@
+/** The one table from the API server's answers to codes. */
+import { type Code, DriverError } from "../../driver/errors.js";
+import { isRateLimited, isServerFault } from "../../support/http/client.js";
+import type { HttpResponse } from "../../support/http/types.js";
+import { parseJson, valueAt } from "../../support/json.js";
+
+const BY_STATUS: Record<number, Code> = {
+  400: "InvalidArgument",
+  401: "Unauthenticated",
+  403: "PermissionDenied",
+  413: "InvalidArgument",
+  422: "InvalidArgument",
+};
+
+/** An answer other than the one that was asked for. */
+export class KubernetesError extends DriverError {
+  /** The API server itself says that there is no such Secret. */
+  readonly absent: boolean;
+  /** A Secret of that name exists already, or is no longer the one that was read. */
+  readonly outdated: boolean;
+
+  constructor(action: string, response: HttpResponse) {
+    const { status, headers } = response;
+    const body = parseJson(response.text);
+    const reason = valueAt(body, "kind") === "Status" ? String(valueAt(body, "message")) : undefined;
+    const auditID = headers["audit-id"] ? `, request ${headers["audit-id"]}` : "";
+    super(codeOf(response, reason), `could not ${action}: ${wordsOf(response, reason)} (HTTP ${status}${auditID})`);
+    this.absent = status === 404 && reason !== undefined && valueAt(body, "details", "kind") === "secrets";
+    this.outdated = status === 409;
+  }
+}
+
+function codeOf(response: HttpResponse, reason = ""): Code {
+  const { status } = response;
+  if (status < 300 || status === 409 || isRateLimited(response) || isServerFault(response)) return "Unavailable";
+  if (status === 403 && reason.includes("exceeded quota")) return "ResourceExhausted";
+  return BY_STATUS[status] ?? "FailedPrecondition";
+}
+
+/** Gardener stops retrying a Shoot at "Too many requests", though that passes by itself. */
+function wordsOf(response: HttpResponse, reason: string | undefined): string {
+  if (isRateLimited(response)) return "the rate limit is reached";
+  return reason ?? "the answer is not the API server's";
+}
