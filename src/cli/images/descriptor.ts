@@ -8,7 +8,7 @@ import { type Image, referenceOf, versionOf } from "./reference.js";
 
 /** In schema v2, and in v3alpha1. */
 const ROOTS = ["component", "spec"];
-const IMAGE_TYPES = ["ociImage", "ociArtifact"];
+const IMAGE_TYPES = /^oci(Image|Artifact)$/i;
 const NAME_LABEL = "imagevector.gardener.cloud/name";
 const REPOSITORY_LABEL = "imagevector.gardener.cloud/repository";
 const IMAGES_LABEL = "imagevector.gardener.cloud/images";
@@ -41,7 +41,7 @@ export function replaceSidecars(text: string, file: string, sidecars: readonly s
 
 function isSidecar(resource: Located, sidecars: readonly string[]): boolean {
   const name = labelOf(resource, NAME_LABEL)?.text || resource.at("name").text;
-  return IMAGE_TYPES.includes(resource.at("type").text) && sidecars.includes(name);
+  return IMAGE_TYPES.test(resource.at("type").text) && sidecars.includes(name);
 }
 
 /** Each field that says which image the resource is. */

@@ -77,5 +77,5 @@ function metadataOf(object: Located, field: string): string {
 /** kubectl wraps several objects in a List, and `jq .items` leaves a bare array. */
 function unwrap(document: Located): Located[] {
   if (Array.isArray(document.value)) return document.items.flatMap(unwrap);
-  return document.at("kind").text.endsWith("List") ? document.at("items").items.flatMap(unwrap) : [document];
+  return /list$/i.test(document.at("kind").text) ? document.at("items").items.flatMap(unwrap) : [document];
 }

@@ -1,20 +1,11 @@
 /** Measures what a document would become with its aliases expanded, without expanding them. */
 import { isAlias, isMap, isScalar, isSeq, type ParsedNode, type YAMLMap } from "yaml";
+import { syntaxFault, YamlFault } from "./fault.js";
 
 export const MAX_DEPTH = 64;
 const MAX_EXPANDED_BYTES = 16 * 2 ** 20;
 /** Roughly what a value costs beside its text. It keeps a million empty lists from counting as nothing. */
 const NODE_BYTES = 16;
-
-/** What is wrong at an offset of the text. The message never quotes the text. */
-export class YamlFault extends Error {
-  readonly offset: number;
-
-  constructor(offset: number, message: string) {
-    super(message);
-    this.offset = offset;
-  }
-}
 
 /** Refuses alias bombs, circular and unknown aliases, and repeated keys. The documents of a file share one budget. */
 export function checkExpansion(root: ParsedNode | null, budget: { used: number }): void {
@@ -59,6 +50,10 @@ function checkKeys(map: YAMLMap.Parsed, resolve: (node: unknown) => unknown): vo
   for (const { key, value } of map.items) {
     const [offset] = key.range;
     if (!isScalar(key)) throw new YamlFault(offset, "a key must be plain text; is this an unrendered {{ template }}?");
+    // Valid YAML, but the real key would be lost inside this one.
+    if (/^(\u00a0|\/[/*])/.test(key.source) && key.type === "PLAIN") {
+      throw syntaxFault(offset, "a key starts with a comment or a non-breaking space");
+    }
     // The library resolves the merge key, `<<`, to a symbol.
     if (typeof key.value === "symbol") {
       const source = resolve(value);

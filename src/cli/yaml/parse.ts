@@ -1,7 +1,8 @@
 /** Parses YAML and JSON as kubectl does, within limits, and with errors that never quote the text. */
 import { Composer, CST, type Document, type ErrorCode, Lexer, LineCounter, Parser, type ScalarTag } from "yaml";
 import { UsageError } from "../usage.js";
-import { checkExpansion, MAX_DEPTH, YamlFault } from "./expansion.js";
+import { checkExpansion, MAX_DEPTH } from "./expansion.js";
+import { pastedIn, syntaxFault, YamlFault } from "./fault.js";
 import { Located } from "./located.js";
 
 /** The parser needs some hundred bytes for each token, so the file's size alone does not bound its memory. */
@@ -16,6 +17,7 @@ const KUBECTL_TAGS: ScalarTag[] = [
   { tag: "tag:yaml.org,2002:int", default: true, test: /^0[0-7]+$/, resolve: (text) => Number.parseInt(text, 8) },
 ];
 
+const UNEXPECTED = "there is unexpected text; check the quotes, brackets and indentation";
 const QUOTE_IT = "put the value in quotes";
 /** The library's own messages can hold pieces of the text, which may be a password. */
 const CAUSES: Partial<Record<ErrorCode, string>> = {
@@ -27,7 +29,7 @@ const CAUSES: Partial<Record<ErrorCode, string>> = {
   MULTILINE_IMPLICIT_KEY: "a key has no colon, or the indentation is wrong",
   TAB_AS_INDENT: "a tab is used to indent; use spaces",
   TAG_RESOLVE_FAILED: `a value starts with "!"; ${QUOTE_IT}`,
-  UNEXPECTED_TOKEN: "there is unexpected text; check the quotes, brackets and indentation",
+  UNEXPECTED_TOKEN: UNEXPECTED,
 };
 
 /** Each document of `text` that is not empty. `file` names it in messages. */
@@ -54,7 +56,8 @@ export function parseYaml(text: string, file: string): Located[] {
     return documents;
   } catch (caught) {
     if (!(caught instanceof YamlFault)) throw caught;
-    throw new UsageError(`${file}:${lines.linePos(caught.offset).line}: ${caught.message}`);
+    const { offset, message } = (caught.isSyntax && pastedIn(text)) || caught;
+    throw new UsageError(`${file}:${text.slice(0, offset).split("\n").length}: ${message}`);
   }
 }
 
@@ -69,7 +72,7 @@ function* tokensOf(text: string, lines: LineCounter): Generator<CST.Token> {
       throw new YamlFault(parser.offset, `the file has over ${MAX_ALIASES} aliases`);
     }
     for (const token of parser.next(lexeme)) {
-      if (token.type === "error") throw new YamlFault(token.offset, `not valid YAML: ${CAUSES.UNEXPECTED_TOKEN}`);
+      if (token.type === "error") throw syntaxFault(token.offset, UNEXPECTED);
       yield token;
     }
     // Besides the open collections, the stack holds the document and a scalar.
@@ -84,5 +87,5 @@ function refuseErrors({ errors, warnings }: Document): void {
   const error = errors[0] ?? warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
   if (!error) return;
   const cause = CAUSES[error.code] ?? error.code.toLowerCase().replaceAll("_", " ");
-  throw new YamlFault(error.pos[0], `not valid YAML: ${cause}`);
+  throw syntaxFault(error.pos[0], cause);
 }
