@@ -1,11 +1,12 @@
 /** The only place that wires providers and simulators to the rest. Each loads on first use. */
 import type { ProviderEntry } from "../driver/provider.js";
 import { external } from "../providers/external/entry.js";
+import { openstack } from "../providers/openstack/entry.js";
 import { stackit } from "../providers/stackit/entry.js";
 import { vsphere } from "../providers/vsphere/entry.js";
 import type { StartSimulator } from "../simulators/shared/simulator.js";
 
-export const providers: readonly ProviderEntry[] = [stackit, vsphere, external];
+export const providers: readonly ProviderEntry[] = [openstack, stackit, vsphere, external];
 
 /** By the provider's name in lower case. */
 export const simulators: Readonly<Record<string, () => Promise<StartSimulator>>> = {

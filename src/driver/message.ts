@@ -4,9 +4,9 @@
 const MAX_BYTES = 2400;
 /** A shorter value is likelier to be an ordinary word of the message than an echo of the secret. */
 const MIN_SECRET_LENGTH = 4;
-/** MCM picks the next step of a deletion by searching the status, our error text included, for these phrases. */
+/** MCM picks its next step by searching the status, our error text included, for these phrases. */
 const STEP_PHRASES =
-  /Set machine status to termination|Initiate node drain|Initiate VM deletion|Initiate node object deletion|Initiate machine object finalizer removal|Delete Volume Attachments/g;
+  /Set machine status to termination|Initiate node drain|Initiate VM deletion|Initiate node object deletion|Initiate machine object finalizer removal|Delete Volume Attachments|OutOfRange/g;
 
 export function safeMessage(message: string, secrets: readonly Buffer[]): string {
   const text = redact(message, secrets)

@@ -1,0 +1,124 @@
+/** Cinder at microversion 3.0, unless a request says otherwise. */
+import { z } from "zod";
+import type { ProviderContext } from "../../../driver/provider.js";
+import { type Batcher, createBatcher } from "../../../support/batcher.js";
+import { path, type Query } from "../../../support/http/client.js";
+import { limitsSchema, zonesSchema } from "./nova.js";
+import { type Named, namedSchema, type Service } from "./service.js";
+
+/** Below this many waits, reading each volume is no dearer than a list that may miss them. */
+const MIN_SHARED_POLL = 2;
+const MAX_SHARED_POLL = 100;
+const ATTACHMENTS_API = "volume 3.27";
+const MESSAGES_API = "volume 3.5";
+
+const volumeSchema = z.object({
+  id: z.string(),
+  name: z.string().nullish(),
+  status: z.string(),
+  size: z.number(),
+  volume_type: z.string().nullish(),
+  availability_zone: z.string().nullish(),
+  metadata: z.record(z.string(), z.unknown()),
+  volume_image_metadata: z.object({ image_id: z.string().optional() }).optional(),
+  attachments: z.array(z.object({ attachment_id: z.string(), server_id: z.string().nullish() })),
+});
+const attachmentSchema = z.object({ id: z.string(), volume_id: z.string(), instance: z.string().nullish() });
+const messageSchema = z.object({ resource_uuid: z.string().nullish(), user_message: z.string() });
+
+export type Volume = z.output<typeof volumeSchema>;
+export type Attachment = Volume["attachments"][number];
+
+export class Cinder {
+  readonly #service: Service;
+  /** No filter takes several IDs, but volumes that are awaited together are mostly the project's newest. */
+  readonly #amongNewest: Batcher<Volume | undefined>;
+
+  constructor(service: Service, { clock, signal }: ProviderContext) {
+    this.#service = service;
+    this.#amongNewest = createBatcher({
+      clock,
+      limit: MAX_SHARED_POLL,
+      load: async (ids) => {
+        if (ids.length < MIN_SHARED_POLL) return () => undefined;
+        const request = { what: "list volumes", path: "/volumes/detail", query: { limit: 2 * ids.length + 4 } };
+        const newest = await service.read(request, "volumes", z.array(volumeSchema), signal);
+        return (id) => newest.find((volume) => volume.id === id);
+      },
+    });
+  }
+
+  /** A cloud without Cinder has no volumes, and serves every class that needs none. */
+  async volumes(query: Query, signal: AbortSignal): Promise<Volume[]> {
+    if (!(await this.#service.isInCatalog(signal))) return [];
+    const request = { what: "list volumes", path: "/volumes/detail", query };
+    return this.#service.list(request, "volumes", volumeSchema, signal);
+  }
+
+  /** Whoever owns them. */
+  async volumesNamed(name: string, signal: AbortSignal): Promise<Volume[]> {
+    return (await this.volumes({ name }, signal)).filter((volume) => volume.name === name);
+  }
+
+  /** Undefined is Cinder's word that the volume does not exist. */
+  volume(id: string, signal: AbortSignal): Promise<Volume | undefined> {
+    const request = { what: `read volume ${id}`, path: path`/volumes/${id}` };
+    return this.#service.find(request, "volume", volumeSchema, signal);
+  }
+
+  /** Like `volume`, in one request for all who ask at the same time. */
+  async newVolume(id: string, signal: AbortSignal): Promise<Volume | undefined> {
+    return (await this.#amongNewest(id, signal)) ?? this.volume(id, signal);
+  }
+
+  createVolume(volume: { name: string }, signal: AbortSignal): Promise<Named> {
+    const request = { what: `create volume ${volume.name}`, path: "/volumes", json: { volume } };
+    return this.#service.read({ ...request, method: "POST" }, "volume", namedSchema, signal);
+  }
+
+  deleteVolume(id: string, signal: AbortSignal): Promise<void> {
+    return this.#service.remove({ what: `delete volume ${id}`, path: path`/volumes/${id}` }, signal);
+  }
+
+  /** A volume shows only its completed attachments. A reservation takes a request of its own. */
+  async attachments({ id, status, attachments }: Volume, signal: AbortSignal): Promise<Attachment[]> {
+    if (attachments.length > 0 || !["reserved", "attaching", "detaching", "in-use"].includes(status))
+      return attachments;
+    const what = `list the attachments of volume ${id}`;
+    const request = { what, path: "/attachments", query: { volume_id: id }, microversion: ATTACHMENTS_API };
+    return (await this.#service.list(request, "attachments", attachmentSchema, signal))
+      .filter(({ volume_id }) => volume_id === id)
+      .map((one) => ({ attachment_id: one.id, server_id: one.instance }));
+  }
+
+  deleteAttachment(id: string, signal: AbortSignal): Promise<void> {
+    const request = { what: `delete attachment ${id}`, path: path`/attachments/${id}`, microversion: ATTACHMENTS_API };
+    return this.#service.remove(request, signal);
+  }
+
+  /** Why a volume is in `error`, where Cinder tells. */
+  async reasonFor(id: string, signal: AbortSignal): Promise<string | undefined> {
+    const request = {
+      what: "list messages",
+      path: "/messages",
+      query: { resource_uuid: id },
+      microversion: MESSAGES_API,
+    };
+    const messages = await this.#service.list(request, "messages", messageSchema, signal);
+    return messages.find(({ resource_uuid }) => resource_uuid === id)?.user_message;
+  }
+
+  types(signal: AbortSignal): Promise<Named[]> {
+    return this.#service.list({ what: "list volume types", path: "/types" }, "volume_types", namedSchema, signal);
+  }
+
+  zones(signal: AbortSignal): Promise<string[]> {
+    const request = { what: "list volume zones", path: "/os-availability-zone" };
+    return this.#service.read(request, "availabilityZoneInfo", zonesSchema, signal);
+  }
+
+  async limits(signal: AbortSignal): Promise<Record<string, number>> {
+    const request = { what: "read Cinder's limits", path: "/limits" };
+    return (await this.#service.read(request, "limits", limitsSchema, signal)).absolute;
+  }
+}

@@ -1,0 +1,107 @@
+import { z } from "zod";
+import type { ProviderContext } from "../../../driver/provider.js";
+import { type Batcher, createBatcher } from "../../../support/batcher.js";
+import { path, type Query } from "../../../support/http/client.js";
+import { BATCH_LIMIT, type Named, namedSchema, type Service } from "./service.js";
+
+const textSchema = z
+  .string()
+  .nullish()
+  .transform((text) => text ?? "");
+const pairSchema = z.object({ ip_address: z.string(), mac_address: z.string().optional() });
+const portSchema = z.object({
+  id: z.string(),
+  name: textSchema,
+  description: textSchema,
+  tags: z.array(z.string()).default([]),
+  network_id: z.string(),
+  fixed_ips: z.array(z.object({ subnet_id: z.string() })),
+  security_groups: z.array(z.string()).default([]),
+  allowed_address_pairs: z.array(pairSchema).default([]),
+  port_security_enabled: z.boolean().default(true),
+  device_id: textSchema,
+  device_owner: textSchema,
+  revision_number: z.number().optional(),
+});
+const PORT_FIELDS = Object.keys(portSchema.shape);
+const networkSchema = namedSchema.extend({ port_security_enabled: z.boolean().default(true) });
+const groupSchema = namedSchema.extend({ project_id: z.string().optional() });
+const usageSchema = z.object({ limit: z.number(), used: z.number(), reserved: z.number().default(0) });
+
+export type Port = z.output<typeof portSchema>;
+export type AddressPair = z.output<typeof pairSchema>;
+export type Network = z.output<typeof networkSchema>;
+export type SecurityGroup = z.output<typeof groupSchema>;
+export type Usage = z.output<typeof usageSchema>;
+
+export class Neutron {
+  readonly #service: Service;
+  /** Whoever owns them. */
+  readonly portsNamed: Batcher<Port[]>;
+  /** By a server's ID. */
+  readonly portsOf: Batcher<Port[]>;
+
+  constructor(service: Service, { clock, signal }: ProviderContext) {
+    this.#service = service;
+    const portsBy = (field: "name" | "device_id"): Batcher<Port[]> =>
+      createBatcher({
+        clock,
+        limit: BATCH_LIMIT,
+        load: async (values) => {
+          const ports = await this.ports({ [field]: values }, signal);
+          return (value) => ports.filter((port) => port[field] === value);
+        },
+      });
+    this.portsNamed = portsBy("name");
+    this.portsOf = portsBy("device_id");
+  }
+
+  /** Filters ignore letter case, and some clouds ignore the filter: compare again. */
+  ports(filter: Query, signal: AbortSignal): Promise<Port[]> {
+    const request = { what: "list ports", path: "/ports", query: { ...filter, fields: PORT_FIELDS } };
+    return this.#service.list(request, "ports", portSchema, signal);
+  }
+
+  createPort(port: { name: string }, signal: AbortSignal): Promise<Port> {
+    const request = { what: `create port ${port.name}`, method: "POST", path: "/ports", json: { port } } as const;
+    return this.#service.read(request, "port", portSchema, signal);
+  }
+
+  async setTags(id: string, tags: string[], signal: AbortSignal): Promise<void> {
+    const request = { what: `tag port ${id}`, path: path`/ports/${id}/tags`, json: { tags } };
+    await this.#service.send({ ...request, method: "PUT" }, signal);
+  }
+
+  /** Throws Aborted if someone else has changed the port since it was read. */
+  async setAddressPairs({ id, revision_number }: Port, pairs: AddressPair[], signal: AbortSignal): Promise<void> {
+    const headers: Record<string, string> =
+      revision_number === undefined ? {} : { "if-match": `revision_number=${revision_number}` };
+    const json = { port: { allowed_address_pairs: pairs } };
+    const what = `allow pod traffic on port ${id}`;
+    await this.#service.send({ what, method: "PUT", path: path`/ports/${id}`, headers, json }, signal);
+  }
+
+  deletePort(id: string, signal: AbortSignal): Promise<void> {
+    return this.#service.remove({ what: `delete port ${id}`, path: path`/ports/${id}` }, signal);
+  }
+
+  networks(query: Query, signal: AbortSignal): Promise<Network[]> {
+    return this.#service.list({ what: "list networks", path: "/networks", query }, "networks", networkSchema, signal);
+  }
+
+  subnets(networkID: string, signal: AbortSignal): Promise<Named[]> {
+    const request = { what: "list subnets", path: "/subnets", query: { network_id: networkID } };
+    return this.#service.list(request, "subnets", namedSchema, signal);
+  }
+
+  securityGroups(name: string | undefined, signal: AbortSignal): Promise<SecurityGroup[]> {
+    const query = { name, fields: Object.keys(groupSchema.shape) };
+    const request = { what: "list security groups", path: "/security-groups", query };
+    return this.#service.list(request, "security_groups", groupSchema, signal);
+  }
+
+  async portUsage(projectID: string, signal: AbortSignal): Promise<Usage> {
+    const request = { what: "read Neutron's limits", path: path`/quotas/${projectID}/details` };
+    return (await this.#service.read(request, "quota", z.object({ port: usageSchema }), signal)).port;
+  }
+}

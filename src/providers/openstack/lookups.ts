@@ -1,0 +1,118 @@
+/** Finds what one name or ID in a class stands for. Only what was found is remembered. */
+import { DriverError } from "../../driver/errors.js";
+import { didYouMean } from "../../support/nearest.js";
+import type { Network } from "./api/neutron.js";
+import type { Flavor, Image } from "./api/nova.js";
+import type { Named } from "./api/service.js";
+import type { ClassScope } from "./scope.js";
+
+/** The cloud answered, and has no such thing, or several. */
+export class Unresolved extends DriverError {}
+
+/** An absent flavor is ResourceExhausted, as upstream has it, so that the autoscaler tries another pool. */
+export function findFlavor({ cloud, signal }: ClassScope, name: string): Promise<Flavor> {
+  return cloud.remember(`flavor ${name}`, signal, async (shared) => {
+    const flavors = await cloud.nova.flavors(shared);
+    if (flavors.some((flavor) => flavor.name === name)) return theOneNamed("flavor", name, async () => flavors);
+    throw new Unresolved("ResourceExhausted", absent("flavor", name, namesOf(flavors)).message);
+  });
+}
+
+export function findImage({ cloud, signal }: ClassScope, by: "id" | "name", value: string): Promise<Image> {
+  return cloud.remember(`image ${by} ${value}`, signal, async (shared) => {
+    const image =
+      by === "id"
+        ? await cloud.nova.image(value, shared)
+        : await theOneNamed("image", value, (name) => cloud.nova.images(name, shared));
+    if (!image) throw absent("image", value, []);
+    if (image.status !== "ACTIVE") throw new Unresolved("FailedPrecondition", `image "${value}" is ${image.status}`);
+    return image;
+  });
+}
+
+export function findNetwork({ cloud, signal }: ClassScope, by: "id" | "name", value: string): Promise<Network> {
+  return cloud.remember(`network ${by} ${value}`, signal, async (shared) => {
+    if (by === "name") return theOneNamed("network", value, (name) => cloud.neutron.networks({ name }, shared));
+    const network = (await cloud.neutron.networks({ id: value }, shared)).find(({ id }) => id === value);
+    if (!network) throw absent("network", value, []);
+    return network;
+  });
+}
+
+export function findSubnet({ cloud, signal }: ClassScope, networkID: string, id: string): Promise<string> {
+  return cloud.remember(`subnet ${networkID} ${id}`, signal, async (shared) => {
+    const ids = (await cloud.neutron.subnets(networkID, shared)).map((subnet) => subnet.id);
+    return among(`subnet of network ${networkID}`, id, ids);
+  });
+}
+
+/** Every project has a group `default`, and a user can see other projects' groups, so the project's own come first. */
+export function findSecurityGroup({ cloud, signal }: ClassScope, wanted: string): Promise<Named> {
+  return cloud.remember(`security group ${wanted}`, signal, async (shared) => {
+    const { project } = await cloud.keystone.login(shared);
+    return theOneNamed("security group", wanted, async (name) => {
+      const groups = await cloud.neutron.securityGroups(name, shared);
+      const own = groups.filter((group) => group.name === wanted && group.project_id === project.id);
+      return own.length > 0 ? own : groups;
+    });
+  });
+}
+
+export function findVolumeType({ cloud, signal }: ClassScope, name: string): Promise<Named> {
+  return cloud.remember(`volume type ${name}`, signal, async (shared) => {
+    const types = await cloud.cinder.types(shared);
+    return theOneNamed("volume type", name, async () => types);
+  });
+}
+
+export function findKeyPair({ cloud, signal }: ClassScope, name: string): Promise<string> {
+  return cloud.remember(`key pair ${name}`, signal, async (shared) =>
+    among("key pair", name, await cloud.nova.keyPairs(shared)),
+  );
+}
+
+/** Nova also takes `zone:host` and `:host`. */
+export function findZone({ cloud, signal }: ClassScope, value: string): Promise<string> {
+  const [zone] = value.split(":");
+  return cloud.remember(`zone ${value}`, signal, async (shared) =>
+    zone ? among("zone", zone, await cloud.nova.zones(shared)) : value,
+  );
+}
+
+export function findServerGroup({ cloud, signal }: ClassScope, id: string): Promise<string> {
+  return cloud.remember(`server group ${id}`, signal, async (shared) => {
+    if (!(await cloud.nova.serverGroup(id, shared))) throw absent("server group", id, []);
+    return id;
+  });
+}
+
+/** `list` is asked for the name first, and for everything only if that finds nothing: an ID, or a hint for a typo. */
+async function theOneNamed<T extends Named>(
+  kind: string,
+  name: string,
+  list: (name: string | undefined) => Promise<T[]>,
+): Promise<T> {
+  const [first, ...others] = (await list(name)).filter((one) => one.name === name);
+  if (first && others.length === 0) return first;
+  if (first) {
+    const ids = [first, ...others].map(({ id }) => id).join(", ");
+    throw new Unresolved("InvalidArgument", `more than one ${kind} is named "${name}": ${ids}`);
+  }
+  const all = await list(undefined);
+  const byID = all.find(({ id }) => id === name);
+  if (!byID) throw absent(kind, name, namesOf(all));
+  return byID;
+}
+
+function among(kind: string, name: string, names: string[]): string {
+  if (!names.includes(name)) throw absent(kind, name, names);
+  return name;
+}
+
+function absent(kind: string, name: string, names: string[]): Unresolved {
+  return new Unresolved("InvalidArgument", `there is no ${kind} "${name}"${didYouMean(name, names)}`);
+}
+
+function namesOf(all: Named[]): string[] {
+  return all.flatMap(({ name }) => name ?? []);
+}

@@ -1,0 +1,41 @@
+import type { ServerRequest } from "./api/nova.js";
+import type { Plan } from "./plan.js";
+import type { MachineScope } from "./scope.js";
+import { metadataOf, rootDiskOf } from "./spec.js";
+import { encodeUserData } from "./user-data.js";
+
+/** The first that takes a volume type in a block device mapping. */
+const TYPED_MAPPING_API = "compute 2.67";
+
+/** The IDs of what the driver made ahead of the server. */
+export interface Prepared {
+  port?: string | undefined;
+  volume?: string | undefined;
+}
+
+/** The server as upstream makes it, so that upstream can adopt and delete it. */
+export function serverRequest({ name, secret }: MachineScope, plan: Plan, { port, volume }: Prepared): ServerRequest {
+  const { spec, flavor, image, networks } = plan;
+  const disk = rootDiskOf(spec);
+  const root = { boot_index: 0, destination_type: "volume", volume_size: spec.rootDiskSize };
+  // A volume that goes with its server would also go with one that found no host.
+  const mapping = volume
+    ? { ...root, source_type: "volume", uuid: volume, delete_on_termination: false }
+    : { ...root, source_type: "image", uuid: image.id, delete_on_termination: true };
+  const type = disk === "typed-by-nova" ? spec.rootDiskType : undefined;
+  const server = {
+    name,
+    flavorRef: flavor.id,
+    imageRef: image.id,
+    key_name: spec.keyName,
+    availability_zone: spec.availabilityZone,
+    metadata: metadataOf(spec),
+    security_groups: spec.securityGroups?.length ? spec.securityGroups.map((group) => ({ name: group })) : undefined,
+    networks: port ? [{ port }] : networks.map(({ id }) => ({ uuid: id })),
+    user_data: encodeUserData(secret.userData),
+    config_drive: spec.useConfigDrive ?? undefined,
+    block_device_mapping_v2: disk === "image" ? undefined : [{ ...mapping, volume_type: type }],
+  };
+  const hints = spec.serverGroupID ? { "os:scheduler_hints": { group: spec.serverGroupID } } : {};
+  return { body: { server, ...hints }, microversion: type ? TYPED_MAPPING_API : undefined };
+}

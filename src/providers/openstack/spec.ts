@@ -1,0 +1,133 @@
+/** The providerSpec, field for field upstream's. As there, null and an empty string count as absent. */
+import { isIP } from "node:net";
+import { z } from "zod";
+import { ALWAYS } from "../../driver/validation.js";
+import { isRecord } from "../../support/json.js";
+import { markFaults } from "./ownership.js";
+
+export const ROOT_DISK_TAG = "mcm-driver.root-disk";
+export const VOLUME_ZONE_TAG = "mcm-driver.volume-zone";
+
+export const tagSchemas = {
+  [ROOT_DISK_TAG]: z
+    .literal("with-server")
+    .describe("Nova makes the typed root volume after it has found a host, so a shortage creates no volume."),
+  [VOLUME_ZONE_TAG]: z
+    .string()
+    .min(1)
+    .describe("The Cinder zone of the root volume, or `none` to let Cinder choose. Default: `availabilityZone`."),
+};
+
+const name = z.string().max(255, "must be at most 255 characters");
+const cidr = name.refine(isAddressRange, "must be an address range such as 100.96.0.0/11");
+
+const tags = z
+  .record(
+    z.string().regex(/^[a-zA-Z0-9_:. -]{1,255}$/, "is not a valid key: use 1 to 255 of a-z A-Z 0-9 - _ : . and space"),
+    name.nullable(),
+  )
+  .superRefine(requireMarks, ALWAYS);
+
+const network = z
+  .strictObject({
+    id: name.nullish().describe("The network's ID."),
+    name: name.nullish().describe("The network's name, in place of `id`."),
+    podNetwork: z.boolean().nullish().describe("Whether pod traffic is allowed on this interface."),
+  })
+  .refine((one) => !one.id !== !one.name, "needs exactly one of id and name");
+
+const machineSpec = z
+  .strictObject({
+    region: name.min(1).describe("Picks the catalog's endpoints, and is part of the provider ID."),
+    availabilityZone: name.min(1).describe("The zone of the server, and of a typed root volume."),
+    flavorName: name.min(1).describe("The flavor's exact name."),
+    keyName: name.min(1).describe("The Nova key pair."),
+    imageID: name.nullish().describe("The image's ID. It wins over `imageName`; one of the two is required."),
+    imageName: name.nullish().describe("The name of exactly one image."),
+    securityGroups: z.array(name.min(1)).nullish().describe("Names of security groups."),
+    tags: tags.describe(
+      "Metadata of server and volume. One key must contain `kubernetes.io-cluster-` and one `kubernetes.io-role-`.",
+    ),
+    networkID: name.nullish().describe("The network of the one interface. Either this or `networks` is required."),
+    subnetIDs: z.array(name.min(1)).nullish().describe("With `networkID`: the port gets one address in each."),
+    subnetID: name.nullish().describe("Deprecated. Added to `subnetIDs`."),
+    networks: z.array(network).nullish().describe("One interface each, in this order."),
+    podNetworkCIDRs: z.array(cidr.min(1)).nullish().describe("Pod ranges, allowed on the pod network's port."),
+    podNetworkCidr: cidr.nullish().describe("Deprecated. Added to `podNetworkCIDRs`; one of the two is required."),
+    rootDiskSize: z.int().min(0, "must not be negative").nullish().describe("In GiB. Above 0: boot from a volume."),
+    rootDiskType: name.nullish().describe("The root volume's type. It has no effect without `rootDiskSize`."),
+    useConfigDrive: z.boolean().nullish().describe("Whether the user data also comes on a config drive."),
+    serverGroupID: name.nullish().describe("The ID of a server group to join."),
+  })
+  .superRefine(requireAlternatives, ALWAYS);
+
+export const specSchema = z.strictObject({
+  apiVersion: z.literal("openstack.machine.gardener.cloud/v1alpha1"),
+  kind: z.literal("MachineProviderConfig"),
+  spec: machineSpec,
+});
+
+/** What delete, status and list read. Only region and marks are required: a class that went bad must block none. */
+export const identitySchema = z.object({
+  spec: z.object({
+    region: name.min(1),
+    tags: z.record(z.string(), z.unknown()).superRefine(requireMarks),
+    networkID: name.nullish().catch(undefined),
+    networks: z.array(network).nullish().catch(undefined),
+    podNetworkCIDRs: z.array(cidr).nullish().catch(undefined),
+    podNetworkCidr: cidr.nullish().catch(undefined),
+  }),
+});
+
+export type Spec = z.output<typeof machineSpec>;
+export type Identity = z.output<typeof identitySchema>["spec"];
+
+export function podRanges({ podNetworkCIDRs, podNetworkCidr }: Identity): string[] {
+  return unite(podNetworkCIDRs, podNetworkCidr);
+}
+
+/** Empty when Nova makes the ports. */
+export function subnetsOf({ networkID, subnetIDs, subnetID }: Spec): string[] {
+  return networkID ? unite(subnetIDs, subnetID) : [];
+}
+
+/** Upstream deletes a root volume only for a class with size and type, so the driver makes one for no other. */
+export function rootDiskOf(spec: Spec): "image" | "by-nova" | "typed-by-nova" | "by-driver" {
+  if (!spec.rootDiskSize) return "image";
+  if (!spec.rootDiskType) return "by-nova";
+  return spec.tags[ROOT_DISK_TAG] ? "typed-by-nova" : "by-driver";
+}
+
+export function volumeZoneOf({ tags, availabilityZone }: Spec): string | undefined {
+  const zone = tags[VOLUME_ZONE_TAG] ?? availabilityZone;
+  return zone.toLowerCase() === "none" ? undefined : zone;
+}
+
+export function metadataOf({ tags }: Spec): Record<string, string> {
+  return Object.fromEntries(Object.entries(tags).map(([key, value]) => [key, value ?? ""]));
+}
+
+function unite(list: string[] | null | undefined, one: string | null | undefined): string[] {
+  return [...new Set([...(list ?? []), one ?? ""])].filter(Boolean).sort();
+}
+
+function isAddressRange(text: string): boolean {
+  const [, address = "", bits = "0"] = /^([^/]*)(?:\/(\d+))?$/.exec(text) ?? [];
+  return text === "" || (isIP(address) > 0 && Number(bits) <= (isIP(address) === 4 ? 32 : 128));
+}
+
+function requireMarks(tags: unknown, context: z.RefinementCtx): void {
+  if (isRecord(tags)) for (const message of markFaults(tags)) context.addIssue({ code: "custom", message });
+}
+
+function requireAlternatives(spec: unknown, context: z.RefinementCtx): void {
+  if (!isRecord(spec)) return;
+  const has = (field: string): boolean => [spec[field]].flat().some(Boolean);
+  const refuse = (field: string, message: string): void => context.addIssue({ code: "custom", path: [field], message });
+  if (!has("imageID") && !has("imageName")) refuse("imageID", "is required, or else imageName");
+  if (!has("networkID") && !has("networks")) refuse("networkID", "is required, or else networks");
+  if (has("networkID") && has("networks")) refuse("networks", "must not be set beside networkID");
+  if (!has("podNetworkCIDRs") && !has("podNetworkCidr")) {
+    refuse("podNetworkCIDRs", "is required, or else podNetworkCidr");
+  }
+}
