@@ -1,0 +1,89 @@
+/** What we read of Proxmox's answers. Its types are loose: unset keys are absent, and numbers may come as text. */
+import { z } from "zod";
+
+const amount = z.coerce.number().optional();
+const flag = z.coerce.number().default(0).transform(Boolean);
+
+function list(separator: RegExp): z.ZodType<string[], string | undefined> {
+  return z
+    .string()
+    .default("")
+    .transform((text) => text.toLowerCase().split(separator).filter(Boolean));
+}
+
+/** `vmid`, `node`, `type`, `tags` and `lock` are live. The rest is sampled, and may be a former holder's of the VMID. */
+export const guestSchema = z.object({
+  type: z.enum(["qemu", "lxc"]),
+  vmid: z.coerce.number(),
+  node: z.string(),
+  tags: list(/[;,\s]/),
+  lock: z.string().optional(),
+  name: z.coerce.string().optional(),
+  status: z.string().optional(),
+  template: flag,
+  maxmem: amount,
+});
+
+export const nodeSchema = z.object({
+  node: z.string(),
+  status: z.string().default("unknown"),
+  maxcpu: amount,
+  maxmem: amount,
+  mem: amount,
+});
+
+export const storageSchema = z.object({
+  storage: z.string(),
+  node: z.string(),
+  status: z.string().default("unknown"),
+  content: list(/,/),
+  shared: flag,
+  maxdisk: amount,
+  disk: amount,
+});
+
+export const configSchema = z
+  .looseObject({ digest: z.string() })
+  .transform(
+    (config): Config => Object.fromEntries(Object.entries(config).map(([key, value]) => [key, String(value)])),
+  );
+
+export const interfacesSchema = z.object({
+  result: z.array(
+    z.object({
+      "hardware-address": z.string().default(""),
+      "ip-addresses": z.array(z.object({ "ip-address": z.string() })).default([]),
+    }),
+  ),
+});
+
+export type Guest = z.output<typeof guestSchema>;
+export type Node = z.output<typeof nodeSchema>;
+export type Storage = z.output<typeof storageSchema>;
+export type GuestInterface = z.output<typeof interfacesSchema>["result"][number];
+export type Config = Readonly<Record<string, string>>;
+
+/** One look at `/cluster/resources`. */
+export interface Cluster {
+  /** When the request began. */
+  seenAt: number;
+  nodes: Node[];
+  guests: Map<number, Guest>;
+  /** One entry for each node that has the storage. */
+  storages: Storage[];
+}
+
+export interface VmAddress {
+  node: string;
+  vmid: number;
+}
+
+export interface StorageAddress {
+  node: string;
+  storage: string;
+}
+
+export interface Volume {
+  volid: string;
+  size: number;
+}

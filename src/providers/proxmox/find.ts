@@ -1,0 +1,133 @@
+/** Finds a Machine's VMs. The cluster's list says where to look, and only a VM's configuration says whose it is. */
+import { DriverError } from "../../driver/errors.js";
+import { poll } from "../../support/poll.js";
+import { TASK_TIMEOUT_MS } from "./api/tasks.js";
+import type { Cluster, Config, Guest, VmAddress } from "./api/types.js";
+import { ProxmoxError, troubleOf } from "./errors.js";
+import type { ClassJob, MachineJob } from "./job.js";
+import { isConfigured, machineDigest, proveOwned, tagOf, type Vm, type VmID } from "./ownership.js";
+import { MAX_VMID, MIN_VMID } from "./spec.js";
+import { candidateVmids } from "./vmids.js";
+
+/** A clone moves once, to its target. More moves than this in one look are a passing storm. */
+const MAX_MOVES = 3;
+
+export interface Sighting extends VmAddress {
+  config: Config;
+}
+
+export interface Survey {
+  cluster: Cluster;
+  /** The Machine's VMs. */
+  vms: Vm[];
+  /** Guests that may be the Machine's, but have no description while they are being cloned or destroyed. */
+  stubs: Sighting[];
+}
+
+/** The configuration of the VM that has the VMID, wherever it is by now. Undefined if there is none. */
+export async function readGuest(job: ClassJob, cluster: Cluster, vmid: number): Promise<Sighting | undefined> {
+  for (let moves = 0, view = cluster; ; moves++, view = await job.api.cluster(job.signal)) {
+    const guest = view.guests.get(vmid);
+    if (guest?.type !== "qemu") return undefined;
+    const { node } = guest;
+    if (view.nodes.some((one) => one.node === node && one.status === "offline")) {
+      throw new ProxmoxError("unreachable", "Unavailable", `VM ${vmid} is on node ${node}, which is offline`);
+    }
+    try {
+      return { node, vmid, config: await job.api.config(guest, job.signal) };
+    } catch (error) {
+      if (troubleOf(error) !== "absent" || moves === MAX_MOVES) throw error;
+    }
+  }
+}
+
+export async function surveyByID(job: MachineJob, { vmid, uuid }: VmID): Promise<Survey> {
+  const { api, signal } = job;
+  let cluster = await api.cluster(signal);
+  // An ACL on the VM or its pool can hide it from the list.
+  if (!cluster.guests.has(vmid) && vmid >= MIN_VMID && vmid <= MAX_VMID && (await api.isTaken(vmid, signal))) {
+    cluster = await api.cluster(signal);
+    if (!cluster.guests.has(vmid) && (await api.isTaken(vmid, signal))) {
+      throw new DriverError("PermissionDenied", `VM ${vmid} exists, but VM.Audit on /vms/${vmid} is needed to see it`);
+    }
+  }
+  const found = sort(job, cluster, [await readGuest(job, cluster, vmid)]);
+  return { ...found, vms: found.vms.filter(({ marks }) => uuid === undefined || marks.uuid === uuid) };
+}
+
+/** Costs one request for each guest that has the Machine's name, its tag or one of its VMIDs, and none for others. */
+export async function surveyByName(job: MachineJob): Promise<Survey> {
+  const { scope, machine } = job;
+  const cluster = await job.api.cluster(job.signal);
+  const vmids = candidateVmids(scope, machine.name);
+  const ownDigest = machineDigest(scope, machine.name);
+  const isLikely = (guest: Guest): boolean => {
+    const tag = tagOf(guest);
+    if (tag) return tag.ofMachine === ownDigest;
+    return guest.name === machine.name || (guest.vmid === vmids[0] && (!guest.name || guest.lock === "clone"));
+  };
+  const suspects = [...cluster.guests.values()].filter(
+    (guest) => vmids.includes(guest.vmid) || guest.name === machine.name || isLikely(guest),
+  );
+  const sightings = suspects.map((guest) =>
+    readGuest(job, cluster, guest.vmid).catch((error: unknown) => {
+      // A dead node's other guests must not hold up work on the nodes that are alive.
+      if (troubleOf(error) === "unreachable" && !isLikely(guest)) return undefined;
+      throw error;
+    }),
+  );
+  return sort(job, cluster, await Promise.all(sightings));
+}
+
+/**
+ * Surveys once the clones and destroys that may concern the Machine have ended.
+ * A task does not say which VMID it clones to, so every such task that runs on a doubtful guest's node counts.
+ */
+export async function settled(job: MachineJob, survey: () => Promise<Survey>): Promise<Survey> {
+  const { api, signal } = job;
+  const first = await survey();
+  const doubtful = doubtfulIn(first);
+  if (doubtful.length === 0) return first;
+
+  const what = `a running clone or destroy of VM ${doubtful.map(({ vmid }) => vmid).join(", ")}`;
+  job.progress(`waiting for ${what}`);
+  let awaited: string[] | undefined;
+  return poll({ clock: api.clock, signal, timeoutMs: TASK_TIMEOUT_MS, what }, async () => {
+    const nodes = [...new Set(doubtful.map(({ node }) => node))];
+    const tasks = (await Promise.all(nodes.map((node) => api.tasks.active(node, signal)))).flat();
+    const running = tasks.filter(({ type }) => type === "qmclone" || type === "qmdestroy").map(({ upid }) => upid);
+    awaited = (awaited ?? running).filter((upid) => running.includes(upid));
+    const current = await survey();
+    return awaited.length === 0 || doubtfulIn(current).length === 0 ? current : undefined;
+  });
+}
+
+/** The same VM as it is now. A VMID is no identity, so this comes between any wait and the next write. */
+export async function reread(job: MachineJob, vm: Vm): Promise<Vm> {
+  const current = proveOwned(job.scope, vm, await job.api.config(vm, job.signal));
+  if (current?.marks.uuid === vm.marks.uuid) return current;
+  throw new ProxmoxError("absent", "Aborted", `VM ${vm.vmid} was removed meanwhile`);
+}
+
+/** The Machine's one VM. OutOfRange makes the controller run its orphan collector. */
+export function onlyVm({ vms }: Survey): Vm | undefined {
+  if (vms.length < 2) return vms[0];
+  const vmids = vms.map(({ vmid }) => vmid).join(", ");
+  throw new DriverError("OutOfRange", `VMs ${vmids} all belong to machine ${vms[0]?.marks.machine}`);
+}
+
+/** A clone drops its lock a moment before it moves to its target and joins its pool. */
+function doubtfulIn({ vms, stubs }: Survey): Sighting[] {
+  return [...stubs, ...vms.filter((vm) => !isConfigured(vm))];
+}
+
+function sort({ scope, machine }: MachineJob, cluster: Cluster, sightings: (Sighting | undefined)[]): Survey {
+  const guests = sightings.filter((guest) => guest !== undefined);
+  return {
+    cluster,
+    vms: guests
+      .flatMap((guest) => proveOwned(scope, guest, guest.config) ?? [])
+      .filter(({ marks }) => marks.machine === machine.name),
+    stubs: guests.filter(({ config }) => !config.name && (config.lock === "clone" || config.lock === "destroyed")),
+  };
+}

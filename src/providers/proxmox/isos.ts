@@ -1,0 +1,89 @@
+/** The NoCloud ISO that carries a VM's user data. Proxmox's own cloud-init drive cannot be filled through the API. */
+import { createHash } from "node:crypto";
+import { drivesOf } from "./api/config.js";
+import type { Cluster, StorageAddress } from "./api/types.js";
+import { writeIso } from "./iso9660.js";
+import { type ClassJob, change, type MachineJob } from "./job.js";
+import { digest, type Scope, type Vm } from "./ownership.js";
+
+/** A file has no other marks than its name: the owner's digest, the VMID, the content's digest and the Machine. */
+const ISO_VOLID = /^([^:]+):iso\/mcm-([0-9a-f]{16})-(\d+)-[0-9a-f]{8}-([a-z0-9.-]+)\.iso$/;
+
+export interface Iso extends StorageAddress {
+  volid: string;
+  vmid: number;
+  machine: string;
+}
+
+export function noCloudImage(machine: string, instanceID: string, userData: Buffer): Buffer {
+  // JSON is YAML, and keeps a name such as 1e3 or "no" a string.
+  const metaData = `${JSON.stringify({ "instance-id": instanceID, "local-hostname": machine })}\n`;
+  return writeIso("cidata", { "meta-data": Buffer.from(metaData), "user-data": userData });
+}
+
+/** Returns the volume ID of an ISO with the call's user data, and uploads it unless an earlier attempt did. */
+export async function ensureIso(job: MachineJob, vm: Vm, storage: string, isNew: boolean): Promise<string> {
+  const { api, scope, signal } = job;
+  const image = noCloudImage(vm.marks.machine, vm.marks.uuid, job.secret.userData ?? Buffer.alloc(0));
+  const content = createHash("sha256").update(image).digest("hex").slice(0, 8);
+  const fileName = `mcm-${ownerDigest(scope)}-${vm.vmid}-${content}-${vm.marks.machine}.iso`;
+  const volid = `${storage}:iso/${fileName}`;
+  const place = { node: vm.node, storage };
+  const isDone = async (): Promise<boolean> =>
+    (await api.isos(place, signal)).some((volume) => volume.volid === volid && volume.size === image.length);
+
+  if (!isNew && (await isDone())) job.reused("iso");
+  else {
+    const what = `the upload of the user data to storage ${storage}`;
+    await change(job, { what, send: () => api.uploadIso(place, fileName, image, signal), isDone });
+  }
+  return volid;
+}
+
+/** The scope's ISOs in one place. */
+export async function isosAt({ api, scope, signal }: ClassJob, place: StorageAddress): Promise<Iso[]> {
+  return (await api.isos(place, signal)).flatMap(({ volid }) => parseIso(scope, place.node, volid) ?? []);
+}
+
+/** Where the class's ISOs can be seen just now: a shared storage once, and a local one on each node that is up. */
+export function isoPlaces({ isoStorage }: Scope, { nodes, storages }: Cluster): StorageAddress[] {
+  const isOnline = (name: string): boolean => nodes.some(({ node, status }) => node === name && status === "online");
+  const places = storages.filter(
+    (one) => one.storage === isoStorage && one.status === "available" && isOnline(one.node),
+  );
+  return places[0]?.shared ? places.slice(0, 1) : places;
+}
+
+/** The VM's ISOs: the one in its drive, and any that was uploaded but never attached. */
+export async function isosOf(job: MachineJob, vm: Vm, cluster: Cluster): Promise<Iso[]> {
+  const attached = drivesOf(vm.config).flatMap(({ volid }) => parseIso(job.scope, vm.node, volid) ?? []);
+  const names = [job.scope.isoStorage, ...attached.map(({ storage }) => storage)];
+  const places = cluster.storages.filter(
+    ({ node, storage, content }) => node === vm.node && names.includes(storage) && content.includes("iso"),
+  );
+  // A storage that we may not list is no reason to leave a bootstrap token behind.
+  const unlisted = attached.filter(({ storage }) => !places.some((place) => place.storage === storage));
+  const listed = (await Promise.all(places.map((place) => isosAt(job, place)))).flat();
+  return [...listed, ...unlisted].filter(({ vmid, machine }) => vmid === vm.vmid && machine === vm.marks.machine);
+}
+
+export function removeIso(job: MachineJob, iso: Iso): Promise<void> {
+  return change(job, {
+    what: `the removal of ${iso.volid}`,
+    send: () => job.api.deleteVolume(iso, iso.volid, job.signal),
+    isDone: async () => !(await isosAt(job, iso)).some(({ volid }) => volid === iso.volid),
+  });
+}
+
+export function isUserDataIso(volid: string): boolean {
+  return ISO_VOLID.test(volid);
+}
+
+function parseIso(scope: Scope, node: string, volid: string): Iso | undefined {
+  const [, storage = "", owner, vmid, machine = ""] = ISO_VOLID.exec(volid) ?? [];
+  return owner === ownerDigest(scope) ? { node, storage, volid, vmid: Number(vmid), machine } : undefined;
+}
+
+function ownerDigest({ cluster, role }: Scope): string {
+  return digest(16, cluster, role);
+}

@@ -1,0 +1,26 @@
+import type { ClassInput, ProviderModule } from "../../driver/provider.js";
+import { type Fault, faultsOf, secretText } from "../../driver/validation.js";
+import { createProvider } from "./provider.js";
+import { secretSchema } from "./secret.js";
+import { specSchema } from "./spec.js";
+
+/** The name is part of the ISO's file name, which may have 255 characters. */
+const MAX_NAME_LENGTH = 200;
+
+export const proxmoxModule: ProviderModule = {
+  specSchema,
+  secretSchema,
+  confidentialKeys: ["tokenSecret", "password"],
+  tagsPath: ["tags"],
+  tagSchemas: {},
+  holdsOnShortage: true,
+  validate({ spec, secret }: ClassInput, machineName = ""): Fault[] {
+    const tooLong = { path: ["machine", "name"], message: `must be at most ${MAX_NAME_LENGTH} characters` };
+    return [
+      ...faultsOf(specSchema, spec, ["providerSpec"]),
+      ...faultsOf(secretSchema, secretText(secret), ["secret"]),
+      ...(machineName.length > MAX_NAME_LENGTH ? [tooLong] : []),
+    ];
+  },
+  createProvider,
+};

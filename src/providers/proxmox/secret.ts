@@ -1,0 +1,117 @@
+import { X509Certificate } from "node:crypto";
+import { z } from "zod";
+import { ALWAYS, invalidInput, parseOrRefuse, secretText } from "../../driver/validation.js";
+import type { Environment } from "../../support/http/proxy.js";
+import type { TlsOptions } from "../../support/http/types.js";
+
+export interface Credentials {
+  /** Entry nodes, each ending in `/api2/json`. */
+  urls: string[];
+  login: { tokenID: string; tokenSecret: string } | { username: string; password: string };
+  tls: TlsOptions;
+}
+
+const TRUE = /^(1|t|true)$/i;
+const PAIRS = [
+  ["tokenID", "tokenSecret"],
+  ["username", "password"],
+] as const;
+
+function splitUrls(text: string): string[] {
+  return text.split(/[\s,]+/).filter(Boolean);
+}
+
+function isEntryUrl(text: string): boolean {
+  if (!URL.canParse(text)) return false;
+  const { protocol, username, password } = new URL(text);
+  return ["https:", "http:"].includes(protocol) && !username && !password;
+}
+
+function isCertificate(pem: string): boolean {
+  try {
+    return Boolean(new X509Certificate(pem));
+  } catch {
+    return false;
+  }
+}
+
+const urlsSchema = z
+  .string()
+  .refine(
+    (text) => splitUrls(text).length > 0 && splitUrls(text).every(isEntryUrl),
+    "must be URLs such as https://pve1.example.com:8006, without a user name, separated by commas",
+  );
+const usernameSchema = z.string().regex(/^[^\s:/]+@[\w.-]+$/, "must be user@realm, such as mcm@pve");
+
+const loginKeys = {
+  url: urlsSchema
+    .optional()
+    .describe(
+      "One or more entry nodes, separated by commas, such as `https://pve1.example.com:8006`. Without it, the driver's `PVE_API`, `PVE_USER`, `PVE_PASSWORD` and `PVE_INSECURE` apply.",
+    ),
+  tokenID: z
+    .string()
+    .regex(/^[!-~]+@[\w.-]+![\w.-]+$/, "must be user@realm!token, such as mcm@pve!driver")
+    .optional()
+    .describe("An API token's ID, `user@realm!token`."),
+  tokenSecret: z
+    .string()
+    .regex(/^[!-~]+$/, "must be the token's value alone")
+    .optional()
+    .describe("The API token's value."),
+  username: usernameSchema.optional().describe("`user@realm`, for a ticket login in place of a token."),
+  password: z.string().optional().describe("The user's password. The user cannot have a second factor."),
+  caCert: z
+    .string()
+    .refine(isCertificate, "must be a PEM certificate")
+    .optional()
+    .describe("The cluster's CA in PEM, as in `/etc/pve/pve-root-ca.pem`. Default: the system's roots."),
+  insecure: z
+    .string()
+    .regex(/^(1|t|true|0|f|false)$/i, "must be true or false")
+    .optional()
+    .describe("`true` skips the verification of the server's certificate."),
+};
+
+function checkLogin(secret: Record<string, unknown>, context: z.RefinementCtx): void {
+  const fault = (key: string, message: string): void => context.addIssue({ code: "custom", path: [key], message });
+  const begun = PAIRS.filter((pair) => pair.some((key) => secret[key]));
+  // The variables apply only as a whole, so that a Secret's password never goes to an address that it did not name.
+  if (!secret.url && begun.length > 0) fault("url", "is required when the Secret has a login");
+  if (secret.url && begun.length === 0) fault("tokenID", "is required with tokenSecret, or else username and password");
+  if (begun.length > 1) fault("tokenID", "cannot be combined with username and password");
+  for (const pair of begun.length === 1 ? begun : []) {
+    for (const key of pair) if (!secret[key]) fault(key, `is required: a login needs ${pair.join(" and ")}`);
+  }
+}
+
+const loginSchema = z.object(loginKeys).superRefine(checkLogin, ALWAYS);
+
+export const secretSchema = z
+  .object({ ...loginKeys, userData: z.string().describe("cloud-init or Ignition data. It reaches the VM unchanged.") })
+  .superRefine(checkLogin, ALWAYS);
+
+const variablesSchema = z.object({ PVE_API: urlsSchema, PVE_USER: usernameSchema, PVE_PASSWORD: z.string().min(1) });
+
+export function readCredentials(secret: Readonly<Record<string, Buffer>>, env: Environment): Credentials {
+  const { userData: _, ...keys } = secret;
+  const values = parseOrRefuse(loginSchema, secretText(keys), ["secret"]);
+  const { url, tokenID, tokenSecret = "", username = "", password = "", caCert: ca, insecure = "" } = values;
+  if (url) {
+    const login = tokenID ? { tokenID, tokenSecret } : { username, password };
+    return { urls: splitUrls(url).map(apiUrl), login, tls: { ca, insecure: TRUE.test(insecure) } };
+  }
+  if (!env.PVE_API) throw invalidInput([{ path: ["secret", "url"], message: "is required, since PVE_API is not set" }]);
+  const { PVE_API, PVE_USER, PVE_PASSWORD } = parseOrRefuse(variablesSchema, { ...env }, []);
+  return {
+    urls: splitUrls(PVE_API).map(apiUrl),
+    login: { username: PVE_USER, password: PVE_PASSWORD },
+    tls: { ca, insecure: TRUE.test(env.PVE_INSECURE ?? "") },
+  };
+}
+
+/** Takes the address with or without `/api2/json`, and as the browser shows it. */
+function apiUrl(text: string): string {
+  const { origin, pathname } = new URL(text);
+  return `${origin}${pathname.replace(/\/(api2\/json\/?)?$/, "")}/api2/json`;
+}

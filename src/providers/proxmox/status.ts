@@ -1,0 +1,47 @@
+import { isIP } from "node:net";
+import { DriverError } from "../../driver/errors.js";
+import type { Address, MachineInfo, MachineStatus } from "../../driver/provider.js";
+import { hasAgent, macOf, nicKeysOf } from "./api/config.js";
+import { onlyVm, surveyByID, surveyByName } from "./find.js";
+import type { MachineJob } from "./job.js";
+import { isConfigured, isLeftoverID, parseProviderID, type Vm } from "./ownership.js";
+
+const LINK_LOCAL = /^(169\.254\.|fe[89ab].:)/i;
+
+export async function getMachineStatus(job: MachineJob): Promise<MachineStatus> {
+  const { providerID } = job.machine;
+  if (isLeftoverID(providerID)) return { state: "absent" };
+  const survey = await (providerID ? surveyByID(job, parseProviderID(providerID)) : surveyByName(job));
+  const vm = onlyVm(survey);
+  if (!vm) {
+    // A VM that has been given its provider ID is no stub, unless it is all but destroyed.
+    const stub = providerID ? undefined : survey.stubs[0];
+    return stub
+      ? { state: "unfinished", reason: `VM ${stub.vmid} is locked (${stub.config.lock})` }
+      : { state: "absent" };
+  }
+  if (!isConfigured(vm)) return { state: "unfinished", reason: `VM ${vm.vmid} is not configured yet` };
+  if (!(await job.api.isRunning(vm, job.signal))) return { state: "unfinished", reason: `VM ${vm.vmid} is stopped` };
+  return { state: "finished", ...infoOf(vm, await addressesOf(job, vm)) };
+}
+
+export function infoOf({ marks }: Vm, addresses: Address[]): MachineInfo {
+  return { providerID: marks.providerID, nodeName: marks.machine, addresses };
+}
+
+/** What the guest agent says of the VM's own NICs, if it answers. It is silent during boot, or not installed. */
+export async function addressesOf({ api, log, signal }: MachineJob, vm: Vm): Promise<Address[]> {
+  if (!hasAgent(vm.config)) return [];
+  const interfaces = await api.guestInterfaces(vm, signal).catch((error: unknown) => {
+    signal.throwIfAborted();
+    log.debug({ code: DriverError.from(error).code }, "the guest agent gave no addresses");
+    return [];
+  });
+  const addresses = nicKeysOf(vm.config)
+    .sort((a, b) => a.localeCompare(b, "en", { numeric: true }))
+    .map((key) => macOf(vm.config[key])?.toLowerCase())
+    .flatMap((mac) => interfaces.filter((one) => one["hardware-address"].toLowerCase() === mac))
+    .flatMap((one) => one["ip-addresses"].map((address) => address["ip-address"]))
+    .filter((address) => isIP(address) && !LINK_LOCAL.test(address));
+  return [...new Set(addresses)].map((address) => ({ type: "InternalIP", address }));
+}

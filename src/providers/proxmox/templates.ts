@@ -1,0 +1,64 @@
+import type { Fault } from "../../driver/validation.js";
+import { didYouMean } from "../../support/nearest.js";
+import { type Drive, GIB, rootDiskOf } from "./api/config.js";
+import type { Cluster, Config, Guest, VmAddress } from "./api/types.js";
+import { unlessUnreachable } from "./errors.js";
+import type { ClassJob } from "./job.js";
+import type { Spec } from "./spec.js";
+
+export interface Template extends VmAddress {
+  config: Config;
+  root: Drive;
+}
+
+export interface Templates {
+  /** Lowest VMID first, and one for each node at most. */
+  templates: Template[];
+  faults: Fault[];
+  /** Why a template cannot be read for now. */
+  outages: string[];
+}
+
+/** The templates that the class selects. With local storage, each node needs its own. */
+export async function findTemplates({ api, signal }: ClassJob, spec: Spec, cluster: Cluster): Promise<Templates> {
+  const found: Templates = { templates: [], faults: [], outages: [] };
+  const fault = (message: string, ...path: string[]): unknown =>
+    found.faults.push({ path: ["providerSpec", ...path], message });
+  const isOffline = (guest: Guest): boolean =>
+    cluster.nodes.some(({ node, status }) => node === guest.node && status === "offline");
+
+  const guests = [...cluster.guests.values()].filter(({ type }) => type === "qemu").sort((a, b) => a.vmid - b.vmid);
+  const matches = guests.filter((guest) => isSelected(spec.template, guest));
+  if (matches.length === 0) fault(noMatch(spec.template, guests, isOffline), "template", ...Object.keys(spec.template));
+
+  for (const guest of matches) {
+    const { node, vmid } = guest;
+    const config = isOffline(guest) ? undefined : await api.templateConfig(guest, signal).catch(unlessUnreachable);
+    const root = config && rootDiskOf(config, spec.rootDisk?.device);
+    const twin = found.templates.find((other) => other.node === node);
+    if (!config) found.outages.push(`template ${vmid} is on node ${node}, which is offline`);
+    else if (config.template !== "1") fault(`VM ${vmid} is not a template`, "template");
+    else if (twin) fault(`both ${twin.vmid} and ${vmid} on node ${node} match`, "template");
+    else if (!root) fault(`template ${vmid} has no disk ${spec.rootDisk?.device ?? "at all"}`, "rootDisk", "device");
+    else found.templates.push({ node, vmid, config, root });
+
+    if (root && spec.rootDisk && spec.rootDisk.sizeGiB * GIB < root.bytes) {
+      fault(`must be at least ${Math.ceil(root.bytes / GIB)}, the size in template ${vmid}`, "rootDisk", "sizeGiB");
+    }
+  }
+  return found;
+}
+
+function isSelected({ id, name, tags }: Spec["template"], guest: Guest): boolean {
+  if (tags) return guest.template && tags.every((tag) => guest.tags.includes(tag.toLowerCase()));
+  return name === undefined ? guest.vmid === id : guest.template && guest.name === name;
+}
+
+function noMatch({ id, name, tags }: Spec["template"], guests: Guest[], isOffline: (guest: Guest) => boolean): string {
+  if (id !== undefined) return `the cluster has no VM ${id}`;
+  const names = guests.flatMap((guest) => (guest.template && guest.name) || []);
+  const wanted = name === undefined ? `with the tags ${tags?.join(", ")}` : `named ${name}${didYouMean(name, names)}`;
+  // After five minutes the list no longer says what a dead node's guests are.
+  const unseen = guests.some((guest) => !guest.name && isOffline(guest));
+  return `the cluster has no template ${wanted}${unseen ? ", unless it is on a node that is offline" : ""}`;
+}

@@ -1,0 +1,29 @@
+import { machineDigest, type Scope } from "./ownership.js";
+
+/** With a range that is half full, all of them are taken for one Machine in four billion. */
+const CANDIDATES = 32;
+/** The CSI plugin's volumes belong to this VMID by default, so a VM that had it would take them all along. */
+const CSI_OWNER = 9999;
+
+/**
+ * The VMIDs that a Machine may get, best first. A clone has neither name nor description while its first disk is
+ * copied, so the VMID is all that a restarted driver can know it by. Proxmox's `nextid` reserves nothing.
+ */
+export function candidateVmids(scope: Scope, machine: string): number[] {
+  const { start, end } = scope.vmidRange;
+  const size = end - start + 1;
+  const hash = Number.parseInt(machineDigest(scope, machine), 16);
+  const first = hash % size;
+  // A stride that shares no factor with the size visits no VMID twice.
+  let stride = (Math.floor(hash / size) % size) + 1;
+  while (greatestCommonDivisor(stride, size) !== 1) stride++;
+  const vmids = Array.from(
+    { length: Math.min(CANDIDATES, size) },
+    (_, step) => start + ((first + step * stride) % size),
+  );
+  return vmids.filter((vmid) => vmid !== CSI_OWNER);
+}
+
+function greatestCommonDivisor(a: number, b: number): number {
+  return b === 0 ? a : greatestCommonDivisor(b, a % b);
+}

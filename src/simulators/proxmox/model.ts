@@ -1,0 +1,221 @@
+/** The state of a simulated Proxmox VE cluster. Tests may change it directly. */
+import type { Clock } from "../../support/clock.js";
+import { Timeline } from "../shared/timeline.js";
+
+export const MIB = 2 ** 20;
+export const GIB = 2 ** 30;
+
+/** pvestatd's period. */
+const SAMPLE_PERIOD_MS = 10_000;
+/** How long the cluster remembers the last sample from a node that has gone. */
+const SAMPLE_LIFETIME_MS = 300_000;
+
+export type Config = Record<string, string>;
+
+export interface Node {
+  name: string;
+  online: boolean;
+  cpus: number;
+  memoryBytes: number;
+  /** What the host itself uses. A start fails when this and the running guests leave too little. */
+  hostBytes: number;
+  bridges: string[];
+  /** Makes every start on the node fail with this line from QEMU. */
+  startError?: string | undefined;
+}
+
+export interface Storage {
+  id: string;
+  type: "dir" | "nfs" | "lvm" | "lvmthin" | "rbd";
+  shared: boolean;
+  content: string[];
+  /** On each node, unless it is shared. */
+  totalBytes: number;
+  /** Default: all. */
+  nodes?: string[];
+}
+
+export interface Volume {
+  serial: number;
+  volid: string;
+  /** Undefined on shared storage. */
+  node: string | undefined;
+  bytes: number;
+  /** Less than `bytes` for a linked clone. */
+  usedBytes: number;
+  /** Of an uploaded file. */
+  data?: Buffer;
+}
+
+export interface Guest {
+  /** Unlike a VMID, never used twice. */
+  serial: number;
+  vmid: number;
+  type: "qemu" | "lxc";
+  node: string;
+  config: Config;
+  startedAt?: number | undefined;
+  pool?: string | undefined;
+  /** The name in its clone request, for tests. No endpoint shows it. */
+  clonedAs?: string | undefined;
+  /** Managed by HA. */
+  ha?: boolean;
+}
+
+export interface Task {
+  upid: string;
+  node: string;
+  pid: number;
+  type: string;
+  id: string;
+  user: string;
+  startedAt: number;
+  log: string[];
+  endedAt?: number;
+  exitStatus?: string;
+}
+
+/** How long things take, in milliseconds. */
+export interface Durations {
+  /** From a task's UPID to its first step. */
+  fork: number;
+  /** Under the storage's lock. */
+  allocate: number;
+  /** Of each disk of a full clone. */
+  copy: number;
+  start: number;
+  stop: number;
+  /** Of a resize, an upload, a file's removal and each part of a destroy. */
+  short: number;
+  /** From a start until the guest agent answers. */
+  boot: number;
+  /** Until the HA manager acts on a request. */
+  ha: number;
+}
+
+export class Cluster {
+  readonly clock: Clock;
+  readonly timeline: Timeline;
+  /** Before 8.4, an error's text is in the status line alone. */
+  version = "9.1.1";
+  quorate = true;
+  nodes: Node[] = [];
+  storages: Storage[] = [];
+  pools: string[] = [];
+  volumes: Volume[] = [];
+  readonly guests = new Map<number, Guest>();
+  readonly tasks = new Map<string, Task>();
+  /** The file locks that are held. */
+  readonly locks = new Set<string>();
+  readonly durations: Durations = {
+    fork: 20,
+    allocate: 150,
+    copy: 900,
+    start: 300,
+    stop: 200,
+    short: 50,
+    boot: 8000,
+    ha: 10_000,
+  };
+  /** What pvestatd last saw, by resource ID. A guest's goes by its VMID, and so outlives the guest. */
+  readonly #samples = new Map<string, { time: number; values: Record<string, unknown> }>();
+  #sampledAt = Number.NEGATIVE_INFINITY;
+  #serial = 0;
+
+  constructor(clock: Clock) {
+    this.clock = clock;
+    this.timeline = new Timeline(clock);
+  }
+
+  nextSerial(): number {
+    return ++this.#serial;
+  }
+
+  node(name: string): Node | undefined {
+    return this.nodes.find((node) => node.name === name);
+  }
+
+  storagesOn(node: string): Storage[] {
+    return this.storages.filter(({ nodes }) => nodes?.includes(node) ?? true);
+  }
+
+  volumesOn(node: string, storage: string): Volume[] {
+    return this.volumes.filter((one) => one.volid.startsWith(`${storage}:`) && (one.node ?? node) === node);
+  }
+
+  volume(node: string, volid: string): Volume | undefined {
+    return this.volumes.find((one) => one.volid === volid && (one.node ?? node) === node);
+  }
+
+  addVolume(node: string, volid: string, bytes: number, more: Partial<Volume> = {}): Volume {
+    const { shared } = this.storages.find(({ id }) => volid.startsWith(`${id}:`)) ?? {};
+    const volume = {
+      serial: this.nextSerial(),
+      volid,
+      node: shared ? undefined : node,
+      bytes,
+      usedBytes: bytes,
+      ...more,
+    };
+    this.volumes.push(volume);
+    return volume;
+  }
+
+  removeVolume(node: string, volid: string): void {
+    const volume = this.volume(node, volid);
+    this.volumes = this.volumes.filter((one) => one !== volume);
+  }
+
+  addGuest(guest: Omit<Guest, "serial" | "type"> & Partial<Guest>): Guest {
+    const added: Guest = { type: "qemu", ...guest, serial: this.nextSerial() };
+    this.guests.set(added.vmid, added);
+    return added;
+  }
+
+  usedBytes(node: string, storage: string): number {
+    return this.volumesOn(node, storage).reduce((sum, { usedBytes }) => sum + usedBytes, 0);
+  }
+
+  usedMemory({ name, hostBytes }: Node): number {
+    const running = [...this.guests.values()].filter(({ node, startedAt }) => node === name && startedAt !== undefined);
+    return running.reduce((sum, guest) => sum + memoryOf(guest), hostBytes);
+  }
+
+  sampleOf(id: string): Record<string, unknown> | undefined {
+    const sample = this.#samples.get(id);
+    return sample && this.timeline.now() - sample.time < SAMPLE_LIFETIME_MS ? sample.values : undefined;
+  }
+
+  /** Call it before each change: nothing has changed since the last one, so this is what a timer would have seen. */
+  sampleIfDue(): void {
+    const time = this.timeline.now() - (this.timeline.now() % SAMPLE_PERIOD_MS);
+    if (time > this.#sampledAt) this.sample(time);
+  }
+
+  sample(time = this.timeline.now()): void {
+    this.#sampledAt = time;
+    const put = (id: string, values: Record<string, unknown>): unknown => this.#samples.set(id, { time, values });
+    for (const node of this.nodes.filter(({ online }) => online)) {
+      const { name, cpus, memoryBytes } = node;
+      put(`node/${name}`, { maxcpu: cpus, maxmem: memoryBytes, mem: Math.min(memoryBytes, this.usedMemory(node)) });
+      for (const { id, totalBytes } of this.storagesOn(name)) {
+        put(`storage/${name}/${id}`, { status: "available", maxdisk: totalBytes, disk: this.usedBytes(name, id) });
+      }
+    }
+    for (const guest of this.guests.values()) {
+      const { vmid, config, startedAt } = guest;
+      if (!this.node(guest.node)?.online) continue;
+      const status = startedAt === undefined ? "stopped" : "running";
+      put(`vm/${vmid}`, {
+        name: config.name ?? `VM ${vmid}`,
+        status,
+        template: Number(config.template ?? 0),
+        maxmem: memoryOf(guest),
+      });
+    }
+  }
+}
+
+export function memoryOf({ config }: Guest): number {
+  return Number(config.memory?.replace("current=", "") ?? 512) * MIB;
+}

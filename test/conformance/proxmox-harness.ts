@@ -1,0 +1,138 @@
+import { proxmox } from "../../src/providers/proxmox/entry.js";
+import { drivesIn } from "../../src/simulators/proxmox/guests.js";
+import { type Cluster, GIB, type Guest, type Volume } from "../../src/simulators/proxmox/model.js";
+import { freeDisks } from "../../src/simulators/proxmox/power.js";
+import { startProxmoxSimulator } from "../../src/simulators/proxmox/simulator.js";
+import type { Backend, Harness, HarnessOptions, Resource } from "./harness.js";
+
+export const proxmoxBackend: Backend = {
+  name: "Proxmox simulator",
+  provider: proxmox,
+  kind: "embedded",
+  lacks: {
+    leftovers: "the VM is made first and removed last, so no create that is cut off leaves anything without it",
+    requestIDs: "Proxmox has none",
+  },
+  parts: ["vm", "disk", "iso"],
+  keptInShortage: ["vm", "disk", "iso"],
+  shortageReason: /Cannot allocate memory/,
+  classify: ({ method, url }) =>
+    url.pathname.endsWith("/access/ticket") ? "login" : method === "GET" ? "read" : "write",
+  refusal: (_, reason) => ({
+    status: 400,
+    statusText: "Parameter verification failed.",
+    headers: { "content-type": "application/json" },
+    body: JSON.stringify({ data: null, errors: { description: reason } }),
+  }),
+  start,
+};
+
+async function start({ clock, expose }: HarnessOptions): Promise<Harness> {
+  const simulator = await startProxmoxSimulator({ clock });
+  const { access, cluster } = simulator;
+  const sample = simulator.sampleClass();
+  // A ticket, since a token has no login to expire.
+  const { username, password } = access;
+  const secret = { url: await expose(simulator.url), username, password, userData: sample.secret.userData ?? "" };
+  const machineClass = { ...sample, secret };
+  const withSpec = (spec: object) => ({ ...machineClass, providerSpec: { ...sample.providerSpec, ...spec } });
+  const guestOf = (server: Resource) => [...cluster().guests.values()].find((one) => idOf(one) === server.id) as Guest;
+
+  function volumeOf({ serial, volid, node, bytes, data }: Volume): Resource[] {
+    const { guests } = cluster();
+    const [, vmid, isoName] = /:iso\/mcm-\w+-(\d+)-\w+-(.+)\.iso$/.exec(volid) ?? /:vm-(\d+)-/.exec(volid) ?? [];
+    // The template's cloud-init drive is copied with it, and replaced by the ISO.
+    if (!vmid || volid.endsWith("-cloudinit")) return [];
+    const user = [...guests.values()].find(
+      (guest) => (node ?? guest.node) === guest.node && drivesIn(guest.config).some((drive) => drive.volid === volid),
+    );
+    const owner = guests.get(Number(vmid));
+    const kind = data ? "iso" : volid.includes("-pvc-") ? "persistent volume" : "disk";
+    const machine = isoName ?? (owner ? nameOf(owner) : "");
+    return [{ kind, id: `volume-${serial}`, machine, usedBy: user && idOf(user), state: { volid, bytes } }];
+  }
+
+  return {
+    simulator,
+    machineClass,
+    invalidSpec: { ...sample.providerSpec, cores: "many" },
+    confidential: [password],
+    async resources() {
+      const vms = [...cluster().guests.values()].filter(({ config }) => !config.template);
+      const servers = vms.map((guest) => ({
+        kind: "vm",
+        id: idOf(guest),
+        machine: nameOf(guest),
+        providerID: `proxmox://r1/${guest.vmid}`,
+        finished: guest.startedAt !== undefined && drivesIn(guest.config).some(({ volid }) => volid.endsWith(".iso")),
+        state: { ...guest.config, node: guest.node, running: guest.startedAt !== undefined },
+      }));
+      return [...servers, ...cluster().volumes.flatMap(volumeOf)];
+    },
+    setCapacity: async (state) => simulator.setCapacity(state),
+    async removeServer(server) {
+      const guest = guestOf(server);
+      freeDisks(cluster(), guest);
+      cluster().guests.delete(guest.vmid);
+    },
+    close: simulator.close,
+
+    otherCluster: {
+      ...withSpec({ tags: { "kubernetes.io-cluster-shoot--demo--other": "1", "kubernetes.io-role-node": "1" } }),
+      namespace: "other",
+    },
+    unresolvable: [
+      { machineClass: withSpec({ template: { name: "no-such" } }), absentName: "no-such", code: "InvalidArgument" },
+      { machineClass: withSpec({ template: { id: 9123 } }), absentName: "9123", code: "InvalidArgument" },
+      { machineClass: withSpec({ nodes: ["pve9"] }), absentName: "pve9", code: "InvalidArgument" },
+      // To a login with the least privileges, a storage that does not exist looks like one that it may not see.
+      { machineClass: withSpec({ clone: { storage: "tank" } }), absentName: "tank", code: "PermissionDenied" },
+    ],
+    wrongCredentials: { ...machineClass, secret: { ...secret, password: "not-the-password" } },
+    expireLogins: async () => access.tickets.clear(),
+    async stall() {
+      cluster().durations.copy = Number.POSITIVE_INFINITY;
+    },
+    async plantStranger(name) {
+      const vmid = freeVmid(cluster());
+      const { volid } = cluster().addVolume("pve2", `ceph:vm-${vmid}-disk-0`, GIB);
+      cluster().addGuest({
+        vmid,
+        node: "pve2",
+        pool: "k8s",
+        startedAt: clock.now(),
+        config: { name, scsi0: `${volid},size=1G` },
+      });
+      cluster().sample();
+    },
+    async plantDuplicate(server) {
+      const original = guestOf(server);
+      const vmid = freeVmid(cluster());
+      const renumber = (text: string) => text.replace(new RegExp(`\\b${original.vmid}\\b`, "g"), `${vmid}`);
+      for (const { volid } of drivesIn(original.config)) {
+        const { bytes, data } = cluster().volume(original.node, volid) as Volume;
+        cluster().addVolume(original.node, renumber(volid), bytes, { data });
+      }
+      cluster().addGuest({ ...original, vmid, config: JSON.parse(renumber(JSON.stringify(original.config))) });
+    },
+    async attachPersistentVolume(server) {
+      const guest = guestOf(server);
+      const { volid, serial } = cluster().addVolume(guest.node, `ceph:vm-9999-pvc-${guest.serial}`, GIB);
+      guest.config.scsi1 = `${volid},backup=0,size=1G`;
+      return `volume-${serial}`;
+    },
+  };
+}
+
+/** A clone has no name until its first disk is copied, and none at the end of its destruction. */
+function nameOf({ config, clonedAs }: Guest) {
+  return config.name ?? clonedAs ?? "";
+}
+
+function idOf({ serial }: Guest) {
+  return `vm-${serial}`;
+}
+
+function freeVmid(cluster: Cluster) {
+  return 1_000_000 + cluster.nextSerial();
+}
