@@ -86,9 +86,11 @@ export class Calls {
     );
   }
 
-  async #call<M extends Method>(method: M, name: string, options: CallOptions) {
-    const request = await this.#requestFor(name, options);
-    return this.#send(options, (api) => api[method](request, options.signal) as ReturnType<DriverApi[M]>);
+  #call<M extends Method>(method: M, name: string, options: CallOptions) {
+    return this.#send(options, async (api) => {
+      const response = await api[method](await this.#requestFor(name, options), options.signal);
+      return response as Awaited<ReturnType<DriverApi[M]>>;
+    });
   }
 
   async #requestFor(name: string, options: CallOptions): Promise<CreateMachineRequest> {
@@ -103,10 +105,15 @@ export class Calls {
     };
     const object = this.#objects.get(`${namespace}/${name}`) ?? admit(randomUUID());
     this.#objects.set(`${namespace}/${name}`, object);
-    return requestFor(machineClass, { name, providerId, ...(await object) });
+    return requestFor(machineClass, {
+      name,
+      providerId,
+      ...(await object),
+      ...(await harness.current?.({ name, namespace })),
+    });
   }
 
-  async #send<T>({ repeat }: CallOptions, call: (api: DriverApi) => T): Promise<Awaited<T>> {
+  async #send<T>({ repeat }: CallOptions, call: (api: DriverApi) => Promise<T>): Promise<T> {
     const { api, clock, blocking } = this.#context;
     for (let count = 0; ; count++) {
       try {

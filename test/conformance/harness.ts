@@ -91,6 +91,8 @@ export interface Harness {
   removeServer(server: Resource): Promise<void>;
   /** Runs before the first call for a Machine, where the backend needs the Machine object itself. */
   admit?(machine: { name: string; namespace: string; uid: string }): Promise<void>;
+  /** Where the backend changes the Machine object: its fields as they are now. Read before each sending of a call. */
+  current?(machine: { name: string; namespace: string }): Promise<{ uid: string; annotations: Record<string, string> }>;
   /** Undoes every knob, and removes whatever is left. */
   close(): Promise<void>;
 

@@ -148,16 +148,18 @@ export class OpenStackApi {
   /** What has one of these names, with the nameless ports and volumes that Nova made for such servers. */
   async named(names: string[]): Promise<Inventory> {
     if (names.length === 0) return { servers: [], ports: [], volumes: [] };
-    // Nova takes the name as a regular expression, and is slow to list servers that are not asked for.
-    const [servers, ports, volumes] = await Promise.all([
-      this.list("servers", { name: `^(${names.join("|")})$` }),
+    // Nova is slow to list every server. It takes a name as a pattern, but one without alternatives.
+    const stems = new Set(names.map((name) => name.replace(/([-.]\d+)+$/, "")));
+    const [ports, volumes, ...pages] = await Promise.all([
       this.list("ports"),
       this.list("volumes"),
+      ...[...stems].map((stem) => this.list("servers", { name: `^${stem}` })),
     ]);
     const isNamed = ({ name }: Named) => names.includes(name);
-    const ids = servers.filter(isNamed).map(({ id }) => id);
+    const servers = [...new Map(pages.flat().map((server) => [server.id, server])).values()].filter(isNamed);
+    const ids = servers.map(({ id }) => id);
     return {
-      servers: servers.filter(isNamed),
+      servers,
       ports: ports.filter((port) => isNamed(port) || ids.includes(port.device_id)),
       volumes: volumes.filter(
         (one) => isNamed(one) || one.attachments.some(({ server_id }) => ids.includes(server_id)),

@@ -47,6 +47,7 @@ export const createCases: Case[] = [
           taken.map(({ request }) => request.url.pathname),
           absentName,
         ).toEqual([]);
+        expect(await rig.resources(), absentName).toEqual([]);
       }
     },
   },
