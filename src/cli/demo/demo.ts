@@ -11,14 +11,11 @@ import { say } from "./narrator.js";
 import { startSimulator } from "./start.js";
 import { tellStory } from "./story.js";
 
-export async function runDemo(provider: string): Promise<void> {
-  // Real time, but for the retry periods: those keep their default length, and are skipped.
-  let skippedMs = 0;
-  const clock: Clock = { now: () => systemClock.now() + skippedMs, sleep: systemClock.sleep };
-  const skip = (ms: number): void => {
-    skippedMs += ms;
-  };
+/** Fast enough to be brief, slow enough to follow the steps. */
+const SPEED = 2;
 
+export async function runDemo(provider: string): Promise<void> {
+  const { clock, skip } = createDemoClock();
   const cloud = await startSimulator(provider, { clock });
   const { provider: name, env = {} } = cloud.sampleClass();
   const progress = new Progress(process.env.TERM === "dumb" ? undefined : process.stderr);
@@ -29,7 +26,7 @@ export async function runDemo(provider: string): Promise<void> {
   try {
     say(
       `This demo plays Gardener's machine-controller-manager (MCM). It calls the real driver over gRPC at ` +
-        `${listener.address}, and the driver calls a simulated ${name} at ${cloud.url}. Long waits are skipped.`,
+        `${listener.address}, and the driver calls a simulated ${name} at ${cloud.url}. Their clock runs fast, and skips long waits.`,
       "",
     );
     await tellStory({ cloud, driver, progress, skip });
@@ -40,4 +37,19 @@ export async function runDemo(provider: string): Promise<void> {
     await listener.close();
     await cloud.close();
   }
+}
+
+/** The retry period keeps its default length, since the story can skip it. */
+function createDemoClock(): { clock: Clock; skip(ms: number): void } {
+  const began = systemClock.now();
+  let skippedMs = 0;
+  return {
+    clock: {
+      now: (): number => began + (systemClock.now() - began) * SPEED + skippedMs,
+      sleep: (ms, signal): Promise<void> => systemClock.sleep(ms / SPEED, signal),
+    },
+    skip(ms: number): void {
+      skippedMs += ms;
+    },
+  };
 }
