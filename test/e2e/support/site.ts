@@ -17,7 +17,7 @@ export interface SiteOptions {
   command?: string;
   /** The chart's values. The namespace that `external.namespace` names is created. */
   values?: KubeObject;
-  /** With false, no Machine joins until `join` is called. */
+  /** With false, no Machine joins until `join` or `startKubelets` is called. */
   kubelet?: boolean;
 }
 
@@ -86,7 +86,7 @@ export class Site extends MachineObjects {
   readonly adminKubeconfig: string;
   readonly #controllers: Controller[] = [];
   readonly #closing = new AbortController();
-  readonly #kubelets: Promise<void> | undefined;
+  #kubelets: Promise<void> | undefined;
 
   constructor(cluster: Cluster, namespace: string, folder: string, token: string, kubelet: boolean) {
     super(cluster.admin, namespace);
@@ -95,7 +95,12 @@ export class Site extends MachineObjects {
     this.token = token;
     this.kubeconfig = join(folder, "kubeconfig");
     this.adminKubeconfig = cluster.kubeconfig;
-    this.#kubelets = kubelet ? runKubelets(this.kube, this.#closing.signal) : undefined;
+    if (kubelet) this.startKubelets();
+  }
+
+  /** From now on, each Pending Machine joins by itself. */
+  startKubelets(): void {
+    this.#kubelets ??= runKubelets(this.kube, this.#closing.signal);
   }
 
   /** Upstream's manager, which MachineDeployments need. */

@@ -1,0 +1,138 @@
+/** The chart, judged by Helm and by a real API server. The other files run MCM under its RBAC. */
+import { expect, it } from "vitest";
+import { CHART, openCluster, RELEASE, renderChart } from "./support/cluster.js";
+import type { Kube, KubeObject } from "./support/kube.js";
+import { uniqueName } from "./support/machines.js";
+import { run } from "./support/processes.js";
+
+const EVERYTHING = {
+  image: { repository: "registry.example.com/mcm-driver", tag: `sha256:${"0".repeat(64)}` },
+  imagePullSecrets: [{ name: "pull" }],
+  resourceExhaustedRetry: "30m",
+  machineCreationTimeout: "2h",
+  target: { kubeconfigSecret: { name: "target" } },
+  external: { enabled: true },
+  sidecar: { extraArgs: ["--v=3"], env: [{ name: "NO_PROXY", value: "a: b" }], caConfigMap: "roots" },
+  manager: { extraArgs: ["--v=2"] },
+  podAnnotations: { note: "yes" },
+  podLabels: { team: "1", "app.kubernetes.io/name": "other" },
+  priorityClassName: "high",
+  nodeSelector: { pool: "system" },
+  tolerations: [{ operator: "Exists" }],
+  affinity: { nodeAffinity: {} },
+  machineClasses: {
+    small: {
+      provider: "OpenStack",
+      secretName: "user-data",
+      credentialsSecretName: "cloud",
+      providerSpec: { spec: { rootDiskSize: 1_000_000, tags: { on: "1" } } },
+      nodeTemplate: { capacity: { cpu: 2, gpu: 0, memory: "4Gi" }, instanceType: "s", region: "r", zone: "z" },
+    },
+  },
+  machineDeployments: {
+    fixed: { class: "small", replicas: 0, maxSurge: 0, maxUnavailable: "25%", creationTimeout: "3h" },
+    scaled: { class: "small", nodeTemplate: { metadata: { labels: { pool: "scaled" } } } },
+  },
+};
+
+/** Installs a release with Helm itself, in a namespace that admits only restricted pods. */
+async function install(values: KubeObject) {
+  const { admin, kubeconfig } = await openCluster();
+  const namespace = uniqueName("chart");
+  const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
+  await admin.apply({ apiVersion: "v1", kind: "Namespace", metadata: { name: namespace, labels } });
+  const helm = (...args: string[]) => run("helm", [...args, `--namespace=${namespace}`, `--kubeconfig=${kubeconfig}`]);
+  await helm("install", RELEASE, CHART, `--set-json=${JSON.stringify(values)}`);
+  const kube = admin.in(namespace);
+  const { spec } = await kube.request("GET", `/apis/apps/v1/namespaces/${namespace}/deployments/${RELEASE}`);
+  const account = `/api/v1/namespaces/${namespace}/serviceaccounts/${RELEASE}/token`;
+  const { status } = await kube.request("POST", account, { spec: {} });
+  return { kube, helm, namespace, pod: spec.template, account: kube.as(status.token) };
+}
+
+async function may(account: Kube, verb: string, resource: string, namespace = "") {
+  const spec = { resourceAttributes: { verb, resource, namespace } };
+  const review = { apiVersion: "authorization.k8s.io/v1", kind: "SelfSubjectAccessReview", spec };
+  return (await account.create(review)).status.allowed;
+}
+
+it("passes helm lint --strict", async () => {
+  for (const values of [{}, EVERYTHING]) {
+    expect(await run("helm", ["lint", "--strict", CHART, `--set-json=${JSON.stringify(values)}`])).toContain(
+      " 0 chart(s) failed",
+    );
+  }
+});
+
+it("by default runs a restricted pod with few rights, and leaves the period to the image", async () => {
+  const { kube, namespace, pod, account } = await install({});
+  await kube.create({ apiVersion: "v1", kind: "Pod", metadata: { name: "admitted" }, spec: pod.spec });
+  expect(pod.spec.containers[1].args.join(" ")).not.toMatch(/resource-exhausted-retry|target-kubeconfig/);
+
+  expect(await may(account, "delete", "nodes")).toBe(true);
+  expect(await may(account, "create", "secrets", "kube-system")).toBe(true);
+  expect(await may(account, "list", "secrets", "kube-system")).toBe(false);
+  expect(await may(account, "get", "secrets", "default")).toBe(false);
+  expect(await may(account, "delete", "secrets", namespace)).toBe(false);
+  expect(await may(account, "create", "pods", namespace)).toBe(false);
+});
+
+it("takes every value, and keeps the machines when it is uninstalled", async () => {
+  const { kube, helm, namespace, pod, account } = await install(EVERYTHING);
+  for (const object of await renderChart(namespace, EVERYTHING)) await kube.apply(object);
+  const [manager, sidecar] = pod.spec.containers;
+  const target = "--target-kubeconfig=/var/run/secrets/target/kubeconfig";
+  expect(manager.args).toEqual(expect.arrayContaining([target, "--v=2"]));
+  expect(sidecar.args).toEqual(
+    expect.arrayContaining([target, "--resource-exhausted-retry=30m", "--machine-creation-timeout=2h", "--v=3"]),
+  );
+  expect(sidecar.image).toBe(`registry.example.com/mcm-driver@${EVERYTHING.image.tag}`);
+  expect(await may(account, "list", "nodes")).toBe(false);
+  expect(await may(account, "delete", "secrets", namespace)).toBe(true);
+
+  await helm("uninstall", RELEASE);
+  expect(await kube.list("MachineClass")).toMatchObject([
+    { providerSpec: EVERYTHING.machineClasses.small.providerSpec },
+  ]);
+  expect(await kube.list("MachineDeployment")).toMatchObject([
+    { spec: { strategy: { rollingUpdate: { maxSurge: 0, maxUnavailable: "25%" } } } },
+    { spec: { template: { spec: { nodeTemplate: EVERYTHING.machineDeployments.scaled.nodeTemplate } } } },
+  ]);
+});
+
+it("gives external requests a namespace of their own, and needs no target cluster", async () => {
+  const requests = uniqueName("requests");
+  await (await openCluster()).admin.apply({ apiVersion: "v1", kind: "Namespace", metadata: { name: requests } });
+  const { namespace, pod, account } = await install({ external: { namespace: requests }, target: { enabled: false } });
+  expect(pod.spec.containers[1].env).toEqual([{ name: "MCM_DRIVER_EXTERNAL_NAMESPACE", value: requests }]);
+  expect(pod.spec.containers[1].args).toContain("--target-kubeconfig=none");
+  expect(await may(account, "create", "secrets", requests)).toBe(true);
+  expect(await may(account, "create", "secrets", namespace)).toBe(false);
+  expect(await may(account, "list", "nodes")).toBe(false);
+});
+
+it("deploys the manager at the version that the bridge links", async () => {
+  const linked = await run("go", [
+    "list",
+    "-C",
+    "bridge",
+    "-m",
+    "-f",
+    "{{.Version}}",
+    "github.com/gardener/machine-controller-manager",
+  ]);
+  const deployment = (await renderChart("any")).find(({ kind }) => kind === "Deployment");
+  expect(deployment?.spec.template.spec.containers[0].image.split(":")[1]).toBe(linked);
+});
+
+it.each([
+  [{ resourceExhaustedRetry: "30" }, "/resourceExhaustedRetry"],
+  [{ resourceExhaustedRetry: "-1m" }, "/resourceExhaustedRetry"],
+  [{ machineCreationTimeout: "1d" }, "/machineCreationTimeout"],
+  [{ period: "30m" }, "'period' not allowed"],
+  [{ machineClasses: { small: { provider: "OpenStack", providerSpec: {} } } }, "missing property 'secretName'"],
+  [{ machineDeployments: { pool: { class: "small", replicas: -1 } } }, "/machineDeployments/pool/replicas"],
+  [{ target: { enabled: false, kubeconfigSecret: { name: "a" } } }, "target.enabled is false"],
+])("refuses %j by name", async (values, complaint) => {
+  await expect(renderChart("any", values)).rejects.toMatchObject({ stderr: expect.stringContaining(complaint) });
+});
