@@ -40,7 +40,7 @@ export async function checkOffline(loaded: LoadedClass, providers: readonly Prov
   }
   if (!hasFault(lines))
     lines.push(place({ level: "ok", path: [], message: "the class and its Secret are valid" }, loaded));
-  return lines;
+  return lines.sort((a, b) => a.file.localeCompare(b.file) || (a.line ?? 0) - (b.line ?? 0));
 }
 
 /** kubectl refuses such an object. */
