@@ -4,11 +4,10 @@ import type { Deletion, MachineCall } from "../../driver/provider.js";
 import { retrieveOne } from "./api/properties.js";
 import type { VCenter } from "./api/vcenter.js";
 import type { Vm } from "./api/vms.js";
-import type { Element } from "./api/xml.js";
 import { findVm } from "./find.js";
 import { readScope } from "./spec.js";
 import { ensureByTask, settled, unreadable } from "./steps.js";
-import { disksOf } from "./template.js";
+import { fileOf, isOwnFile, volumesOf } from "./volumes.js";
 
 export async function deleteMachine(vcenter: VCenter, call: MachineCall): Promise<Deletion> {
   const vm = await ownVm(vcenter, call);
@@ -76,20 +75,4 @@ async function refuseVolumesInSnapshots({ session }: VCenter, { signal }: Machin
   if (volume === undefined) return;
   const message = `a snapshot of ${vm.name} may hold the volume ${volume}; remove the VM's snapshots`;
   throw new DriverError("FailedPrecondition", message);
-}
-
-/** CSI volumes are first-class disks; those of the in-tree plug-in only lie outside the VM's directory. */
-function volumesOf(vm: Vm): Element[] {
-  // Without the configuration, "no disks" would be a guess.
-  if (!vm.readable) throw unreadable(vm);
-  return disksOf(vm.devices).filter((disk) => disk.at("vDiskId") || !isOwnFile(vm, fileOf(disk)));
-}
-
-function isOwnFile({ vmxPath }: Vm, file: string): boolean {
-  const directoryOf = (path: string): string => path.slice(0, path.lastIndexOf("/") + 1);
-  return directoryOf(file) !== "" && directoryOf(file) === directoryOf(vmxPath);
-}
-
-function fileOf(disk: Element): string {
-  return disk.at("backing.fileName")?.text ?? "";
 }

@@ -6,6 +6,9 @@ import type { Element } from "./api/xml.js";
 
 const OUT_OF_STORAGE = /^(NoDiskSpace|InsufficientStorageSpace)$/;
 
+/** A fault can quote a value, and user data travels wrapped in forms that the driver's redaction does not know. */
+const ENCODED = /[A-Za-z0-9+/]{64,}=*/g;
+
 /** The first row that matches any type in the fault wins, so a cause outranks the wrapper around it. */
 const CODES: [RegExp, Code][] = [
   [/^(InvalidLogin|NotAuthenticated)$/, "Unauthenticated"],
@@ -41,7 +44,11 @@ export class VimFault extends DriverError {
     const details = [message, ...detailsOf(fault), privilege && `the privilege ${privilege} is missing`];
     // The simulator's message is the Go name of the type.
     const reasons = [...new Set(details)].filter((text) => text && !text.startsWith("*types."));
-    const text = [`could not ${action}`, types.map((one) => WORDING[one] ?? one).join(", "), reasons.join("; ")];
+    const text = [
+      `could not ${action}`,
+      types.map((one) => WORDING[one] ?? one).join(", "),
+      reasons.join("; ").replace(ENCODED, "(redacted)"),
+    ];
     super(code, text.filter(Boolean).join(": "), { reclaimable: types.some((one) => OUT_OF_STORAGE.test(one)) });
     this.#type = type;
   }
@@ -74,7 +81,9 @@ export function foreignAnswer(action: string, response: HttpResponse): DriverErr
 
 /** The simulator calls some types by the name of their SOAP element, which ends in one more "Fault". */
 function typeOf(fault: Element | undefined): string {
-  return (fault?.type ?? "").replace(/^.*:/, "").replace(/^(AlreadyUpgraded|InvalidPowerState)Fault$/, "$1");
+  return (fault?.type ?? "")
+    .replace(/^.*:/, "")
+    .replace(/^(AlreadyUpgraded|InvalidPowerState|InvalidProperty)Fault$/, "$1");
 }
 
 /** Faults nest in `faultCause`, in NoCompatibleHost's `error` and in GenericDrsFault's `hostFaults`. */

@@ -1,8 +1,9 @@
 /** Turns the names in a class into vCenter's objects. */
 import { DriverError } from "../../driver/errors.js";
-import { type Fault, type FieldPath, formatFault } from "../../driver/validation.js";
+import { type FieldPath, formatFault } from "../../driver/validation.js";
 import { type Entity, matching, suggestion } from "./api/inventory.js";
 import type { VCenter } from "./api/vcenter.js";
+import { VimFault } from "./errors.js";
 import type { Scope } from "./spec.js";
 
 /** For each field: what it names, the types that can be, and the datacenter's folder that holds them. */
@@ -20,7 +21,7 @@ const FIELDS = {
 export type NameField = keyof typeof FIELDS;
 
 /** A field that is valid in itself, but does not fit this vCenter. */
-export class Misfit extends DriverError implements Pick<Fault, "path"> {
+export class Misfit extends DriverError {
   readonly path: FieldPath;
   readonly reason: string;
 
@@ -61,20 +62,25 @@ export function folderIn(inventory: readonly Entity[], datacenter: Entity, { fol
   return findOne(inventory, datacenter, "folder", folder ?? `${datacenter.path}/vm`);
 }
 
-/** Runs `work` on the class's folder. After a failure the next call looks the folder up again. */
-export async function inFolder<T>(
+/** Runs `work` on the class's folder, and once more if an object that was looked up earlier has been replaced since. */
+export function inFolder<T>(
   vcenter: VCenter,
   scope: Scope,
   signal: AbortSignal,
   work: (folder: Entity) => Promise<T>,
 ): Promise<T> {
-  try {
-    const inventory = await vcenter.inventory(signal);
-    return await work(folderIn(inventory, findDatacenter(inventory, scope.datacenter), scope));
-  } catch (caught) {
-    vcenter.forgetLookups();
-    throw caught;
+  async function attempt(): Promise<T> {
+    try {
+      const inventory = await vcenter.inventory(signal);
+      return await work(folderIn(inventory, findDatacenter(inventory, scope.datacenter), scope));
+    } catch (caught) {
+      vcenter.forgetLookups();
+      throw caught;
+    }
   }
+  return attempt().catch((caught) =>
+    VimFault.is(caught, "ManagedObjectNotFound") ? attempt() : Promise.reject(caught),
+  );
 }
 
 function onlyOne(field: string, what: string, typed: string, found: Entity[], candidates: readonly Entity[]): Entity {

@@ -31,8 +31,6 @@ export function planFor(vcenter: VCenter, spec: Spec, signal: AbortSignal): Prom
   return vcenter.lookUp(fingerprint("plan", spec), signal, async (shared) => {
     const { found, misfits } = await survey(vcenter, spec, shared);
     if (misfits.length === 0) return found as Plan;
-    // What is missing may be made at any moment.
-    vcenter.forgetLookups();
     throw invalidInput(misfits.map(({ path, reason }) => ({ path, message: reason })));
   });
 }

@@ -78,12 +78,16 @@ async function lacking({ session }: VCenter, { field, on, privileges }: Need, si
   const privId = privileges.filter((one) => one !== false);
   if (!field || !on || privId.length === 0) return [];
   const action = `read the user's privileges on ${on.path}`;
-  const granted = await session.run(signal, ({ key, send }) => {
+  const [result] = await session.run(signal, ({ key, send }) => {
     const args = { entity: on.ref, sessionId: key, privId };
-    return send({ action, on: "authorizationManager", method: "HasPrivilegeOnEntity", args, repeatable: true }, signal);
+    return send(
+      { action, on: "authorizationManager", method: "HasPrivilegeOnEntities", args, repeatable: true },
+      signal,
+    );
   });
+  const granted = (result?.all("privAvailability") ?? []).filter((one) => one.at("isGranted")?.text === "true");
   return privId
-    .filter((_, index) => granted[index]?.text !== "true")
+    .filter((privilege) => !granted.some((one) => one.at("privId")?.text === privilege))
     .map((privilege) => ({
       level: privilege === UPGRADE ? "warning" : "fault",
       path: ["providerSpec", field],

@@ -1,0 +1,51 @@
+import { expect, it } from "vitest";
+import { type Fields, typed } from "./api/xml.js";
+import { foreignAnswer, mayHaveHappened, VimFault } from "./errors.js";
+
+const faultOf = (type: string, fields: Fields = {}, message = "") =>
+  new VimFault("start", typed(type, fields), message);
+
+it.each([
+  ["InsufficientFailoverResourcesFault", "ResourceExhausted"],
+  ["InsufficientHostCpuCapacityFault", "ResourceExhausted"],
+  ["NumVirtualCpusExceedsLimit", "ResourceExhausted"],
+  ["NoCompatibleHost", "ResourceExhausted"],
+  ["NoActiveHostInCluster", "ResourceExhausted"],
+  ["NotEnoughCpus", "InvalidArgument"],
+  ["MemorySizeNotSupported", "InvalidArgument"],
+  ["InvalidLogin", "Unauthenticated"],
+  ["NoPermission", "PermissionDenied"],
+  ["TaskInProgress", "Unavailable"],
+  ["ConcurrentAccess", "Unavailable"],
+  ["SomethingNew", "Internal"],
+])("gives %s the code %s", (type, code) => {
+  expect(faultOf(type)).toMatchObject({ code, reclaimable: false });
+});
+
+it("goes by the cause inside a wrapper, and passes its words on", () => {
+  const cause = (type: string) => ({ fault: typed(type, {}), localizedMessage: "kein Platz" });
+  const drs = faultOf("GenericDrsFault", { hostFaults: cause("InsufficientMemoryResourcesFault") }, "DRS failed");
+  expect(drs).toMatchObject({
+    code: "ResourceExhausted",
+    message: "could not start: GenericDrsFault, InsufficientMemoryResourcesFault: DRS failed; kein Platz",
+  });
+  expect(faultOf("NoCompatibleHost", { error: cause("NotEnoughCpus") }).code).toBe("InvalidArgument");
+  expect(faultOf("FileFault", { faultCause: cause("NoDiskSpace") })).toMatchObject({ reclaimable: true });
+});
+
+it("names a missing privilege, hides encoded data, and avoids the word that Gardener takes as final", () => {
+  expect(faultOf("NoPermission", { privilegeId: "Network.Assign" }).message).toContain("Network.Assign is missing");
+  expect(faultOf("InvalidArgument", {}, `bad: ${btoa("token".repeat(20))}`).message).toMatch(/bad: \(redacted\)$/);
+  expect(faultOf("ManagedObjectNotFound").message).not.toMatch(/notFound/i);
+});
+
+it.each([
+  [200, "Unavailable", true],
+  [504, "Unavailable", true],
+  [429, "Unavailable", false],
+  [403, "PermissionDenied", false],
+  [404, "FailedPrecondition", false],
+])("takes a page with status %i for %s", (status, code, unknown) => {
+  const error = foreignAnswer("start", { status, statusText: "", headers: {}, text: "" });
+  expect([error.code, mayHaveHappened(error)]).toEqual([code, unknown]);
+});

@@ -1,0 +1,4 @@
+import { describeConformance } from "../conformance/suite.js";
+import { vsphereBackend } from "./harness.js";
+
+describeConformance(vsphereBackend);

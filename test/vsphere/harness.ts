@@ -1,0 +1,115 @@
+/** govmomi's simulator behind the conformance suite. Each case has a server of its own. */
+import { vsphere } from "../../src/providers/vsphere/entry.js";
+import type { Backend, CloudRequest, Harness, HarnessOptions, Resource } from "../conformance/harness.js";
+import { type Rig, withRig } from "../conformance/rig.js";
+import type { TestClass } from "../support/requests.js";
+import { classFor, PASSWORD, type Server, startServer, TAGS, type Vm } from "./server.js";
+
+export interface VsphereHarness extends Harness {
+  server: Server;
+  /** The good class with some fields changed. Undefined removes one. */
+  classWith(spec: object, secret?: Record<string, string>): TestClass;
+  vms(): Promise<Vm[]>;
+}
+
+export function methodOf({ body }: CloudRequest) {
+  return /Body><(\w+)/.exec(body)?.[1] ?? "";
+}
+
+/** The state's count of a method's calls. */
+export async function callsOf({ server }: VsphereHarness, method: string) {
+  return (await server.control("state", {})).calls[method] ?? 0;
+}
+
+/** A test on a rig of its own, which fails too if anything is left over or a secret has shown. */
+export function onRig(run: (rig: Rig<VsphereHarness>) => Promise<void>) {
+  return () => withRig(vsphereBackend, run);
+}
+
+export const vsphereBackend = {
+  name: "govmomi's vCenter simulator",
+  provider: vsphere,
+  // The server ends a task before it answers, unless a knob holds it, so no wait takes real time.
+  kind: "embedded",
+  lacks: {
+    leftovers: "a machine is one VM, made in one call",
+    requestIDs: "vCenter's faults carry none",
+    plantDuplicate: "vCenter allows a name once in a folder",
+  },
+  parts: ["vm"],
+  keptInShortage: ["vm"],
+  shortageReason: /InsufficientMemoryResourcesFault/,
+  classify(request) {
+    const method = methodOf(request);
+    if (method === "Login") return "login";
+    return /^(Retrieve|Continue|Find|Get|Has|Place|Recommend|Logout)/.test(method) ? "read" : "write";
+  },
+  refusal: (_request, reason) => ({
+    status: 500,
+    headers: { "content-type": "text/xml" },
+    body: `<soapenv:Envelope xmlns:soapenv="http://schemas.xmlsoap.org/soap/envelope/"
+      xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"><soapenv:Body><soapenv:Fault>
+      <faultcode>ServerFaultCode</faultcode>
+      <faultstring>${reason.replaceAll("&", "&amp;").replaceAll("<", "&lt;")}</faultstring>
+      <detail><InvalidArgumentFault xmlns="urn:vim25" xsi:type="InvalidArgument"/></detail>
+      </soapenv:Fault></soapenv:Body></soapenv:Envelope>`,
+  }),
+  start,
+} satisfies Backend;
+
+async function start({ expose }: HarnessOptions): Promise<VsphereHarness> {
+  const server = await startServer();
+  const { control } = server;
+  const machineClass = classFor(await expose(server.url));
+  const classWith = (spec: object, secret = {}) => ({
+    ...machineClass,
+    providerSpec: { ...machineClass.providerSpec, ...spec },
+    secret: { ...machineClass.secret, ...secret },
+  });
+  const named = [
+    "templateVM",
+    "computeCluster",
+    "hostSystem",
+    "datastore",
+    "datastoreCluster",
+    "network",
+    "customization",
+  ];
+
+  return {
+    server,
+    classWith,
+    machineClass,
+    invalidSpec: { ...machineClass.providerSpec, network: undefined, numCpus: "many" },
+    confidential: [PASSWORD],
+    otherCluster: {
+      ...classWith({ folder: "other", tags: { ...TAGS, "mcm.gardener.cloud/cluster": "shoot--dev--two" } }),
+      namespace: "shoot--dev--two",
+    },
+    unresolvable: named.map((field) => ({
+      machineClass: classWith({ [field]: `no-such-${field}` }),
+      absentName: `no-such-${field}`,
+      code: "InvalidArgument",
+    })),
+    wrongCredentials: classWith({}, { vspherePassword: "not-the-password" }),
+
+    vms: async () => (await control("state", {})).vms,
+    async resources() {
+      const { vms, volumes } = await control("state", {});
+      return [...vms.map(resourceOf), ...volumes.map((id) => ({ kind: "volume", id, machine: "", state: {} }))];
+    },
+    setCapacity: async (state) => void (await control("knobs", { knobs: { noMemory: state === "full" } })),
+    removeServer: async ({ id }) => void (await control("remove", { vm: id })),
+    expireLogins: async () => void (await control("end-logins", {})),
+    stall: async () => void (await control("knobs", { knobs: { holdClones: true } })),
+    plantStranger: async (name) => void (await control("plant", { names: [name] })),
+    attachPersistentVolume: async ({ id }) =>
+      (await control("attach", { vm: id, firstClass: true })).volumes.at(-1) as string,
+    close: server.close,
+  };
+}
+
+function resourceOf(vm: Vm): Resource {
+  const finished = vm.powerState === "poweredOn";
+  return { kind: "vm", id: vm.id, machine: vm.name, providerID: `vsphere://lab/${vm.uuid}`, finished, state: vm };
+}

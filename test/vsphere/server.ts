@@ -1,0 +1,99 @@
+/** Starts the test server, and turns its knobs. */
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import type { TestClass } from "../support/requests.js";
+import { buildServer } from "./build-server.js";
+
+/** With characters that XML must escape. */
+export const PASSWORD = `p<a>&ss"w'ord-7`;
+export const TAGS = { "mcm.gardener.cloud/cluster": "shoot--dev--one", "mcm.gardener.cloud/role": "node" };
+export const USER_DATA = "#cloud-config\nruncmd:\n  - join --token abcdef.0123456789abcdef\n";
+
+export interface Vm {
+  id: string;
+  name: string;
+  uuid: string;
+  powerState: string;
+  vmx: string;
+  options: Record<string, string>;
+  attributes: Record<string, string>;
+  vApp: Record<string, string>;
+  disks: { file: string; bytes: number }[];
+}
+
+export interface State {
+  /** All but the templates and the simulator's own. */
+  vms: Vm[];
+  /** The files of attached volumes that still exist. */
+  volumes: string[];
+  /** How often each method was called. */
+  calls: Record<string, number>;
+  logins: number;
+  /** UUIDs by the switch's name. */
+  switches: Record<string, string>;
+}
+
+interface Commands {
+  state: object;
+  /** Those that are left out are off. */
+  knobs: {
+    knobs: { noMemory?: boolean; noSpace?: boolean; diskLocked?: boolean; holdClones?: boolean; denied?: string[] };
+  };
+  plant: { names: string[]; attributes?: Record<string, string>; options?: Record<string, string> };
+  attach: { vm: string; firstClass: boolean };
+  options: { vm: string; options: Record<string, string> };
+  rename: { vm: string; name: string };
+  snapshot: { vm: string };
+  remove: { vm: string };
+  "free-space": { name: string; bytes: number };
+  "end-logins": object;
+}
+
+export type Server = Awaited<ReturnType<typeof startServer>>;
+
+export async function startServer(...args: string[]) {
+  const child = spawn(await buildServer(), ["-password", PASSWORD, ...args], { stdio: ["pipe", "pipe", "pipe"] });
+  let log = "";
+  child.stderr.on("data", (chunk) => {
+    log += chunk;
+  });
+  const exited = once(child, "close");
+  const failed = exited.then(() => Promise.reject(new Error(`the test server ended:\n${log}`)));
+  const [url]: string[] = await Promise.race([once(createInterface(child.stdout), "line"), failed]);
+
+  return {
+    url: url as string,
+    /** Gives the state afterwards. */
+    async control<C extends keyof Commands>(command: C, args: Commands[C]): Promise<State> {
+      const response = await fetch(`${url}/control/${command}`, { method: "POST", body: JSON.stringify(args) }).catch(
+        () => Promise.reject(new Error(`the command ${command} failed:\n${log}`)),
+      );
+      return (await response.json()) as State;
+    },
+    async close() {
+      child.stdin.end();
+      await exited;
+    },
+  };
+}
+
+export function classFor(vsphereHost: string): TestClass {
+  return {
+    provider: "vsphere",
+    zone: "zone-a",
+    providerSpec: {
+      region: "lab",
+      datacenter: "DC0",
+      folder: "gardener",
+      templateVM: "templates/plain",
+      computeCluster: "DC0_C0",
+      datastore: "LocalDS_0",
+      network: "DC0_DVPG0",
+      numCpus: 2,
+      memory: 512,
+      tags: TAGS,
+    },
+    secret: { vsphereHost, vsphereUsername: "mcm@vsphere.local", vspherePassword: PASSWORD, userData: USER_DATA },
+  };
+}
