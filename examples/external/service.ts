@@ -61,7 +61,7 @@ function patch(apiVersion: string, kind: string, metadata: V1Secret["metadata"])
   return objects.patch({ apiVersion, kind, metadata }, none, none, none, none, PatchStrategy.MergePatch);
 }
 
-for (; ; await sleep(1000)) {
+for (; ; await sleep(500)) {
   const list = await core.listNamespacedSecret({ namespace, labelSelector: `${PREFIX}class` }).catch(console.error);
   await Promise.all((list?.items ?? []).map((request) => serve(request).catch(console.error)));
 }

@@ -19,6 +19,28 @@ describe("a boot volume", () => {
     expect(simulator.inventory()).toEqual(NOTHING);
   });
 
+  it("that cannot be observed fails the delete, and the next one finishes the job", async () => {
+    const { create, remove, simulator } = await startRig();
+    simulator.cloud().bootVolumeFate = "forgotten";
+    const { providerId } = await create("m-1");
+    simulator.intercept((request, pass) =>
+      request.url.includes("/volumes/") ? new Response("", { status: 503 }) : pass(),
+    );
+    await expect(remove("m-1", providerId)).rejects.toMatchObject({ code: "Unavailable" });
+    expect(simulator.inventory()).toEqual({ ...NOTHING, volumes: 1 });
+    simulator.intercept(undefined);
+    await remove("m-1", providerId);
+    expect(simulator.inventory()).toEqual(NOTHING);
+  });
+
+  it("that the key may not read is left to the cloud", async () => {
+    const { create, remove, simulator, servers } = await startRig();
+    const forbidden = Response.json({ code: 403, msg: "Forbidden" }, { status: 403 });
+    simulator.intercept((request, pass) => (request.url.includes("/volumes/") ? forbidden.clone() : pass()));
+    await remove("m-1", (await create("m-1")).providerId);
+    expect(servers()).toEqual([]);
+  });
+
   it("that the cloud cannot delete is logged, and does not block the Machine", async () => {
     const { create, remove, simulator, logs } = await startRig();
     simulator.cloud().bootVolumeFate = "stuck";

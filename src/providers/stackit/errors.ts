@@ -26,6 +26,8 @@ export class StackitError extends DriverError {
   readonly reason: string;
   /** The API itself says that there is no such resource. */
   readonly absent: boolean;
+  /** The API itself turns this request down, and would again. */
+  readonly refused: boolean;
   /** A write may have had its effect all the same. */
   readonly uncertain: boolean;
 
@@ -38,6 +40,7 @@ export class StackitError extends DriverError {
     super(code ?? codeOf(response, reason), `could not ${action}: ${said} (HTTP ${status}${requestID})`);
     this.reason = reason;
     this.absent = status === 404 && valueAt(body, "code") === 404 && reason !== "" && !WRONG_PLACE.test(reason);
+    this.refused = [400, 403].includes(status) && reason !== "";
     this.uncertain = status < 400 || isServerFault(response);
   }
 }

@@ -16,29 +16,37 @@ const WATCH_LIMIT = 1000;
 /** Classes come and go with every rollout, so their watchers must not pile up. */
 const WATCHER_LIFETIME_MS = 60 * MINUTE;
 
+/**
+ * By server ID, the boot volumes of servers that are being deleted. Such a volume has no labels, so once its server is
+ * gone, nothing else could tell a repeated delete about it.
+ */
+export type DoomedVolumes = Map<string, { machine: string; volumeID: string }>;
+
 export interface Project {
   clock: Clock;
   iaas: Iaas;
   place: Place;
   paces: { build: Pace; removal: Pace };
+  doomedVolumes: DoomedVolumes;
   /** One look at a server that is being waited for. Concurrent looks within a class share a request. */
   watch(serverID: string): Promise<Server | undefined>;
 }
 
 export class Account {
-  readonly session: Session;
+  readonly #session: Session;
   readonly #context: ProviderContext;
   readonly #paces = { build: {}, removal: {} };
+  readonly #doomedVolumes: DoomedVolumes = new Map();
   readonly #watchers: Cache<Batcher<Server | undefined>>;
 
   constructor(context: ProviderContext, key: ServiceAccountKey | undefined) {
-    this.session = new Session(context, key);
+    this.#session = new Session(context, key);
     this.#context = context;
     this.#watchers = createCache(context.clock, WATCHER_LIFETIME_MS);
   }
 
   project(projectID: string, place: Place, { machineClass, signal }: ClassCall): Project {
-    const iaas = new Iaas(this.session, projectID, place.region, signal);
+    const iaas = new Iaas(this.#session, projectID, place.region, signal);
     const watch = async (serverID: string): Promise<Server | undefined> => {
       const watcher = await this.#watchers.get(`${projectID}/${place.region}/${machineClass.name}`, async () =>
         this.#createWatcher(projectID, place.region, machineClass.name),
@@ -46,15 +54,15 @@ export class Account {
       // Absence from a list proves nothing: only the answer for the ID does.
       return (await watcher(serverID, signal)) ?? iaas.getServer(serverID);
     };
-    return { clock: this.#context.clock, iaas, place, paces: this.#paces, watch };
+    return { clock: this.#context.clock, iaas, place, paces: this.#paces, doomedVolumes: this.#doomedVolumes, watch };
   }
 
   close(): void {
-    this.session.close();
+    this.#session.close();
   }
 
   #createWatcher(projectID: string, region: string, className: string): Batcher<Server | undefined> {
-    const shared = new Iaas(this.session, projectID, region, this.#context.signal);
+    const shared = new Iaas(this.#session, projectID, region, this.#context.signal);
     return createBatcher({
       clock: this.#context.clock,
       limit: WATCH_LIMIT,
