@@ -1,0 +1,60 @@
+/** `npm run bench`. docs/performance.md describes the method. */
+import { readFile, writeFile } from "node:fs/promises";
+import { cpus, totalmem } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { Command, InvalidArgumentError, Option } from "commander";
+import { run } from "../test/e2e/support/processes.js";
+import { drawChart } from "./chart.js";
+import { formatReport } from "./report.js";
+import type { Conditions, Contestant, Results } from "./results.js";
+import { measureScale } from "./scale.js";
+import { measureShortages } from "./shortage.js";
+import { measureWaves } from "./waves.js";
+
+const SCENARIOS = ["waves", "shortage", "scale"] as const;
+
+interface Options {
+  peer?: string;
+  only: (typeof SCENARIOS)[number][];
+  rounds: number;
+  out: string;
+  report?: boolean;
+}
+
+const { peer, only, rounds, out, report } = new Command("npm run bench --")
+  .option("--peer <path>", "a binary of machine-controller-manager-provider-openstack, v0.27 or later")
+  .addOption(new Option("--only <scenario...>", "the rest keep their results").choices(SCENARIOS).default(SCENARIOS))
+  .option("--rounds <count>", "of the waves", positive, 3)
+  .option("--out <file>", "the results; the chart goes beside them", "docs/performance/results.json")
+  .option("--report", "measure nothing: print and draw the results that are there")
+  .parse()
+  .opts<Options>();
+
+const ours: Contestant = { name: "ours" };
+const contestants: Contestant[] = peer ? [{ name: "upstream", binary: resolve(peer) }, ours] : [ours];
+const results: Results = JSON.parse(await readFile(out, "utf8").catch(() => "{}"));
+
+for (const scenario of report ? [] : only) {
+  const conditions = await describeConditions();
+  if (scenario === "waves") results.waves = { conditions, ...(await measureWaves(contestants, rounds)) };
+  if (scenario === "shortage") results.shortage = { conditions, ...(await measureShortages(contestants)) };
+  if (scenario === "scale") results.scale = { conditions, ...(await measureScale()) };
+  await writeFile(out, `${JSON.stringify(results, null, 2)}\n`);
+}
+if (results.shortage) await writeFile(join(dirname(out), "shortage.svg"), drawChart(results.shortage));
+console.log(formatReport(results));
+
+function positive(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError("It must be a whole number above 0.");
+  return Number(text);
+}
+
+async function describeConditions(): Promise<Conditions> {
+  const modules = peer ? await run("go", ["version", "-m", resolve(peer)]) : "";
+  return {
+    date: new Date().toISOString().slice(0, 10),
+    hardware: `${cpus().length} cores (${cpus()[0]?.model}), ${Math.round(totalmem() / 2 ** 30)} GiB`,
+    node: process.version,
+    peerLinksMCM: /gardener\/machine-controller-manager\s+(\S+)/.exec(modules)?.[1],
+  };
+}

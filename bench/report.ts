@@ -1,0 +1,108 @@
+/** The results as Markdown tables, each figure beside its target. */
+import type { Cost, Results, Round, Shortage } from "./results.js";
+import { tenths } from "./usage.js";
+
+/** A limit for our figure, given upstream's, which is NaN without a peer. */
+type Target = [words: string, limit: (upstream: number) => number];
+
+const share = (factor: number): Target => [`at most ${factor} × upstream`, (upstream) => factor * upstream];
+const atMost = (limit: number): Target => [`at most ${limit}`, () => limit];
+
+const WAVE_ROWS: [string, (round: Round) => number, Target?][] = [
+  ["One create: seconds to the provider ID", ({ one }) => one.seconds, share(0.4)],
+  ["One create: requests", ({ one }) => one.requests, share(1)],
+  ["One create: logins", ({ one }) => one.logins, atMost(0)],
+  [
+    "20 creates: seconds to the last provider ID",
+    ({ twenty }) => twenty.seconds,
+    ["below upstream", (its) => its - 0.1],
+  ],
+  ["20 creates: requests", ({ twenty }) => twenty.requests, share(0.4)],
+  ["20 creates: logins", ({ twenty }) => twenty.logins, atMost(1)],
+  ["Driver process, idle: MiB", ({ idle }) => idle.driver || Number.NaN, atMost(70)],
+  ["Driver process, peak: MiB", ({ peak }) => peak.driver || Number.NaN, atMost(130)],
+  ["Whole sidecar, idle: MiB", ({ idle }) => idle.controller + idle.driver],
+  ["Whole sidecar, peak: MiB", ({ peak }) => peak.controller + peak.driver],
+];
+
+const COST_ROWS: [string, keyof Cost][] = [
+  ["Requests", "requests"],
+  ["CPU time of the driver: ms", "cpuMs"],
+  ["Bytes read", "bytesRead"],
+];
+
+export function formatReport({ waves, shortage, scale }: Results): string {
+  const tables = [waves && wavesTable(waves), shortage && shortageTable(shortage), scale && scaleTables(scale)];
+  return tables.filter(Boolean).join("\n\n");
+}
+
+function wavesTable({ rounds }: NonNullable<Results["waves"]>): string {
+  const rows = WAVE_ROWS.map(([label, pick, target]) => {
+    const [upstream = [], ours = []] = [rounds.upstream, rounds.ours].map((all) =>
+      all?.map(pick).sort((a, b) => a - b),
+    );
+    return [label, spread(upstream), spread(ours), target ? verdict(target, median(ours), median(upstream)) : ""];
+  });
+  return table(["Median (range)", "Upstream", "Ours", "Target"], rows);
+}
+
+function shortageTable({ runs, periodSeconds }: NonNullable<Results["shortage"]>): string {
+  const { upstream, ours, "ours, with-server": withServer } = runs;
+  const row = (label: string, pick: (run: Shortage) => number, target?: Target, tagged = target): string[] => {
+    const [its, mine, other] = [upstream, ours, withServer].map((run) => (run ? pick(run) : Number.NaN));
+    const verdicts = target && tagged ? [verdict(target, mine, its), verdict(tagged, other, its)] : [];
+    return [label, ...[its, mine, other].map(figure), [...new Set(verdicts)].join("; with-server ")];
+  };
+  return table(
+    ["10 Machines", "Upstream", "Ours", "Ours, `with-server`", "Target"],
+    [
+      row("Volumes created", (run) => run.volumesAt.length, atMost(16), atMost(0)),
+      row("Servers asked for", (run) => run.attempts),
+      row("Requests after the first wave", (run) => run.requestsAfterFirstWave, share(0.2)),
+      row("Seconds from capacity's return to the last provider ID", (run) => run.recoverySeconds),
+      row(
+        "The same, less an ordinary wave of 10",
+        (run) => run.recoverySeconds - run.ordinaryWaveSeconds,
+        atMost(periodSeconds + 60),
+      ),
+    ],
+  );
+}
+
+function scaleTables({ costAt, bytesReadWithForeign, residentAfter }: NonNullable<Results["scale"]>): string {
+  const costs = COST_ROWS.map(([label, key]) => {
+    const [few = Number.NaN, many = Number.NaN] = [costAt[100]?.[key], costAt[1000]?.[key]];
+    return [label, figure(few), figure(many), `${(many / few).toFixed(2)}, ${verdict(atMost(1.2), many / few)}`];
+  });
+  const series = (title: string, label: string, values: Record<number, number>): string =>
+    table([title, ...Object.keys(values).map(Number).map(figure)], [[label, ...Object.values(values).map(figure)]]);
+  return [
+    table(["Per machine", "100 machines", "1,000 machines", "Ratio"], costs),
+    series("Foreign servers, ports and volumes", "Bytes that a create reads", bytesReadWithForeign),
+    series("Cycles", "Driver: MiB", residentAfter),
+  ].join("\n\n");
+}
+
+function verdict([words, limit]: Target, ours = Number.NaN, upstream = Number.NaN): string {
+  if (Number.isNaN(limit(upstream))) return words;
+  return `${words}: ${ours <= limit(upstream) ? "met" : "**missed**"}`;
+}
+
+function median(sorted: number[]): number {
+  const middle = (sorted.length - 1) / 2;
+  return ((sorted[Math.floor(middle)] ?? Number.NaN) + (sorted[Math.ceil(middle)] ?? Number.NaN)) / 2;
+}
+
+function spread(sorted: number[]): string {
+  const [least, most] = [figure(sorted[0]), figure(sorted.at(-1))];
+  return least === most ? least : `${figure(median(sorted))} (${least}–${most})`;
+}
+
+function figure(value = Number.NaN): string {
+  return Number.isNaN(value) ? "" : tenths(value).toLocaleString("en-US");
+}
+
+function table(head: string[], rows: string[][]): string {
+  const line = (cells: string[]): string => `| ${cells.join(" | ")} |`;
+  return [line(head), `|${"---|".repeat(head.length)}`, ...rows.map(line)].join("\n");
+}

@@ -1,0 +1,116 @@
+/** A driver process against the simulator, where thousands of machines fit. */
+import { existsSync } from "node:fs";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import pLimit from "p-limit";
+import { bundle } from "../scripts/bundle.js";
+import type { DriverApi } from "../src/driver/api.js";
+import { connectDriver } from "../src/driver/grpc/client.js";
+import { type OpenStackSimulator, startOpenStackSimulator } from "../src/simulators/openstack/simulator.js";
+import { systemClock } from "../src/support/clock.js";
+import { start, waitFor } from "../test/e2e/support/processes.js";
+import { requestFor } from "../test/support/requests.js";
+import type { Cost, Results } from "./results.js";
+import { cpuMs, residentMiB, tenths } from "./usage.js";
+
+const LATENCY_MS = 20;
+const CALLS_AT_A_TIME = 50;
+const FOREIGN = 10_000;
+const CYCLES = 10_000;
+const CYCLES_A_SAMPLE = 1000;
+/** A cycle spends most of its time waiting for the simulated hypervisor, so more of them run side by side. */
+const CYCLES_AT_A_TIME = 250;
+/** As the bridge starts the driver. */
+const NODE_FLAGS = ["--max-semi-space-size=1"];
+
+interface Rig {
+  cloud: OpenStackSimulator;
+  driver: DriverApi;
+  pid: number;
+}
+
+let serial = 0;
+
+export async function measureScale(): Promise<Omit<NonNullable<Results["scale"]>, "conditions">> {
+  const costAt = await inRig(async (rig) => {
+    // Compiling the hot code would count against the smaller run alone.
+    await costOf(rig, 100);
+    return { 100: await costOf(rig, 100), 1000: await costOf(rig, 1000) };
+  });
+  const bytesReadWithForeign = await inRig(async (rig) => {
+    await bytesOfCreates(rig);
+    const alone = await bytesOfCreates(rig);
+    rig.cloud.addForeign(FOREIGN);
+    return { 0: alone, [FOREIGN]: await bytesOfCreates(rig) };
+  });
+  console.error(`scale: ${JSON.stringify({ costAt, bytesReadWithForeign })}`);
+  return { costAt, bytesReadWithForeign, residentAfter: await inRig(residentOverCycles) };
+}
+
+async function costOf(rig: Rig, count: number): Promise<Cost> {
+  const { cloud, driver, pid } = rig;
+  cloud.requests.length = 0;
+  const cpuBefore = await cpuMs(pid);
+  await pLimit(CALLS_AT_A_TIME).map(Array(count), () => create(rig));
+  const { machines } = await driver.listMachines(requestFor(cloud.sampleClass()));
+  if (machines.length !== count) throw new Error(`${machines.length} machines are listed, not ${count}`);
+  await pLimit(CALLS_AT_A_TIME).map(machines, (machine) => remove(rig, machine));
+  return {
+    requests: tenths(cloud.requests.length / count),
+    cpuMs: tenths(((await cpuMs(pid)) - cpuBefore) / count),
+    bytesRead: Math.round(bytesRead(cloud) / count),
+  };
+}
+
+async function bytesOfCreates(rig: Rig): Promise<number> {
+  rig.cloud.requests.length = 0;
+  const machines = await Promise.all(Array.from({ length: CALLS_AT_A_TIME }, () => create(rig)));
+  const bytes = bytesRead(rig.cloud);
+  await Promise.all(machines.map((machine) => remove(rig, machine)));
+  return Math.round(bytes / CALLS_AT_A_TIME);
+}
+
+async function residentOverCycles(rig: Rig): Promise<Record<number, number>> {
+  const resident: Record<number, number> = {};
+  for (let done = CYCLES_A_SAMPLE; done <= CYCLES; done += CYCLES_A_SAMPLE) {
+    await pLimit(CYCLES_AT_A_TIME).map(Array(CYCLES_A_SAMPLE), async () => remove(rig, await create(rig)));
+    rig.cloud.requests.length = 0;
+    resident[done] = await residentMiB(rig.pid, "VmRSS");
+    console.error(`scale: ${resident[done]} MiB after ${done} cycles`);
+  }
+  return resident;
+}
+
+async function create({ cloud, driver }: Rig): Promise<{ name: string; providerId: string }> {
+  const name = `shoot--garden--demo-worker-z1-5d8f7-${String(serial++).padStart(5, "0")}`;
+  const { providerId } = await driver.createMachine(requestFor(cloud.sampleClass(), name));
+  return { name, providerId };
+}
+
+async function remove(
+  { cloud, driver }: Rig,
+  { name, providerId }: { name: string; providerId: string },
+): Promise<void> {
+  await driver.deleteMachine(requestFor(cloud.sampleClass(), { name, providerId }));
+}
+
+function bytesRead({ requests }: OpenStackSimulator): number {
+  return requests.reduce((sum, { responseBytes }) => sum + responseBytes, 0);
+}
+
+async function inRig<T>(work: (rig: Rig) => Promise<T>): Promise<T> {
+  const folder = await mkdtemp(join(tmpdir(), "mcm-driver-bench-"));
+  const socket = join(folder, "socket");
+  const command = await bundle(join(folder, "driver"));
+  const cloud = await startOpenStackSimulator({ clock: systemClock, latencyMs: LATENCY_MS });
+  const server = start(process.execPath, [...NODE_FLAGS, command, "serve", "--listen", `unix:${socket}`]);
+  const driver = connectDriver(`unix:${socket}`);
+  try {
+    await waitFor("the driver to listen", () => existsSync(socket));
+    return await work({ cloud, driver, pid: server.pid });
+  } finally {
+    await Promise.all([driver.close(), server.stop(), cloud.close()]);
+    await rm(folder, { recursive: true, force: true });
+  }
+}
