@@ -28,6 +28,7 @@ export default defineConfig({
       localSuite("unit", "src/**/*.test.ts", "test/cli/**/*.test.ts"),
       localSuite("conformance", "test/conformance/**/*.test.ts"),
       localSuite("faults", "test/faults/**/*.test.ts"),
+      localSuite("mutants", "test/faults/mutants.check.ts"),
       serviceSuite("contract"),
       serviceSuite("openstack"),
       serviceSuite("vsphere"),

@@ -1,0 +1,14 @@
+import type { Backend } from "../conformance/harness.js";
+import { openstackBackend } from "../conformance/openstack-harness.js";
+import { proxmoxBackend } from "../conformance/proxmox-harness.js";
+import { stackitBackend } from "../conformance/stackit-harness.js";
+
+/**
+ * A provider joins with its embedded conformance harness, which must have `simulator`, `otherCluster` and
+ * `plantStranger`, and must give `usedBy` for each part of a machine.
+ */
+export const backends: Record<string, Backend> = {
+  openstack: openstackBackend,
+  proxmox: proxmoxBackend,
+  stackit: stackitBackend,
+};

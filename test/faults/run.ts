@@ -1,0 +1,111 @@
+/** Runs one schedule against a fresh cloud, lets everything come to rest, and judges it. */
+import { MINUTE, SECOND } from "../../src/support/clock.js";
+import type { Backend } from "../conformance/harness.js";
+import type { TestClass } from "../support/requests.js";
+import { Controller } from "./controller.js";
+import { EventClock } from "./event-clock.js";
+import { BOOTSTRAP_TOKEN, Judge } from "./judge.js";
+import { seedRandomness } from "./randomness.js";
+import type { ClusterName, Schedule, Step } from "./schedule.js";
+import { Sidecar } from "./sidecar.js";
+import type { Wire } from "./wire.js";
+import { Journal, type World } from "./world.js";
+
+/** Room for the longest wait of a provider and several of MCM's 10-minute retries. */
+const RECOVERY_MS = 120 * MINUTE;
+/** A hung write can land this long after the faults have stopped. */
+const LAST_WRITE_MS = 15 * MINUTE;
+
+type Clusters = Record<ClusterName, Controller>;
+
+/** Schedules must run one at a time, since they share the wire and the sources of randomness. */
+export async function runSchedule(backend: Backend, wire: Wire, schedule: Schedule): Promise<Journal> {
+  // Loading takes real time, during which the clock would run on.
+  await backend.provider.load();
+  const clock = new EventClock();
+  const journal = new Journal(clock.now);
+  const restoreRandomness = seedRandomness(schedule.jitter ?? 0);
+  try {
+    await clock.run(live(backend, wire, schedule, clock, journal));
+  } finally {
+    restoreRandomness();
+  }
+  return journal;
+}
+
+async function live(backend: Backend, wire: Wire, schedule: Schedule, clock: EventClock, journal: Journal) {
+  const cloudClock = { now: clock.now, sleep: (ms, signal) => clock.runningFor(clock.sleep(ms, signal)) };
+  const harness = await clock.stoppedFor(backend.start({ clock: cloudClock, expose: async (url) => url }));
+  const judge = new Judge({ backend, harness, clock, journal });
+  const world = { backend, harness, clock, journal, judge };
+  const clusters = startClusters(world, wire, schedule.shared);
+  try {
+    for (const name of schedule.strangers ?? []) await clock.stoppedFor(harness.plantStranger(name));
+    await judge.guardStrangers();
+    for (const step of schedule.steps) await take(step, world, clusters);
+    await recover(world, Object.values(clusters));
+  } finally {
+    await Promise.all(Object.values(clusters).map(({ sidecar }) => sidecar.stop()));
+    await clock.stoppedFor(harness.close());
+  }
+}
+
+function startClusters(world: World, wire: Wire, shared = false): Clusters {
+  const { machineClass, otherCluster } = world.harness;
+  const first = new Sidecar(world, shared ? "ab" : "a");
+  const a = new Controller(world, wire, first, "a", withToken(machineClass));
+  const b = new Controller(world, wire, shared ? first : new Sidecar(world, "b"), "b", withToken(otherCluster));
+  wire.onCall = (method, request, signal) => {
+    const { sidecar } = request.machineClass.namespace === otherCluster.namespace ? b : a;
+    return world.clock.runningFor(sidecar.handle(method, request, signal));
+  };
+  return { a, b };
+}
+
+function withToken(machineClass: TestClass): TestClass {
+  const userData = `${machineClass.secret.userData}# token: ${BOOTSTRAP_TOKEN}\n`;
+  return { ...machineClass, secret: { ...machineClass.secret, userData } };
+}
+
+async function take(step: Step, { clock, harness, journal, judge }: World, clusters: Clusters) {
+  const cluster = clusters[step.in];
+  const machines = [...cluster.machines.values()];
+  const machine = "pick" in step ? machines[step.pick % machines.length] : undefined;
+  journal.note(`STEP ${JSON.stringify(step)}`);
+  if (step.fault) cluster.sidecar.network.arm(step.fault);
+  if (step.do === "add") cluster.add(step.name);
+  else if (step.do === "collect") cluster.collect(step.lagMs);
+  else if (step.do === "restart") cluster.sidecar.restart();
+  else if (step.do === "fill") await clock.stoppedFor(harness.setCapacity("full"));
+  else if (step.do === "free") await clock.stoppedFor(harness.setCapacity("free"));
+  else if (!machine) return;
+  else if (step.do === "remove") cluster.update(machine, { deleting: true });
+  else if (step.do === "stalePass") cluster.update(machine, { stale: true });
+  else if (step.do === "attachVolume") await judge.attachVolume(machine);
+  else if (machine.providerId) journal.spawn(cluster.status(machine));
+  await clock.sleep(step.waitMs ?? 0);
+}
+
+async function recover({ clock, harness, journal, judge }: World, clusters: Controller[]) {
+  async function restWithin(ms: number) {
+    const deadline = clock.now() + ms;
+    while (!clusters.every(({ idle }) => idle) && clock.now() < deadline) await clock.sleep(10 * SECOND);
+  }
+
+  // The last steps' faults need time to strike.
+  await restWithin(MINUTE);
+  journal.note("THE FAULTS STOP");
+  for (const { sidecar } of clusters) sidecar.network.disarm();
+  await clock.stoppedFor(harness.setCapacity("free"));
+  await clock.sleep(LAST_WRITE_MS);
+  await restWithin(RECOVERY_MS);
+  // MCM's periodic pass. One must be enough.
+  for (const cluster of clusters) cluster.collect(0);
+  await restWithin(RECOVERY_MS);
+
+  for (const { name, worker, deleting } of clusters.flatMap(({ machines }) => [...machines.values()])) {
+    if (worker) journal.violation(`${name} was never ${deleting ? "deleted" : "finished"}`);
+  }
+  if (!clusters.every(({ idle }) => idle)) journal.violation("the controller never came to rest");
+  await judge.atRest();
+}

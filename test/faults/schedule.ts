@@ -1,0 +1,108 @@
+/** What a campaign draws: plain data, so that a failure prints as one line and runs again from it. */
+import fc from "fast-check";
+import { MINUTE, SECOND } from "../../src/support/clock.js";
+import { LATE_WRITE_MS } from "../../src/support/poll.js";
+
+export const CLUSTERS = ["a", "b"] as const;
+export type ClusterName = (typeof CLUSTERS)[number];
+
+/** Both clusters use all of them. As a prefix, a suffix or an unescaped pattern, one name finds another. */
+const NAMES = ["m-1", "m-10", "xm-1", "m.1"];
+
+/** Faults that can hide a request's effect from the driver. */
+const HIDING = ["restart", "lost", "hung", "500", "502", "503", "504", "html", "truncated"] as const;
+/** Faults after which the request has had no effect, or has had its answer. */
+const PLAIN = ["refused", "429", "proxy404", "echo", "expired", "slow"] as const;
+export const FAULT_KINDS = [...HIDING, ...PLAIN];
+
+export interface Fault {
+  kind: (typeof FAULT_KINDS)[number];
+  on: "write" | "read" | "login";
+  /** How many such requests of the step's cluster pass first. Default 0. */
+  skip?: number;
+  /** How many in a row are hit. Default 1. */
+  times?: number;
+  /** When the cloud acts on a request whose answer is hidden, counted from the driver's giving up. Default: never. */
+  landsMs?: number;
+}
+
+export type Action =
+  /** Adds a Machine, unless one has that name. */
+  | { do: "add"; name: string }
+  /** The next four take the cluster's Machine at `pick`, counting round. */
+  | { do: "remove"; pick: number }
+  /** A create pass on a cached copy that has no provider ID yet, as MCM makes after its own success. */
+  | { do: "stalePass"; pick: number }
+  | { do: "status"; pick: number }
+  | { do: "attachVolume"; pick: number }
+  /** An orphan pass that acts on its list `lagMs` after it came. */
+  | { do: "collect"; lagMs: number }
+  | { do: "restart" | "fill" | "free" };
+
+/** The fault is armed and the action begins. The next step follows after `waitMs`, whatever is still running. */
+export type Step = Action & { in: ClusterName; fault?: Fault; waitMs?: number };
+
+export interface Schedule {
+  /** Names under which unmarked servers run from the start. */
+  strangers?: string[];
+  /** One driver serves both clusters. Default: each has its own. */
+  shared?: boolean;
+  /** Seeds the latencies and the driver's jitter. */
+  jitter?: number;
+  steps: Step[];
+}
+
+/** Objects with a prototype, which print as they are typed. */
+const record = <T>(model: { [K in keyof T]: fc.Arbitrary<T[K]> }) => fc.record(model, { noNullPrototype: true });
+const sometimes = <T>(value: fc.Arbitrary<T>, oneIn: number) =>
+  fc.oneof(
+    { withCrossShrink: true },
+    { arbitrary: fc.constant(undefined), weight: oneIn - 1 },
+    { arbitrary: value, weight: 1 },
+  );
+
+const target = fc.oneof(
+  { arbitrary: record({ on: fc.constant("write" as const), skip: fc.nat(5) }), weight: 6 },
+  { arbitrary: record({ on: fc.constant("read" as const), skip: fc.nat(20) }), weight: 4 },
+  { arbitrary: record({ on: fc.constant("login" as const) }), weight: 1 },
+);
+const symptom = fc.oneof(
+  {
+    arbitrary: record({
+      kind: fc.oneof(fc.constantFrom(...HIDING), fc.constantFrom("lost" as const, "restart" as const)),
+      landsMs: fc.constantFrom(undefined, 0, 0, 1.5 * SECOND, 4 * SECOND, LATE_WRITE_MS - SECOND),
+    }),
+    weight: 5,
+  },
+  { arbitrary: record({ kind: fc.constantFrom(...PLAIN) }), weight: 2 },
+);
+/** Reads are tried five times, so only a longer run of faults reaches the code above the HTTP client. */
+const times = sometimes(fc.constantFrom(2, 6, 12), 3);
+const fault = fc.tuple(symptom, target, times).map(([what, where, times]): Fault => ({ ...what, ...where, times }));
+
+const pick = fc.nat(NAMES.length - 1);
+const add = record<Action>({ do: fc.constant("add"), name: fc.constantFrom("m-1", ...NAMES) });
+const weighted = (weight: number, arbitrary: fc.Arbitrary<Action>) => ({ weight, arbitrary });
+const anyAction = fc.oneof(
+  weighted(5, add),
+  weighted(6, record({ do: fc.constant("remove"), pick })),
+  weighted(4, record({ do: fc.constantFrom("stalePass", "status", "attachVolume", "attachVolume"), pick })),
+  weighted(4, record({ do: fc.constant("collect"), lagMs: fc.constantFrom(0, 2 * SECOND, 30 * SECOND, 5 * MINUTE) })),
+  weighted(3, record({ do: fc.constantFrom("restart", "fill", "fill", "free") })),
+);
+
+const circumstances = record({
+  in: fc.constantFrom<ClusterName[]>("a", "a", "a", "b"),
+  fault: fc.option(fault, { nil: undefined, freq: 3 }),
+  waitMs: fc.constantFrom(undefined, 300, SECOND, 3 * SECOND, 12 * SECOND, MINUTE, 4 * MINUTE),
+});
+const stepOf = (action: fc.Arbitrary<Action>) =>
+  fc.tuple(action, circumstances).map(([what, how]): Step => ({ ...what, ...how }));
+
+export const schedules: fc.Arbitrary<Schedule> = record({
+  strangers: sometimes(fc.uniqueArray(fc.constantFrom(...NAMES), { minLength: 1, maxLength: 2 }), 2),
+  shared: sometimes(fc.constant(true), 4),
+  jitter: sometimes(fc.integer({ min: 1, max: 999 }), 2),
+  // Most actions need a Machine, so each schedule begins by adding one.
+  steps: fc.tuple(stepOf(add), fc.array(stepOf(anyAction), { maxLength: 10 })).map((steps) => steps.flat()),
+});
