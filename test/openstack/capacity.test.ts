@@ -1,0 +1,115 @@
+import { describe, expect, it } from "vitest";
+import { DEFAULT_PERIOD_MS, PERIOD_TAG } from "../../src/driver/period.js";
+import { MINUTE } from "../../src/support/clock.js";
+import { outcomeOf } from "../conformance/calls.js";
+import { withSpec } from "../conformance/openstack-machines.js";
+import { lab, linesOf, onLab, PORT_CREATE, SERVER_CREATE, VOLUME_CREATE } from "./backend.js";
+
+const { api, env } = lab;
+const NO_HOST = { code: "ResourceExhausted", message: expect.stringContaining("No valid host was found") };
+
+describe("with no capacity", () => {
+  it(
+    "ten failed attempts and a good one make one volume and one port, and the server boots from them",
+    onLab(async (rig, seen) => {
+      const machineClass = withSpec(rig.harness.machineClass, {}, { [PERIOD_TAG]: "1m" });
+      const name = rig.calls.newName();
+      await lab.capacity("full");
+      for (let attempt = 0; attempt < 10; attempt++) {
+        expect(await outcomeOf(rig.calls.create(name, { machineClass }))).toEqual(NO_HOST);
+        rig.clock.advance(MINUTE);
+      }
+      const kept = await rig.resources();
+
+      await lab.capacity("free");
+      const { server, parts } = await rig.expectMachine(
+        name,
+        (await rig.calls.create(name, { machineClass })).providerId,
+      );
+      expect(kept).toHaveLength(2);
+      expect(parts.filter(({ usedBy }) => usedBy === server.id).map(({ id }) => id)).toEqual(kept.map(({ id }) => id));
+      expect(await seen(SERVER_CREATE)).toHaveLength(11);
+      expect(await seen(VOLUME_CREATE)).toHaveLength(1);
+      expect(await seen(PORT_CREATE)).toHaveLength(1);
+      expect(await seen(/^DELETE \S+ \S*\/(ports|volumes)\//)).toEqual([]);
+    }),
+  );
+
+  it(
+    "a class on hold makes no request, and after the period only the refused Machine and one new one try",
+    onLab(async (rig, seen) => {
+      const { calls } = rig;
+      const first = calls.newName();
+      const all = [first, ...Array.from({ length: 20 }, () => calls.newName())];
+      async function expectAllRefused() {
+        for (const outcome of await Promise.all(all.map((name) => outcomeOf(calls.create(name))))) {
+          expect(outcome).toEqual(NO_HOST);
+        }
+      }
+
+      await lab.capacity("full");
+      expect(await outcomeOf(calls.create(first))).toEqual(NO_HOST);
+      const before = await seen();
+      await expectAllRefused();
+      expect(await seen()).toEqual(before);
+
+      rig.clock.advance(DEFAULT_PERIOD_MS);
+      await expectAllRefused();
+      expect(await seen(SERVER_CREATE)).toHaveLength(3);
+      expect(await seen(VOLUME_CREATE)).toHaveLength(2);
+      const tried = new Set((await rig.resources()).map(({ machine }) => machine));
+      expect(tried.size).toBe(2);
+      expect(tried).toContain(first);
+    }),
+  );
+
+  it(
+    "root-disk: with-server makes no volume, and a typed one once there is room",
+    onLab(async (rig) => {
+      const machineClass = withSpec(rig.harness.machineClass, {}, { "mcm-driver.root-disk": "with-server" });
+      const name = rig.calls.newName();
+      // Every User-Agent, since Nova would be the one to ask Cinder.
+      const seenOfAnyone = linesOf(lab.watchLog(""));
+      await lab.capacity("full");
+      expect(await outcomeOf(rig.calls.create(name, { machineClass }))).toEqual(NO_HOST);
+      expect(await seenOfAnyone(VOLUME_CREATE)).toEqual([]);
+
+      await lab.capacity("free");
+      rig.clock.advance(DEFAULT_PERIOD_MS);
+      const { providerId: providerID } = await rig.calls.create(name, { machineClass });
+      const { volumes } = await api.named([name]);
+      expect(volumes).toMatchObject([{ status: "in-use", size: 1, volume_type: env.volumeType.name }]);
+      expect(await seenOfAnyone(VOLUME_CREATE)).toHaveLength(1);
+
+      await rig.calls.delete(name, { machineClass, providerID });
+      await api.gone("volumes", volumes[0]?.id as string);
+    }),
+  );
+});
+
+describe("over quota", () => {
+  for (const [service, quota, status] of [
+    ["nova", "cores", 403],
+    ["cinder", "volumes", 413],
+    ["neutron", "port", 409],
+  ] as const) {
+    it(
+      `${service}'s ${status} is ResourceExhausted, and the next attempt succeeds once the quota is raised`,
+      onLab(async (rig, seen) => {
+        const name = rig.calls.newName();
+        await lab.quota(quota, 0);
+        expect(await outcomeOf(rig.calls.create(name))).toEqual({
+          code: "ResourceExhausted",
+          message: expect.stringMatching(new RegExp(`quota.*${quota}`, "i")),
+        });
+        // Cinder adds `Retry-After: 0`, which must not be obeyed.
+        expect(await seen(new RegExp(`^POST ${service} .* ${status}$`))).toHaveLength(1);
+
+        await lab.quota(quota, -1);
+        rig.clock.advance(DEFAULT_PERIOD_MS);
+        await rig.machine(name);
+        expect(await seen(/^DELETE/)).toEqual([]);
+      }),
+    );
+  }
+});
