@@ -1,6 +1,15 @@
 /** The rules of docs/capacity.md, judged by what reaches a simulated OpenStack. */
 import { describe, expect, it } from "vitest";
-import { failureOf, NOTHING, ONE_OF_EACH, type Pool, type Rig, startRig } from "../../test/support/openstack-rig.js";
+import {
+  CREATE_SERVER,
+  failureOf,
+  NOTHING,
+  novaError,
+  ONE_OF_EACH,
+  type Pool,
+  type Rig,
+  startRig,
+} from "../../test/support/openstack-rig.js";
 import { MINUTE, SECOND } from "../support/clock.js";
 import { PERIOD_TAG, PERIOD_VARIABLE, processPeriodMs } from "./period.js";
 
@@ -123,7 +132,7 @@ describe("a class's timer", () => {
 
   it("does not start on a failure of another kind", async () => {
     const rig = await startRig();
-    rig.on(/^POST .*\/servers$/, () => Response.json({ badRequest: { code: 400, message: "no" } }, { status: 400 }), 1);
+    rig.on(CREATE_SERVER, novaError(400, "badRequest", "no"), 1);
     expect((await failureOf(rig.pool().create("m"))).code).not.toBe("ResourceExhausted");
     expect(await attempts(rig, rig.pool(), "m", "sibling")).toEqual(["created", "created"]);
   });
@@ -206,7 +215,7 @@ describe("deleting a server", () => {
 
   it("cuts the wait to a minute for an attempt begun before it", async () => {
     const { rig, pool, deleteOld } = await rollingUpdate();
-    rig.on(/^POST .*\/servers$/, (pass) => deleteOld().then(pass), 1);
+    rig.on(CREATE_SERVER, (pass) => deleteOld().then(pass), 1);
     await shortage(rig, pool, "m");
     rig.clock.advance(MINUTE);
     expect(await attempt(rig, pool, "m")).toBe("refused");

@@ -29,6 +29,7 @@ export interface SentRequest {
   line: string;
   headers: Record<string, string>;
   json: unknown;
+  timeoutMs: number;
 }
 
 export type Rig = Awaited<ReturnType<typeof startRig>>;
@@ -43,9 +44,9 @@ export async function startRig(options: Partial<DriverOptions> = {}) {
 
   const transport: Transport = {
     async exchange(request) {
-      const { method, url, headers, body } = request;
+      const { method, url, headers, body, timeoutMs } = request;
       const line = `${method} ${decodeURIComponent(url.pathname + url.search)}`;
-      sent.push({ line, headers, json: parseJson(String(body)) });
+      sent.push({ line, headers, timeoutMs, json: parseJson(String(body)) });
       const response = await cloud.fetch(new Request(url, { method, headers, body })).catch(() => {
         throw new TransportError("lost", request, "the connection broke before the answer");
       });
@@ -122,3 +123,14 @@ export function failureOf(call: Promise<unknown>): Promise<DriverError> {
 
 export const NOTHING = { servers: 0, volumes: 0, ports: 0 };
 export const ONE_OF_EACH = { servers: 1, volumes: 1, ports: 1 };
+
+/** An error in Nova's and Cinder's envelope. */
+export function novaError(code: number, kind: string, message: string): () => Response {
+  return () => Response.json({ [kind]: { code, message } }, { status: code });
+}
+
+export function neutronError(status: number, type: string, message: string): () => Response {
+  return () => Response.json({ NeutronError: { type, message, detail: "" } }, { status });
+}
+
+export const CREATE_SERVER = /^POST .*\/servers$/;
