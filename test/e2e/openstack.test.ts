@@ -1,0 +1,279 @@
+/** Upstream's manager, our sidecar and a real OpenStack. Only the kubelet is a stand-in. */
+import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { request } from "node:http";
+import { createServer } from "node:https";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, inject, it, type TestContext } from "vitest";
+import { openLab } from "../lab/openstack.js";
+import { selfSigned } from "./support/certificate.js";
+import { buildImage, podmanRun } from "./support/image.js";
+import type { KubeObject } from "./support/kube.js";
+import { phaseOf, tokenIn, uniqueName } from "./support/machines.js";
+import { metric } from "./support/metrics.js";
+import { OpenStackSite, oneOfEach } from "./support/openstack.js";
+import { freePort, run } from "./support/processes.js";
+import { gardenerArguments, openSite } from "./support/site.js";
+
+const lab = openLab();
+const SLOWLY = { intervalMs: 1000 };
+
+const nameOf = (machine: KubeObject): string => machine.metadata.name;
+const providerID = (server?: { id: string }) => `openstack:///${lab.env.region}/${server?.id}`;
+
+async function open({ onTestFinished, expect }: TestContext, name: string, kubelet = true) {
+  const site = await openSite({ name, command: inject("command"), kubelet });
+  const cloud = new OpenStackSite(lab, site);
+  onTestFinished(async () => {
+    await cloud.close();
+    expect(site.refusals()).toEqual([]);
+  });
+  await cloud.applyClass("small");
+  const create = (className: string) => site.createMachine(className, uniqueName(site.namespace));
+  return { site, cloud, create, pool: site.namespace };
+}
+
+describe.concurrent("with room in the cloud", () => {
+  // A create must last long enough to be caught in the middle.
+  beforeAll(() => lab.delay("spawn", 6));
+  afterAll(() => lab.resetKnobs());
+
+  it("takes a MachineDeployment from 0 to 3, to a new class and to 0, leaving nothing", async (context) => {
+    const { expect } = context;
+    const { site, cloud, pool } = await open(context, "lifecycle", false);
+    const [, sidecar] = await Promise.all([site.startManager(), site.startSidecar()]);
+    await site.applyDeployment({ name: pool, className: "small", replicas: 0 });
+    await site.scale(pool, 3);
+
+    const first = await site.waitForMachines(3, "Pending");
+    expect(await cloud.names()).toEqual(oneOfEach(first.map(nameOf)));
+    for (const server of (await cloud.inventory()).servers) {
+      expect(first.find((machine) => nameOf(machine) === server.name)?.spec.providerID).toBe(providerID(server));
+      const userData = await cloud.userData(server.id);
+      const token = tokenIn(userData);
+      expect(userData).toContain(`--name=${server.name} `);
+      expect(await site.kube.as(token).whoami()).toBe(`system:bootstrap:${token.slice(0, 6)}`);
+      expect(sidecar.log()).not.toContain(token);
+      await site.join(server.name);
+    }
+    await site.waitForMachines(3, "Running");
+
+    // A pod makes the roll drain a node, under the chart's rights.
+    const spec = {
+      nodeName: first.map(nameOf)[0],
+      terminationGracePeriodSeconds: 0,
+      containers: [{ name: "a", image: "a" }],
+    };
+    await site.kube.create({ apiVersion: "v1", kind: "Pod", metadata: { name: "work" }, spec });
+    site.startKubelets();
+    await cloud.applyClass("renewed", { rootDiskSize: 2 });
+    await site.applyDeployment({ name: pool, className: "renewed", replicas: 3 });
+    await site.waitFor("the roll to begin", async () => (await site.machines()).length > 3);
+    const second = await site.waitForMachines(3, "Running");
+    expect(second.map((machine) => machine.spec.class.name)).toEqual(["renewed", "renewed", "renewed"]);
+    expect(await cloud.names()).toEqual(oneOfEach(second.map(nameOf)));
+    expect((await cloud.inventory()).volumes.map(({ size }) => size)).toEqual([2, 2, 2]);
+    expect(await site.kube.list("Pod")).toEqual([]);
+
+    await site.scale(pool, 0);
+    await site.waitForMachines(0);
+    expect(await cloud.names()).toEqual(oneOfEach([]));
+    expect((await site.kube.list("Node")).map(nameOf).filter((name) => name.startsWith(pool))).toEqual([]);
+
+    const count = (name: string, label: string) =>
+      metric(sidecar, `mcm_cloud_api_${name}`, 'provider="openstack"', label);
+    for (const service of ["nova", "neutron", "cinder"]) {
+      expect(await count("requests_total", `service="${service}"`)).toBeGreaterThanOrEqual(12);
+      expect(await count("api_request_duration_seconds_count", `service="${service}"`)).toBeGreaterThanOrEqual(12);
+    }
+    expect(await count("driver_request_duration_seconds_count", 'operation="delete_machine"')).toBeGreaterThanOrEqual(
+      6,
+    );
+    expect(await count("driver_requests_failed_total", 'error_code="NotFound"')).toBeGreaterThanOrEqual(6);
+  });
+
+  it("runs as the built image: non-root, on a read-only root, trusting a mounted CA", async (context) => {
+    const { expect, onTestFinished } = context;
+    const image = await buildImage({ RESOURCE_EXHAUSTED_RETRY: "7m" });
+    onTestFinished(() => image.remove());
+    const { site, cloud, create } = await open(context, "image");
+
+    // The lab has no TLS, so Keystone gets a front whose certificate only the mount vouches for.
+    const { cert, key } = await selfSigned(site.folder, "keystone");
+    const keystone = new URL(lab.env.authURL);
+    const front = createServer({ cert: await readFile(cert), key: await readFile(key) }, (incoming, outgoing) => {
+      const { method, headers, url: path } = incoming;
+      const onward = request(keystone, { method, headers, path }, (answer) =>
+        answer.pipe(outgoing.writeHead(answer.statusCode ?? 502, answer.headers)),
+      );
+      incoming.pipe(onward.on("error", () => outgoing.destroy()));
+    });
+    const frontPort = await freePort();
+    front.listen(frontPort, "127.0.0.1");
+    onTestFinished(() => void front.close());
+    await cloud.applyClass("small", {}, { authURL: `https://127.0.0.1:${frontPort}${keystone.pathname}` });
+
+    // What the kubelet would mount, where it would.
+    const secrets = join(site.folder, "secrets");
+    await mkdir(secrets);
+    const files = { token: site.token, "ca.crt": site.kube.ca, kubeconfig: await readFile(site.kubeconfig) };
+    for (const [name, content] of Object.entries(files)) await writeFile(join(secrets, name), content);
+    const target = "/var/run/secrets/gardener.cloud/shoot/generic-kubeconfig";
+    const api = new URL(site.kube.server);
+    const container = await site.startController("podman", (port) =>
+      podmanRun(
+        `--name=${site.namespace}`,
+        `--env=KUBERNETES_SERVICE_HOST=${api.hostname}`,
+        `--env=KUBERNETES_SERVICE_PORT=${api.port}`,
+        `--volume=${secrets}:/var/run/secrets/kubernetes.io/serviceaccount:ro`,
+        `--volume=${secrets}:${target}:ro`,
+        `--volume=${cert}:/etc/ssl/certs/private.pem:ro`,
+        image.name,
+        ...gardenerArguments(site.namespace, port, "inClusterConfig", `${target}/kubeconfig`),
+      ),
+    );
+
+    const machine = await site.waitForPhase(await create("small"), "Running");
+    expect(machine.spec.providerID).toBe(providerID((await cloud.inventory()).servers[0]));
+    expect(container.log()).toContain('"period":"7m"');
+    const pid = await run("podman", ["inspect", "--format={{.State.Pid}}", site.namespace]);
+    expect(await readFile(`/proc/${pid}/status`, "utf8")).toMatch(/^Uid:\t65532\t65532\t/m);
+    expect(await readFile(`/proc/${pid}/mounts`, "utf8")).toMatch(/^\S+ \/ \S+ ro,/m);
+    expect(await container.stop("SIGTERM")).toBe(0);
+    await expect(run("podman", podmanRun("--entrypoint=./machine-controller", image.name, "--help"))).resolves.toBe("");
+  });
+
+  it.for(["bridge", "driver"])(
+    "ends when its %s is killed in mid-create, and then makes no twin",
+    async (victim, context) => {
+      const { expect } = context;
+      const { site, cloud, create } = await open(context, `kill-${victim}`);
+      const sidecar = await site.startSidecar();
+      const [driver] = await sidecar.childPids();
+      const name = await create("small");
+      const server = await site.waitFor("a server", async () => (await lab.api.list("servers", { name }))[0], SLOWLY);
+      process.kill(Number(victim === "bridge" ? sidecar.pid : driver), "SIGKILL");
+
+      expect(await sidecar.exited).toBe(victim === "bridge" ? "SIGKILL" : 1);
+      if (victim === "driver") expect(sidecar.log()).toContain("error: the driver ended (signal: killed)\n");
+      // An orphan stays a zombie until init reaps it, and a zombie has no command line.
+      await site.waitFor(
+        "the driver to end",
+        async () => !(await readFile(`/proc/${driver}/cmdline`, "utf8").catch(() => "")),
+      );
+      expect((await site.kube.get("Machine", name))?.spec.providerID).toBeUndefined();
+
+      await site.startSidecar();
+      expect((await site.waitForPhase(name, "Running")).spec.providerID).toBe(providerID(server));
+      expect(await cloud.names()).toEqual(oneOfEach([name]));
+    },
+  );
+
+  it("sweeps what a Machine left when its finalizer was stripped in mid-create, and nothing else", async (context) => {
+    const { expect } = context;
+    const { site, cloud, create } = await open(context, "orphan");
+    for (const name of ["waiting", "doomed"])
+      await cloud.applyClass(name, { flavorName: lab.env.unschedulableFlavor.name });
+    await site.startSidecar();
+    const [running, waiting] = await Promise.all([create("small"), create("waiting")]);
+    await Promise.all([site.waitForPhase(running, "Running"), site.waitForPhase(waiting, "CrashLoopBackOff")]);
+    const ids = async () =>
+      Object.values(await cloud.inventory())
+        .flatMap((all) => all.map(({ id }) => id))
+        .sort();
+    const live = await ids();
+    expect(await cloud.names()).toEqual({ ...oneOfEach([running, waiting]), servers: [running] });
+
+    const name = await create("doomed");
+    await site.waitFor("its volume and port", async () => {
+      const found = await Promise.all([lab.api.list("volumes", { name }), lab.api.list("ports", { name })]);
+      return found.flat().length === 2;
+    });
+    await site.kube.delete("Machine", name);
+    await site.kube.patch("Machine", name, { metadata: { finalizers: null } });
+    expect(await site.kube.get("Machine", name)).toBeUndefined();
+
+    await site.waitFor("the sweep", async () => Object.values(await cloud.inventory(name)).flat().length === 0, SLOWLY);
+    expect(await ids()).toEqual(live);
+    expect((await lab.api.list("servers", { name: running }))[0]?.status).toBe("ACTIVE");
+  });
+
+  it("reports the cloud's refusals with their codes, unbalanced brackets or not", async (context) => {
+    const { site, cloud, create } = await open(context, "refusals");
+    await cloud.applyClass("flavor", { flavorName: "a] b [c" });
+    await cloud.applyClass("login", {}, { password: "not-the-password" });
+    const sidecar = await site.startSidecar();
+    const failure = async (className: string) =>
+      (await site.waitForPhase(await create(className), "CrashLoopBackOff")).status.lastOperation;
+
+    const description = context.expect.stringContaining("a) b (c");
+    context.expect(await failure("flavor")).toMatchObject({ errorCode: "ResourceExhausted", description });
+    context.expect(await failure("login")).toMatchObject({ errorCode: "Unauthenticated" });
+    context
+      .expect(await metric(sidecar, "mcm_cloud_api_requests_failed_total", 'provider="openstack"'))
+      .toBeGreaterThan(0);
+  });
+});
+
+it("holds the period while the cloud is full, whatever requeues the Machines, and then recovers", async (context) => {
+  const { expect } = context;
+  const PERIOD = 30;
+  const { site, cloud, pool } = await open(context, "capacity");
+  context.onTestFinished(() => lab.resetKnobs());
+  const [sidecar] = await Promise.all([
+    site.startSidecar({ env: { MCM_DRIVER_RESOURCE_EXHAUSTED_RETRY: `${PERIOD}s` } }),
+    site.startManager(),
+    lab.capacity("full"),
+  ]);
+  const calls = lab.watchLog("mcm-driver");
+  const posts = async (kind: string) =>
+    (await calls())
+      .filter(({ method, path }) => method === "POST" && path.endsWith(`/${kind}`))
+      .map(({ time }) => time);
+  const deploy = (replicas: number, creationTimeout: string) =>
+    site.applyDeployment({ name: pool, className: "small", replicas, spec: { creationTimeout } });
+  const pester = (what: string, look: () => Promise<unknown>) =>
+    site.waitFor(what, () => site.touchClass("small").then(look), SLOWLY);
+
+  await deploy(5, "20m");
+  const firstWave = await site.waitForMachines(5, "CrashLoopBackOff");
+  for (const { status } of firstWave) expect(status.lastOperation.errorCode).toBe("ResourceExhausted");
+  // Those that asked before the first refusal were tried, and each keeps one volume.
+  const tried = (await posts("volumes")).length;
+  const began = Math.min(...(await posts("servers")));
+  expect(tried).toBeLessThanOrEqual(5);
+  expect(await metric(sidecar, "mcm_driver_classes_on_hold")).toBe(1);
+
+  // All the while the class is annotated. A sibling arrives, and a short timeout has the first five replaced.
+  await deploy(6, "20m");
+  await pester("the sibling", async () => (await site.machines()).filter(phaseOf).length === 6);
+  await deploy(6, "3s");
+  const isOriginal = (machine: KubeObject) => firstWave.map(nameOf).includes(nameOf(machine));
+  await pester("the replacements", async () =>
+    (await site.machines()).filter(isOriginal).every(({ metadata }) => metadata.deletionTimestamp),
+  );
+  await deploy(6, "20m");
+  const refusals = () =>
+    metric(sidecar, "mcm_cloud_api_driver_requests_failed_total", 'error_code="ResourceExhausted"');
+  const held = () => metric(sidecar, "mcm_driver_held_creates_total");
+  await pester("a newcomer's turn", async () => (await posts("volumes")).length > tried);
+  await pester("its refusal", async () => (await refusals()) - (await held()) > tried);
+
+  // The cloud's own log is the judge, so a slow machine changes nothing: the nth new volume waited n periods.
+  const attempts = (await posts("servers")).slice(tried);
+  expect(attempts.length).toBeGreaterThan(0);
+  for (const time of attempts) expect(time - began).toBeGreaterThanOrEqual(PERIOD);
+  for (const [index, time] of (await posts("volumes")).slice(tried).entries()) {
+    expect(time - began).toBeGreaterThanOrEqual((index + 1) * PERIOD);
+  }
+  expect(await held()).toBeGreaterThan(10);
+
+  // Nothing but the controller's own timer notices the room. From then on, annotating only saves the test a period.
+  await lab.capacity("free");
+  await site.waitFor("a server", async () => (await site.machines()).some(({ spec }) => spec.providerID));
+  await site.touchClass("small");
+  const running = await site.waitForMachines(6, "Running");
+  expect(running.filter(isOriginal)).toEqual([]);
+  expect(await cloud.names()).toEqual(oneOfEach(running.map(nameOf)));
+  expect(await metric(sidecar, "mcm_driver_resources_reused_total", 'resource="volume"')).toBeGreaterThan(0);
+  expect(await metric(sidecar, "mcm_driver_classes_on_hold")).toBe(0);
+});
