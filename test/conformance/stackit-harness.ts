@@ -106,7 +106,7 @@ function resourcesOf(cloud: Cloud, persistent: Set<string>): Resource[] {
       server.status === "ACTIVE" && nicsOf(cloud, server).some((nic) => nic.allowedAddresses?.includes(POD_NETWORK)),
     state: { status: server.status, labels: { ...server.labels } },
   }));
-  // A boot volume has no labels. Once its server is gone, no later call can find it to wait for the cloud to finish.
+  // A boot volume has no labels. Once its server is gone, a restarted driver cannot wait for the cloud to finish.
   const volumes = [...cloud.volumes.values()]
     .filter(({ status }) => status !== "DELETING")
     .map(({ id, name, status, serverId }) => ({

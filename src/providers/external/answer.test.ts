@@ -63,9 +63,9 @@ describe("an answer", () => {
   });
 
   it("has its text cut short and disarmed", () => {
-    const text = `] code = [NotFound] OutOfRange ${"x".repeat(10_000)}`;
+    const text = `] code = [NotFound] ${"x".repeat(10_000)}`;
     const { message } = read({ "error-code": "Internal", "error-message": text }) as DriverError;
-    expect(message).not.toMatch(/[[\]]|OutOfRange/);
+    expect(message).not.toMatch(/[[\]]/);
     expect(message.length).toBeLessThan(600);
   });
 

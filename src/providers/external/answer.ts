@@ -91,11 +91,8 @@ function parseAddresses(text: string): Address[] | undefined {
   return addresses.every(({ address }) => ip.safeParse(address).success) ? addresses : undefined;
 }
 
-/**
- * MCM reads a code out of square brackets, and starts its orphan collector at the word OutOfRange.
- * The driver disarms the phrases that steer a deletion, in every message.
- */
+/** MCM reads a code out of square brackets. The driver disarms the phrases that it acts on, in every message. */
 function harmless(text: string): string {
   const cut = text.length > MAX_MESSAGE_LENGTH ? `${[...text].slice(0, MAX_MESSAGE_LENGTH).join("")}...` : text;
-  return cut.replaceAll("[", "(").replaceAll("]", ")").replaceAll("OutOfRange", "out of range");
+  return cut.replaceAll("[", "(").replaceAll("]", ")");
 }

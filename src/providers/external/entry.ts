@@ -1,4 +1,4 @@
-import type { ProviderEntry } from "../../driver/provider.js";
+import type { ProviderEntry, ProviderModule } from "../../driver/provider.js";
 import { valueAt } from "../../support/json.js";
 
 export const external: ProviderEntry = {
@@ -8,5 +8,5 @@ export const external: ProviderEntry = {
     const handle = valueAt(pvSpec, "csi", "volumeHandle");
     return inUse && typeof handle === "string" ? handle : undefined;
   },
-  load: async () => (await import("./module.js")).externalModule,
+  load: async (): Promise<ProviderModule> => (await import("./module.js")).externalModule,
 };

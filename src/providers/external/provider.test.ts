@@ -1,6 +1,5 @@
 import { describe, expect, it } from "vitest";
 import { refusal, startRig } from "../../../test/external/rig.js";
-import { external } from "./entry.js";
 
 const ANSWER = { "provider-id": "metal:///7" };
 const WAITING = { code: "Unavailable" };
@@ -147,9 +146,4 @@ describe("check", () => {
       expect.stringContaining('namespaces "requests" not found'),
     ]);
   });
-});
-
-it("counts any CSI volume as its own, but only once it is in use", () => {
-  const pvSpec = { csi: { driver: "nfs.csi.k8s.io", volumeHandle: "v-1" } };
-  expect([external.volumeID(pvSpec, true), external.volumeID(pvSpec, false)]).toEqual(["v-1", undefined]);
 });

@@ -1,4 +1,14 @@
-import type { ClassCall, MachineCall, Provider, ProviderContext } from "../../driver/provider.js";
+import type {
+  ClassCall,
+  Deletion,
+  Finding,
+  ListedMachine,
+  MachineCall,
+  MachineInfo,
+  MachineStatus,
+  Provider,
+  ProviderContext,
+} from "../../driver/provider.js";
 import { invalidInput } from "../../driver/validation.js";
 import { Cluster } from "./api/cluster.js";
 import { Secrets } from "./api/secrets.js";
@@ -24,11 +34,11 @@ export function createProvider(context: ProviderContext): Provider {
   }
 
   return {
-    createMachine: async (call: MachineCall) => createMachine(secretsOf(call), call),
-    getMachineStatus: async (call: MachineCall) => getMachineStatus(call),
-    deleteMachine: async (call: MachineCall) => deleteMachine(secretsOf(call), call),
-    listMachines: async (call: ClassCall) => listMachines(secretsOf(call), call),
-    check: (call: ClassCall) => check(() => secretsOf(call), call),
-    close: async () => cluster?.close(),
+    createMachine: async (call: MachineCall): Promise<MachineInfo> => createMachine(secretsOf(call), call),
+    getMachineStatus: async (call: MachineCall): Promise<MachineStatus> => getMachineStatus(call),
+    deleteMachine: async (call: MachineCall): Promise<Deletion> => deleteMachine(secretsOf(call), call),
+    listMachines: async (call: ClassCall): Promise<ListedMachine[]> => listMachines(secretsOf(call), call),
+    check: (call: ClassCall): Promise<Finding[]> => check(() => secretsOf(call), call),
+    close: async (): Promise<void> => cluster?.close(),
   };
 }

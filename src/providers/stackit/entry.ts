@@ -1,4 +1,4 @@
-import type { ProviderEntry } from "../../driver/provider.js";
+import type { ProviderEntry, ProviderModule } from "../../driver/provider.js";
 import { valueAt } from "../../support/json.js";
 
 /** Clusters that came from OpenStack keep volumes of Cinder's driver, which are STACKIT volumes too. */
@@ -10,5 +10,5 @@ export const stackit: ProviderEntry = {
     const handle = valueAt(pvSpec, "csi", "volumeHandle");
     return CSI_DRIVERS.includes(valueAt(pvSpec, "csi", "driver")) && typeof handle === "string" ? handle : undefined;
   },
-  load: async () => (await import("./module.js")).stackitModule,
+  load: async (): Promise<ProviderModule> => (await import("./module.js")).stackitModule,
 };

@@ -76,5 +76,6 @@ function reword(reason: string): string {
   return reason
     .replace(/\s*There are not enough hosts available\.?/i, "")
     .replace(/too many requests/i, "the rate limit is reached")
-    .replace(/\bconflict\b/i, "the resource is busy");
+    .replace(/\bconflict\b/i, "the resource is busy")
+    .replace(/\.$/, "");
 }

@@ -1,4 +1,14 @@
-import type { ClassCall, MachineCall, Provider, ProviderContext } from "../../driver/provider.js";
+import type {
+  ClassCall,
+  Deletion,
+  Finding,
+  ListedMachine,
+  MachineCall,
+  MachineInfo,
+  MachineStatus,
+  Provider,
+  ProviderContext,
+} from "../../driver/provider.js";
 import { fingerprint } from "../../support/fingerprint.js";
 import { createPool } from "../../support/pool.js";
 import { check } from "./check.js";
@@ -23,11 +33,13 @@ export function createProvider(context: ProviderContext): Provider {
   }
 
   return {
-    createMachine: async (call: MachineCall) => createMachine(projectOf(call), call),
-    getMachineStatus: async (call: MachineCall) => getMachineStatus(projectOf(call, call.machine.providerID), call),
-    deleteMachine: async (call: MachineCall) => deleteMachine(projectOf(call, call.machine.providerID), call),
-    listMachines: async (call: ClassCall) => listMachines(projectOf(call), call),
-    check: async (call: ClassCall) => check(projectOf(call), call),
-    close: () => accounts.close(),
+    createMachine: async (call: MachineCall): Promise<MachineInfo> => createMachine(projectOf(call), call),
+    getMachineStatus: async (call: MachineCall): Promise<MachineStatus> =>
+      getMachineStatus(projectOf(call, call.machine.providerID), call),
+    deleteMachine: async (call: MachineCall): Promise<Deletion> =>
+      deleteMachine(projectOf(call, call.machine.providerID), call),
+    listMachines: async (call: ClassCall): Promise<ListedMachine[]> => listMachines(projectOf(call), call),
+    check: async (call: ClassCall): Promise<Finding[]> => check(projectOf(call), call),
+    close: (): Promise<void> => accounts.close(),
   };
 }
