@@ -70,6 +70,7 @@ async function needsOf(vcenter: VCenter, spec: Spec, found: Partial<Plan>, signa
       privileges: ["Datastore.AllocateSpace"],
     })),
     { field: "network", on: network, privileges: ["Network.Assign"] },
+    { field: "customization", on: root, privileges: [customizes && "VirtualMachine.Provisioning.ReadCustSpecs"] },
     { field: "tags", on: root, privileges: [defined.includes(false) && "Global.ManageCustomFields"] },
   ];
 }

@@ -7,6 +7,4 @@ require (
 	github.com/vmware/govmomi v0.56.0
 )
 
-require (
-	gopkg.in/yaml.v3 v3.0.1 // indirect
-)
+require gopkg.in/yaml.v3 v3.0.1 // indirect

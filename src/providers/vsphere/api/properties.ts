@@ -1,11 +1,15 @@
 /** Reads properties of many objects at once. */
 import { DriverError } from "../../../driver/errors.js";
+import type { ProviderContext } from "../../../driver/provider.js";
+import { type Batcher, createBatcher } from "../../../support/batcher.js";
 import { VimFault } from "../errors.js";
 import type { Session } from "./session.js";
-import { type Element, type Fields, type Ref, typed } from "./xml.js";
+import { type Element, type Fields, Ref, typed } from "./xml.js";
 
 /** Keeps an answer under about 1 MiB. */
 const PAGE_SIZE = 250;
+/** With all its devices a VM takes some 10 KiB. */
+const BATCH_SIZE = 50;
 
 export interface Query {
   /** Completes "could not …". */
@@ -84,6 +88,23 @@ export async function retrieveOne(
   signal: AbortSignal,
 ): Promise<ManagedObject | undefined> {
   return (await retrieve(session, { action, from: [ref], paths: { [ref.type]: paths } }, signal))[0];
+}
+
+/** Reads one object by its ID, or undefined when it no longer exists. */
+export type Reader = Batcher<ManagedObject | undefined>;
+
+/** Reads that come together share one request. */
+export function createReader(
+  { clock, signal }: ProviderContext,
+  session: Session,
+  { action, type, paths }: { action: string; type: string; paths: readonly string[] },
+): Reader {
+  async function load(ids: string[]): Promise<(id: string) => ManagedObject | undefined> {
+    const from = ids.map((id) => new Ref(type, id));
+    const objects = await retrieve(session, { action, from, paths: { [type]: paths } }, signal);
+    return (id) => objects.find(({ ref }) => ref.id === id);
+  }
+  return createBatcher({ clock, limit: BATCH_SIZE, load });
 }
 
 function traversals({ follow = [], once }: Query): Element[] {

@@ -1,34 +1,27 @@
 /** Starts vCenter's tasks and waits for them. Concurrent waits share one read. */
 import type { ProviderContext } from "../../../driver/provider.js";
-import { type Batcher, createBatcher } from "../../../support/batcher.js";
 import { type Clock, MINUTE } from "../../../support/clock.js";
 import { poll } from "../../../support/poll.js";
 import { UnknownOutcome, VimFault } from "../errors.js";
-import { type ManagedObject, retrieve, retrieveOne } from "./properties.js";
+import { createReader, type ManagedObject, type Reader, retrieveOne } from "./properties.js";
 import type { Call, Session } from "./session.js";
-import { type Element, Ref } from "./xml.js";
+import type { Element, Ref } from "./xml.js";
 
 /** A full clone of a large disk, queued behind others. MCM's default creation timeout is as long. */
-export const TASK_TIMEOUT_MS = 20 * MINUTE;
-const BATCH_SIZE = 100;
+const TASK_TIMEOUT_MS = 20 * MINUTE;
 
 export class Tasks {
   readonly #clock: Clock;
   readonly #session: Session;
-  readonly #read: Batcher<ManagedObject | undefined>;
+  readonly #read: Reader;
 
-  constructor({ clock, signal }: ProviderContext, session: Session) {
-    this.#clock = clock;
+  constructor(context: ProviderContext, session: Session) {
+    this.#clock = context.clock;
     this.#session = session;
-    this.#read = createBatcher({
-      clock,
-      limit: BATCH_SIZE,
-      async load(ids: string[]): Promise<(id: string) => ManagedObject | undefined> {
-        const from = ids.map((id) => new Ref("Task", id));
-        const paths = { Task: ["info.state", "info.result", "info.error"] };
-        const tasks = await retrieve(session, { action: "read the state of a task", from, paths }, signal);
-        return (id) => tasks.find(({ ref }) => ref.id === id);
-      },
+    this.#read = createReader(context, session, {
+      action: "read the state of a task",
+      type: "Task",
+      paths: ["info.state", "info.result", "info.error"],
     });
   }
 

@@ -1,13 +1,10 @@
 /** Finds and reads VMs. Concurrent reads share one request. */
 import { DriverError } from "../../../driver/errors.js";
 import type { ProviderContext } from "../../../driver/provider.js";
-import { type Batcher, createBatcher } from "../../../support/batcher.js";
 import type { Attributes } from "./attributes.js";
-import { type ManagedObject, retrieve } from "./properties.js";
+import { createReader, type ManagedObject, type Reader, retrieve } from "./properties.js";
 import type { Session } from "./session.js";
-import { type Element, type Fields, Ref } from "./xml.js";
-
-const BATCH_SIZE = 50;
+import type { Element, Fields, Ref } from "./xml.js";
 
 /** The driver's own extraConfig keys. They are outside `guestinfo`, so a guest can neither read nor forge them. */
 export const MARK_PREFIX = "mcm-driver.";
@@ -63,21 +60,12 @@ export interface Vm extends VmSummary {
 export class Vms {
   readonly #session: Session;
   readonly #attributes: Attributes;
-  readonly #read: Batcher<ManagedObject | undefined>;
+  readonly #read: Reader;
 
-  constructor({ clock, signal }: ProviderContext, session: Session, attributes: Attributes) {
+  constructor(context: ProviderContext, session: Session, attributes: Attributes) {
     this.#session = session;
     this.#attributes = attributes;
-    this.#read = createBatcher({
-      clock,
-      limit: BATCH_SIZE,
-      async load(ids: string[]): Promise<(id: string) => ManagedObject | undefined> {
-        const from = ids.map((id) => new Ref("VirtualMachine", id));
-        const paths = { VirtualMachine: DETAIL_PATHS };
-        const vms = await retrieve(session, { action: "read a VM", from, paths }, signal);
-        return (id) => vms.find(({ ref }) => ref.id === id);
-      },
-    });
+    this.#read = createReader(context, session, { action: "read a VM", type: "VirtualMachine", paths: DETAIL_PATHS });
   }
 
   /** Undefined when the VM no longer exists. */
