@@ -83,8 +83,7 @@ async function boot(job: MachineJob, spec: Spec, cloned: Vm, resumedIn?: Cluster
     // The guest agent cannot be up yet, and asking would hold one of the node's three API workers for seconds.
     return infoOf(cloned, []);
   } catch (error) {
-    if (!(error instanceof DriverError) || troubleOf(error) === "absent") throw error;
-    throw Object.assign(error, { message: `${error.message}; ${keptClause(cloned)}` });
+    throw troubleOf(error) === "absent" ? error : DriverError.from(error).adding(keptClause(cloned));
   }
 }
 

@@ -7,6 +7,7 @@ import { troubleOf } from "./errors.js";
 import { reread, type Survey, settled, surveyByID, surveyByName } from "./find.js";
 import { isoPlaces, isosAt, isosOf, removeIso } from "./isos.js";
 import { change, type MachineJob } from "./job.js";
+import { LIST_LAG_MS } from "./ledger.js";
 import { isLeftoverID, parseProviderID, type Vm } from "./ownership.js";
 import { refuseIfLocked, stop } from "./power.js";
 import { ensureUnprotected } from "./settings.js";
@@ -31,6 +32,8 @@ export async function releaseKept(job: MachineJob): Promise<boolean> {
   const [vm] = vms;
   if (!vm || vms.length > 1 || (await job.api.isRunning(vm, job.signal))) return false;
   await removeVm(job, vm, cluster);
+  // The create that needs the space follows at once, and would still see the old figures.
+  await job.api.clock.sleep(LIST_LAG_MS, job.signal);
   return true;
 }
 
@@ -68,7 +71,7 @@ function refuseIfPrecious({ vmid, config }: Vm): void {
   // Proxmox frees each volume whose name holds the VM's own VMID. The CSI plugin's normally hold 9999.
   const volume = drivesOf(config).find(({ volid }) => volid.includes(`vm-${vmid}-pvc-`));
   if (!volume) return;
-  const remedy = "give it to another VMID, and keep the CSI plugin's controllerVmID out of vmidRange";
+  const remedy = "give it to another VMID, and keep the CSI plugin's controllerVMID out of vmidRange";
   throw new DriverError(
     "FailedPrecondition",
     `destroying VM ${vmid} would delete the volume ${volume.volid}: ${remedy}`,

@@ -26,6 +26,10 @@ export class ProxmoxError extends DriverError {
     super(code, message, { reclaimable: trouble === "noSpace" });
     this.trouble = trouble;
   }
+
+  override adding(clause: string): ProxmoxError {
+    return new ProxmoxError(this.trouble, this.code, super.adding(clause).message);
+  }
 }
 
 const BY_TEXT: [RegExp, Trouble, Code][] = [

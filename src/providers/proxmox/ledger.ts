@@ -1,8 +1,8 @@
 import { type Clock, MINUTE, SECOND } from "../../support/clock.js";
 import type { Cluster } from "./api/types.js";
 
-/** The cluster's list shows a VM's size up to 14 s late. */
-const LIST_LAG_MS = 30 * SECOND;
+/** The figures in the cluster's list are up to 14 s old, and older on a busy node. */
+export const LIST_LAG_MS = 30 * SECOND;
 /** No call works that long with one list. */
 const FORGET_AFTER_MS = 30 * MINUTE;
 

@@ -19,6 +19,8 @@ export interface Node {
   memoryBytes: number;
   /** What the host itself uses. A start fails when this and the running guests leave too little. */
   hostBytes: number;
+  /** How far beyond its memory the kernel lets guests start. Default 0. */
+  overcommitBytes?: number;
   bridges: string[];
   /** Makes every start on the node fail with this line from QEMU. */
   startError?: string | undefined;

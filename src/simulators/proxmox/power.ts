@@ -143,5 +143,6 @@ function qemuError(cluster: Cluster, node: Node, guest: Guest): string | undefin
   );
   const missing = bridges.find((bridge) => !node.bridges.includes(bridge));
   if (missing) return `bridge '${missing}' does not exist`;
-  return cluster.usedMemory(node) + memoryOf(guest) > node.memoryBytes ? NO_MEMORY : node.startError;
+  const limit = node.memoryBytes + (node.overcommitBytes ?? 0);
+  return cluster.usedMemory(node) + memoryOf(guest) > limit ? NO_MEMORY : node.startError;
 }

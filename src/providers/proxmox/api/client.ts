@@ -152,7 +152,7 @@ export class Api {
   uploadIso(place: StorageAddress, fileName: string, image: Buffer, signal: AbortSignal): Promise<string> {
     const checksum = createHash("sha256").update(image).digest("hex");
     // No file holds its own checksum.
-    const boundary = checksum;
+    const boundary = `mcm-${checksum}`;
     const part = `--${boundary}\r\nContent-Disposition: form-data; name=`;
     // Proxmox's parser wants the parts in exactly this order.
     const fields = Object.entries({ content: "iso", "checksum-algorithm": "sha256", checksum });

@@ -1,0 +1,131 @@
+/** No real Proxmox runs here, so each request of the provider and each answer of the simulator meets the official schema. */
+import { expect, it } from "vitest";
+import { MINUTE } from "../../src/support/clock.js";
+import { type Rig, startRig } from "../proxmox/rig.js";
+import { loadEndpoints, route, violations } from "./proxmox-schema.js";
+
+const endpoints = loadEndpoints();
+
+/** Reads of `check` that the excerpt of the schema lacks. They follow pve-manager's and qemu-server's source. */
+const NOT_IN_EXCERPT = ["GET /nodes/*/capabilities/qemu/cpu", "GET /nodes/*/network"];
+
+const USED = [
+  "DELETE /nodes/{node}/qemu/{vmid}",
+  "DELETE /nodes/{node}/storage/{storage}/content/{volume}",
+  "GET /access/permissions",
+  "GET /cluster/nextid",
+  "GET /cluster/resources",
+  "GET /nodes/{node}/qemu/{vmid}/agent/network-get-interfaces",
+  "GET /nodes/{node}/qemu/{vmid}/config",
+  "GET /nodes/{node}/qemu/{vmid}/status/current",
+  "GET /nodes/{node}/storage/{storage}/content",
+  "GET /nodes/{node}/tasks",
+  "GET /nodes/{node}/tasks/{upid}/log",
+  "GET /nodes/{node}/tasks/{upid}/status",
+  "GET /pools",
+  "GET /version",
+  "POST /access/ticket",
+  "POST /nodes/{node}/qemu/{vmid}/clone",
+  "POST /nodes/{node}/qemu/{vmid}/status/start",
+  "POST /nodes/{node}/qemu/{vmid}/status/stop",
+  "POST /nodes/{node}/storage/{storage}/upload",
+  "PUT /nodes/{node}/qemu/{vmid}/config",
+  "PUT /nodes/{node}/qemu/{vmid}/resize",
+];
+
+/** Read by the platform's own parsers, and not by the simulator's. */
+async function parametersOf(request: Request) {
+  const type = request.headers.get("content-type") ?? "";
+  if (type === "application/json") return request.json();
+  if (!type.startsWith("multipart/")) return Object.fromEntries(new URL(request.url).searchParams);
+  return Object.fromEntries([...(await request.formData())].map(([key, value]) => [key, value.name ?? value]));
+}
+
+/** Takes every path that sends a request, with every field of the providerSpec. */
+async function exercise({ create, status, list, remove, check, classWith, ...rig }: Rig) {
+  const { simulator, cluster, access, clock, sample } = rig;
+  access.acl["/sdn"] = ["SDN.Use"];
+  const template = cluster().guests.get(9000)?.config ?? {};
+  Object.assign(template, { protection: "1", memory: "16384", balloon: "8192", vcpus: "1" });
+  const full = classWith({
+    template: { id: 9000 },
+    sockets: 2,
+    cpuType: "host",
+    instanceType: "m1.large",
+    clone: { full: true, storage: "ceph", format: "raw" },
+    rootDisk: { device: "scsi0", sizeGiB: 30 },
+    networks: [
+      { bridge: "vmbr0", vlan: 10, mtu: 1400, firewall: true },
+      { bridge: "vmbr1", model: "e1000" },
+    ],
+    providerIDFormat: "uuid",
+  });
+  const { username, password } = access;
+  const linked = {
+    ...classWith({ clone: { full: false } }),
+    secret: { url: simulator.url, username, password, userData: "{}" },
+  };
+  await check(full);
+  const machines = await Promise.all([
+    create("a", full),
+    create("b", full),
+    create("c", full),
+    create("d", full),
+    create("e", linked),
+  ]);
+  clock.advance(MINUTE);
+  await status("a");
+
+  simulator.setCapacity("full");
+  await expect(create("kept")).rejects.toMatchObject({ code: "ResourceExhausted" });
+  simulator.setCapacity("free");
+  cluster().addGuest({ vmid: 500, node: "pve1", config: { lock: "clone" } });
+  await rig.newDriver().create("kept", { ...sample, secret: { ...sample.secret, userData: "renewed" } });
+  await create("next", classWith({ vmidRange: { start: 500, end: 501 } }));
+
+  rig.removeByHand(rig.vm("b"));
+  await list();
+  await Promise.all(machines.map(({ nodeName, providerId }) => remove(nodeName, providerId)));
+}
+
+it("every request and every answer fits the schema", async () => {
+  const rig = await startRig();
+  const [faults, used, unknown] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  rig.simulator.intercept(async (request, pass) => {
+    const path = new URL(request.url).pathname.replace("/api2/json", "");
+    const parameters = await parametersOf(request.clone());
+    const response = await pass();
+    const match = route(endpoints, request.method, path);
+    if (!match) {
+      unknown.add(`${request.method} ${path.replace(/pve\d/, "*")}`);
+      return response;
+    }
+    const { key, variables } = match;
+    const { parameters: accepted, returns } = endpoints[key];
+    const found = violations({ ...accepted, type: "object" }, { ...parameters, ...variables }, key, true);
+    if (response.ok) {
+      used.add(key);
+      found.push(...violations(returns, (await response.clone().json()).data, `answer to ${key}`, false));
+    }
+    for (const fault of found) faults.add(fault);
+    return response;
+  });
+  await exercise(rig);
+  expect([...faults]).toEqual([]);
+  expect([...used].sort()).toEqual(USED);
+  expect([...unknown].sort()).toEqual(NOT_IN_EXCERPT);
+});
+
+it.each([
+  [{ memroy: "512" }, "is not in the schema"],
+  [{ protection: true }, "is no boolean"],
+  [{ cores: 0 }, "is out of bounds"],
+  [{ tags: "a/b" }, "is no pve-tag-list"],
+  [{ net0: "virtio,bridge=vmbr0,vlan=10" }, "net0.vlan: is not in the schema"],
+  [{ ide2: "iso:iso/a.iso,media=dvd" }, "is not in the enum"],
+])("the check itself refuses %j", (parameters, why) => {
+  const schema = endpoints["PUT /nodes/{node}/qemu/{vmid}/config"].parameters;
+  expect(violations(schema, { node: "pve1", vmid: 100, ...parameters }, "", true)).toEqual([
+    expect.stringContaining(why),
+  ]);
+});

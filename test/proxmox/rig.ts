@@ -1,0 +1,91 @@
+/** A driver on a simulated Proxmox cluster, with no socket between them and on the test clock. */
+import { pino } from "pino";
+import { onTestFinished } from "vitest";
+import { createDriver } from "../../src/driver/driver.js";
+import { proxmox } from "../../src/providers/proxmox/entry.js";
+import type { Guest } from "../../src/simulators/proxmox/model.js";
+import { freeDisks } from "../../src/simulators/proxmox/power.js";
+import { type ProxmoxSimulator, startProxmoxSimulator } from "../../src/simulators/proxmox/simulator.js";
+import { type Transport, TransportError } from "../../src/support/http/types.js";
+import { requestFor, type TestClass } from "../support/requests.js";
+import { createTestClock } from "../support/test-clock.js";
+
+export type Rig = Awaited<ReturnType<typeof startRig>>;
+
+export async function startRig() {
+  const clock = createTestClock();
+  const simulator = await startProxmoxSimulator({ clock });
+  onTestFinished(simulator.close);
+  const { cluster, access } = simulator;
+  const sample: TestClass = simulator.sampleClass();
+
+  /** A driver that knows nothing of what others have done. */
+  function newDriver(env = {}) {
+    const life = { killed: false };
+    const connect = () => transportTo(simulator, life);
+    const driver = createDriver({ providers: [proxmox], log: pino({ level: "silent" }), env, clock, connect });
+    onTestFinished(() => driver.close());
+    return {
+      driver,
+      create: (name: string, machineClass = sample, providerId = "") =>
+        driver.createMachine(requestFor(machineClass, { name, providerId })),
+      status: (name: string, providerId = "", machineClass = sample) =>
+        driver.getMachineStatus(requestFor(machineClass, { name, providerId })),
+      remove: (name: string, providerId = "", machineClass = sample) =>
+        driver.deleteMachine(requestFor(machineClass, { name, providerId })),
+      list: async (machineClass = sample) => (await driver.listMachines(requestFor(machineClass))).machines,
+      check: (machineClass = sample) => driver.checkClass(requestFor(machineClass)),
+      kill() {
+        life.killed = true;
+        return driver.close();
+      },
+    };
+  }
+
+  const vms = () => [...cluster().guests.values()].filter(({ config }) => !config.template);
+  return {
+    ...newDriver(),
+    newDriver,
+    clock,
+    simulator,
+    cluster,
+    access,
+    sample,
+    vms,
+    vm: (name: string) => vms().find(({ config }) => config.name === name) as Guest,
+    node: (name: string) => cluster().node(name) as NonNullable<ReturnType<ReturnType<typeof cluster>["node"]>>,
+    classWith: (spec: object, secret = {}): TestClass => ({
+      ...sample,
+      providerSpec: { ...sample.providerSpec, ...spec },
+      secret: { ...sample.secret, ...secret },
+    }),
+    /** As an operator would: the disks go with the VM, and the ISO stays. */
+    removeByHand(guest: Guest) {
+      freeDisks(cluster(), guest);
+      cluster().guests.delete(guest.vmid);
+    },
+    /** The result lists the requests since now, as "POST /nodes/…". */
+    record() {
+      const start = simulator.requests.length;
+      const all = () =>
+        simulator.requests.slice(start).map(({ method, path }) => `${method} ${path.replace("/api2/json", "")}`);
+      return { all, writes: () => all().filter((request) => !request.startsWith("GET")) };
+    },
+  };
+}
+
+/** Every host name leads to the simulator, but for those that begin with "down". */
+function transportTo(simulator: ProxmoxSimulator, life: { killed: boolean }): Transport {
+  return {
+    async exchange(wire) {
+      if (life.killed) throw new TransportError("rejected", wire, "the driver was killed");
+      if (wire.url.hostname.startsWith("down")) throw new TransportError("unsent", wire, "the connection was refused");
+      const response = await simulator.fetch(new Request(wire.url, wire)).catch(() => {
+        throw new TransportError("lost", wire, "the connection broke before the answer");
+      });
+      const { status, statusText } = response;
+      return { status, statusText, headers: Object.fromEntries(response.headers), text: await response.text() };
+    },
+    close() {},
+  };
+}
