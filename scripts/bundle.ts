@@ -1,6 +1,17 @@
 import { chmod, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { build } from "esbuild";
+import { build, type Plugin } from "esbuild";
+
+/** Tables that dependencies load at their start and that nothing here reads. They would stay in every sidecar's memory. */
+const withoutUnusedTables: Plugin = {
+  name: "without-unused-tables",
+  setup({ onLoad }): void {
+    // zod's messages in other languages.
+    onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: 'export { default as en } from "./en.js";' }));
+    // axios guesses the media types of a FormData's files from it, and the transport sends only text and bytes.
+    onLoad({ filter: /mime-db.index\.js$/ }, () => ({ contents: "module.exports = {};" }));
+  },
+};
 
 /** Bundles the command into `outdir` and returns its entry file. Each provider is a chunk that loads on first use. */
 export async function bundle(outdir: string): Promise<string> {
@@ -12,7 +23,7 @@ export async function bundle(outdir: string): Promise<string> {
     bundle: true,
     splitting: true,
     minify: true,
-    keepNames: true,
+    plugins: [withoutUnusedTables],
     format: "esm",
     platform: "node",
     target: "node20",

@@ -73,13 +73,14 @@ describe("create, status, list and delete", () => {
     writeFileSync(join(cwd, "clouds.yaml"), stringify({ clouds: { simulated: { auth } } }));
     const env = Object.fromEntries(Object.entries(auth).map(([key, value]) => [`OS_${key.toUpperCase()}`, value]));
 
-    const created = await run("create worker-1 -f class.yaml --os-cloud simulated --user-data -", { cwd, input: "#!" });
-    expect(created).toMatchObject({ status: 0, stderr: "" });
+    const checked = await run("check -f class.yaml --os-cloud simulated --user-data -", { cwd, input: "#!/bin/sh" });
+    expect(checked).toMatchObject({ status: 0, stdout: expect.stringContaining("clouds.yaml:2: secret: logged in") });
     expect(await run("list -f class.yaml", { cwd, env })).toEqual({
       status: 0,
-      stdout: expect.stringContaining("worker-1"),
-      stderr: "sample: the files hold no credentials; using the OS_* variables\n",
+      stdout: "",
+      stderr: "sample: the files hold no credentials; using the OS_* variables\nNo machines found.\n",
     });
+    expect(cloud.tally().logins).toBe(2);
   });
 });
 

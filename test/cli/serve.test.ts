@@ -1,10 +1,10 @@
 import { once } from "node:events";
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { connect } from "node:http2";
 import type { Socket } from "node:net";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { credentials } from "@grpc/grpc-js";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, inject, it, onTestFinished } from "vitest";
 import { isLocal, parseAddress } from "../../src/cli/network/address.js";
 import { connectEndpoint } from "../../src/cli/network/connect.js";
 import { readMutualTls } from "../../src/cli/network/tls.js";
@@ -112,6 +112,24 @@ describe("serve on a port", () => {
       await expect(ping(driver)).rejects.toMatchObject({ code: "Unavailable" });
     }
     await expect(as("client", "stranger")).rejects.toThrow("is not the key of");
+  });
+});
+
+describe("the code that serve loads at its start", () => {
+  it("holds no YAML parser, simulator or provider", () => {
+    const folder = dirname(inject("command"));
+    const files = readdirSync(folder);
+    const textOf = (file: string) => readFileSync(join(folder, file), "utf8");
+    const loaded = new Set(["mcm-driver.js", ...files.filter((file) => file.startsWith("serve-"))]);
+    for (const file of loaded) {
+      for (const name of textOf(file).match(/(?<=(from|import)"\.\/)[^"]+/g) ?? []) loaded.add(name);
+    }
+    const holds = (among: Iterable<string>, word: string) => [...among].some((file) => textOf(file).includes(word));
+
+    expect(holds(loaded, "mcm.driver.v1.DriverService")).toBe(true);
+    for (const word of ["BLOCK_AS_IMPLICIT_KEY", "volumes created", "podNetworkCIDRs", "isoStorage"]) {
+      expect([word, holds(files, word), holds(loaded, word)]).toEqual([word, true, false]);
+    }
   });
 });
 
