@@ -39,6 +39,11 @@ export class Backends {
     return backend;
   }
 
+  /** The IDs of the providers that a class has named. */
+  inUse(): string[] {
+    return [...this.#loaded.keys()].map(({ name }) => name.toLowerCase());
+  }
+
   volumeID(pvSpec: Record<string, unknown>): string | undefined {
     return this.#entries.map((entry) => entry.volumeID(pvSpec, this.#loaded.has(entry))).find(Boolean);
   }

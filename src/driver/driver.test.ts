@@ -45,6 +45,7 @@ describe("bad input", () => {
     ["[]", "must be a JSON object"],
     ['{"password": hush', "must be a JSON object"],
     [`${'{"a":'.repeat(33)}1${"}".repeat(33)}`, "nests deeper than 32 levels"],
+    [JSON.stringify({ a: Array(9999).fill(1) }), "has more than 10000 values"],
     ["{}".padEnd(2 ** 20 + 1), "has 1048577 bytes; the limit is 1 MiB"],
   ])("refuses unreadable providerSpec %#", async (text, message) => {
     const machineClass = { ...request.machineClass, providerSpec: Buffer.from(text) };
@@ -114,6 +115,15 @@ it("keeps secrets out of errors, findings and logs, even when a provider lets th
     msg: message,
   });
   expect(lines.join()).not.toContain(stubClass.secret.password);
+});
+
+it.each([
+  ["Unavailable", "rate limit: clash, Not Found"],
+  ["InvalidArgument", "Too Many Requests: Conflict, NotFound"],
+] as const)("leaves Gardener's final phrases only in a final error: %s", async (code, message) => {
+  const { driver, provider } = startStubDriver();
+  provider.createMachine.mockRejectedValue(new DriverError(code, "Too Many Requests: Conflict, NotFound"));
+  await expect(driver.createMachine(request)).rejects.toMatchObject({ code, message });
 });
 
 it("never holds a provider that opts out, and knows no period tag for it", async () => {

@@ -13,7 +13,7 @@ import type * as pb from "./generated/mcm/driver/v1/driver.js";
 import { CapacityHold } from "./hold.js";
 import { type ClassRequest, readClass } from "./input.js";
 import { type MachineJob, Machines } from "./machines.js";
-import { safeMessage } from "./message.js";
+import { safeMessage, wordedForGardener } from "./message.js";
 import { createMetrics, type Operation } from "./metrics.js";
 import { DEFAULT_PERIOD_MS } from "./period.js";
 import type { ClassCall, Finding, MachineInfo, ProviderEntry } from "./provider.js";
@@ -76,7 +76,7 @@ export function createDriver(options: DriverOptions): Driver {
       });
     } catch (caught) {
       const { code, message } = DriverError.from(caught);
-      failure = new DriverError(code, safeMessage(message, secretsOf(backend, request)));
+      failure = new DriverError(code, wordedForGardener(code, safeMessage(message, secretsOf(backend, request))));
       throw failure;
     } finally {
       const seconds = (clock.now() - began) / SECOND;
@@ -136,11 +136,14 @@ export function createDriver(options: DriverOptions): Driver {
         };
       }),
     async getVolumeIDs({ pvSpecs }: pb.GetVolumeIDsRequest): Promise<pb.GetVolumeIDsResponse> {
+      const began = clock.now();
       const volumeIds = pvSpecs.flatMap((bytes, index) => {
         const spec = parseJson(bytes.toString());
         if (!isRecord(spec)) throw invalidInput([{ path: ["pvSpecs", index], message: "must be a JSON object" }]);
         return backends.volumeID(spec) ?? [];
       });
+      // The request names no class, and so no provider.
+      for (const id of backends.inUse()) metrics.call(id, "get_volume_ids", (clock.now() - began) / SECOND, undefined);
       return { volumeIds };
     },
     checkClass: (request, signal) =>

@@ -24,7 +24,7 @@ it("numbers the codes as gRPC does", () => {
 });
 
 it("keeps its code and kind when a clause is added", () => {
-  const error = new DriverError("ResourceExhausted", "over quota", { reclaimable: true }).adding("the port is kept");
+  const error = new DriverError("ResourceExhausted", "over quota.", { reclaimable: true }).adding("the port is kept");
   expect(error).toMatchObject({
     code: "ResourceExhausted",
     reclaimable: true,

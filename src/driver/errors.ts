@@ -56,6 +56,11 @@ export class DriverError extends Error {
 
   /** The same error with a further clause, such as what was kept. */
   adding(clause: string): DriverError {
-    return new DriverError(this.code, `${this.message}; ${clause}`, { reclaimable: this.reclaimable });
+    return new DriverError(this.code, withClause(this.message, clause), { reclaimable: this.reclaimable });
   }
+}
+
+/** A cloud's reason often ends in a full stop. */
+export function withClause(message: string, clause: string): string {
+  return `${message.replace(/\.$/, "")}; ${clause}`;
 }

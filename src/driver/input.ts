@@ -1,6 +1,6 @@
 /** Turns a request into a provider's input, and finds what is wrong with it. */
 import { z } from "zod";
-import { isRecord, nestsDeeperThan, parseJson, valueAt } from "../support/json.js";
+import { countValues, isRecord, nestsDeeperThan, parseJson, valueAt } from "../support/json.js";
 import type { MachineClass, Secret } from "./generated/mcm/driver/v1/driver.js";
 import { PERIOD_TAG, periodSchema } from "./period.js";
 import type { ClassInput, ProviderModule } from "./provider.js";
@@ -10,6 +10,8 @@ const MIB = 2 ** 20;
 const MAX_SPEC_BYTES = MIB;
 const MAX_SECRET_BYTES = 2 * MIB;
 const MAX_SPEC_DEPTH = 32;
+/** Each wrong value becomes a fault, which takes far more memory than the value did. */
+const MAX_SPEC_VALUES = 10_000;
 const TAG_PREFIX = "mcm-driver.";
 
 const machineNameSchema = z
@@ -46,10 +48,10 @@ export function readClass(request: ClassRequest): ClassInput {
   if (oversize.length > 0) throw invalidInput(oversize);
   const { name = "", namespace = "", providerSpec = "" } = request.machineClass ?? {};
   const spec = parseJson(providerSpec.toString());
-  if (!isRecord(spec)) throw invalidInput([{ path: ["providerSpec"], message: "must be a JSON object" }]);
-  if (nestsDeeperThan(spec, MAX_SPEC_DEPTH)) {
-    throw invalidInput([{ path: ["providerSpec"], message: `nests deeper than ${MAX_SPEC_DEPTH} levels` }]);
-  }
+  const refuse = (message: string): Error => invalidInput([{ path: ["providerSpec"], message }]);
+  if (!isRecord(spec)) throw refuse("must be a JSON object");
+  if (nestsDeeperThan(spec, MAX_SPEC_DEPTH)) throw refuse(`nests deeper than ${MAX_SPEC_DEPTH} levels`);
+  if (countValues(spec) > MAX_SPEC_VALUES) throw refuse(`has more than ${MAX_SPEC_VALUES} values`);
   return { machineClass: { name, namespace }, spec, secret: request.secret?.data ?? {} };
 }
 

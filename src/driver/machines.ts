@@ -2,7 +2,7 @@
 import type { Clock } from "../support/clock.js";
 import { fingerprint } from "../support/fingerprint.js";
 import type { Backend } from "./backends.js";
-import { DriverError } from "./errors.js";
+import { DriverError, withClause } from "./errors.js";
 import type { Applicant, CapacityHold, Release, Wait } from "./hold.js";
 import { classTags, createFaults } from "./input.js";
 import type { Metrics } from "./metrics.js";
@@ -175,8 +175,6 @@ function applicantOf(job: MachineJob): Applicant {
 
 function waitError({ reason, until, refused }: Wait): DriverError {
   const time = new Date(Math.ceil(until / 1000) * 1000).toISOString().replace(".000", "");
-  const message = refused
-    ? `${reason}; next attempt at ${time}`
-    : `not tried, since the cloud refused another Machine of this class (${reason}); next attempt at ${time}`;
-  return new DriverError("ResourceExhausted", message);
+  const why = refused ? reason : `not tried, since the cloud refused another Machine of this class (${reason})`;
+  return new DriverError("ResourceExhausted", withClause(why, `next attempt at ${time}`));
 }

@@ -1,4 +1,5 @@
 /** Makes an error's text safe for a log and for a Machine's status. */
+import type { Code } from "./errors.js";
 
 /** The message travels in a gRPC trailer, where percent-encoding can triple it, and peers cap trailers at 8 KiB. */
 const MAX_BYTES = 2400;
@@ -7,6 +8,19 @@ const MIN_SECRET_LENGTH = 4;
 /** MCM picks its next step by searching the status, our error text included, for these phrases. */
 const STEP_PHRASES =
   /Set machine status to termination|Initiate node drain|Initiate VM deletion|Initiate node object deletion|Initiate machine object finalizer removal|Delete Volume Attachments|OutOfRange/g;
+/** Gardener stops retrying a Shoot whose error holds one of these. */
+const FINAL_TO_GARDENER: [RegExp, string][] = [
+  [/There are not enough hosts available/gi, "Too few hosts are available"],
+  [/Too many requests|RequestLimitExceeded|Throttling/gi, "rate limit"],
+  [/conflict/gi, "clash"],
+  [/(not)(found)/gi, "$1 $2"],
+];
+
+/** Tells a fault that can pass in words that Gardener does not take for final. A wrong class is final indeed. */
+export function wordedForGardener(code: Code, message: string): string {
+  if (code === "InvalidArgument") return message;
+  return FINAL_TO_GARDENER.reduce((text, [from, to]) => text.replace(from, to), message);
+}
 
 export function safeMessage(message: string, secrets: readonly Buffer[]): string {
   const text = redact(message, secrets)

@@ -39,3 +39,10 @@ it("makes no label of a provider's name that it does not know", async () => {
     '{provider="unknown",operation="list_machine",error_code="InvalidArgument"} 1',
   );
 });
+
+it("times GetVolumeIDs under the provider in use", async () => {
+  const { driver } = startStubDriver();
+  await driver.listMachines(requestFor(stubClass));
+  await driver.getVolumeIDs({ pvSpecs: [] });
+  expect(await driver.metrics()).toContain('seconds_count{provider="stub",operation="get_volume_ids"} 1');
+});

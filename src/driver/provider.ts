@@ -30,7 +30,7 @@ export interface ProviderModule {
   tagsPath: readonly string[];
   /** The provider's own class tags by full name. The driver validates them and refuses unknown ones. */
   tagSchemas: Record<string, z.ZodType>;
-  /** False opts out of the capacity hold. */
+  /** False opts out of the capacity hold, and of the pause that lets a cut-off write land before the next call looks. */
   holdsOnShortage: boolean;
   /** Everything that would make a create fail and that shows without the cloud. The driver calls it first. */
   validate(input: ClassInput, machineName?: string): Fault[];

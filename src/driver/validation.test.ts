@@ -1,10 +1,10 @@
 import { expect, it } from "vitest";
 import { z } from "zod";
-import { faultsOf, formatFault, parseOrRefuse, secretText } from "./validation.js";
+import { faultsOf, formatFault, parseOrRefuse, secretText, wholeNumber } from "./validation.js";
 
 const schema = z.strictObject({
   flavorName: z.string().min(1),
-  size: z.int().optional(),
+  size: wholeNumber().optional(),
   mode: z.enum(["a", "b"]).optional(),
   networks: z.array(z.strictObject({ id: z.string() })).optional(),
   tags: z.record(z.string().max(3, "is too long a key"), z.string()).optional(),

@@ -14,10 +14,14 @@ export interface Fault {
 /** Pass to `superRefine` so that a rule across fields runs beside other faults. Its input is then unchecked. */
 export const ALWAYS = { when: (): boolean => true };
 
+/** In place of `z.int()`, whose failure stops even those rules, so that further faults would go unnamed. */
+export function wholeNumber(): z.ZodNumber {
+  return z.number().refine(Number.isSafeInteger, "must be a whole number").meta({ type: "integer" });
+}
+
 const TYPE_NAMES: Record<string, string> = {
   string: "a string",
   number: "a number",
-  int: "a whole number",
   boolean: "true or false",
   array: "a list",
   object: "a map",
@@ -52,6 +56,12 @@ export function parseOrRefuse<S extends z.ZodType>(schema: S, value: unknown, ro
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   throw invalidInput(faultsOf(schema, value, root));
+}
+
+/** For a cloud that takes shorter names than Kubernetes does. `why` completes the message. */
+export function nameLengthFaults(machineName: string | undefined, limit: number, why: string): Fault[] {
+  const fault = { path: ["machine", "name"], message: `must be at most ${limit} characters, ${why}` };
+  return (machineName?.length ?? 0) > limit ? [fault] : [];
 }
 
 export function invalidInput(faults: readonly Fault[]): DriverError {

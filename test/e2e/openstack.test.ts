@@ -176,11 +176,7 @@ describe.concurrent("with room in the cloud", () => {
     await site.startSidecar();
     const [running, waiting] = await Promise.all([create("small"), create("waiting")]);
     await Promise.all([site.waitForPhase(running, "Running"), site.waitForPhase(waiting, "CrashLoopBackOff")]);
-    const ids = async () =>
-      Object.values(await cloud.inventory())
-        .flatMap((all) => all.map(({ id }) => id))
-        .sort();
-    const live = await ids();
+    const live = await cloud.ids();
     expect(await cloud.names()).toEqual({ ...oneOfEach([running, waiting]), servers: [running] });
 
     const name = await create("doomed");
@@ -192,8 +188,8 @@ describe.concurrent("with room in the cloud", () => {
     await site.kube.patch("Machine", name, { metadata: { finalizers: null } });
     expect(await site.kube.get("Machine", name)).toBeUndefined();
 
-    await site.waitFor("the sweep", async () => Object.values(await cloud.inventory(name)).flat().length === 0, SLOWLY);
-    expect(await ids()).toEqual(live);
+    await site.waitFor("the sweep", async () => (await cloud.ids(name)).length === 0, SLOWLY);
+    expect(await cloud.ids()).toEqual(live);
     expect((await lab.api.list("servers", { name: running }))[0]?.status).toBe("ACTIVE");
   });
 

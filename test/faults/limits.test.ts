@@ -80,6 +80,11 @@ describe("the driver", () => {
     ["90,000 unknown fields", spec(JSON.stringify({ spec: manyKeys(9e4, 1) })), /^providerSpec/],
     ["500,000 wrong values", spec(JSON.stringify({ spec: { securityGroups: Array(5e5).fill(1) } })), /^providerSpec/],
     [
+      "150,000 Secret keys without a password",
+      (request) => Object.assign(request.secret, { data: manyKeys(15e4, Buffer.from("x")) }),
+      /^secret/,
+    ],
+    [
       "a Machine name of 1 MiB",
       (request) => Object.assign(request.machine, { name: "m".repeat(MIB) }),
       /^machine\.name: /,

@@ -24,7 +24,8 @@ export class KubernetesError extends DriverError {
     const body = parseJson(response.text);
     const reason = valueAt(body, "kind") === "Status" ? String(valueAt(body, "message")) : undefined;
     const auditID = headers["audit-id"] ? `, request ${headers["audit-id"]}` : "";
-    super(codeOf(response, reason), `could not ${action}: ${wordsOf(response, reason)} (HTTP ${status}${auditID})`);
+    const said = reason ?? "the answer is not the API server's";
+    super(codeOf(response, reason), `could not ${action}: ${said} (HTTP ${status}${auditID})`);
     this.absent = status === 404 && reason !== undefined && valueAt(body, "details", "kind") === "secrets";
     this.outdated = status === 409;
   }
@@ -35,10 +36,4 @@ function codeOf(response: HttpResponse, reason = ""): Code {
   if (status < 300 || status === 409 || isRateLimited(response) || isServerFault(response)) return "Unavailable";
   if (status === 403 && reason.includes("exceeded quota")) return "ResourceExhausted";
   return BY_STATUS[status] ?? "FailedPrecondition";
-}
-
-/** Gardener stops retrying a Shoot at "Too many requests", though that passes by itself. */
-function wordsOf(response: HttpResponse, reason: string | undefined): string {
-  if (isRateLimited(response)) return "the rate limit is reached";
-  return reason ?? "the answer is not the API server's";
 }

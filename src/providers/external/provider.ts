@@ -1,14 +1,4 @@
-import type {
-  ClassCall,
-  Deletion,
-  Finding,
-  ListedMachine,
-  MachineCall,
-  MachineInfo,
-  MachineStatus,
-  Provider,
-  ProviderContext,
-} from "../../driver/provider.js";
+import type { ClassCall, Provider, ProviderContext } from "../../driver/provider.js";
 import { invalidInput } from "../../driver/validation.js";
 import { Cluster } from "./api/cluster.js";
 import { Secrets } from "./api/secrets.js";
@@ -34,11 +24,11 @@ export function createProvider(context: ProviderContext): Provider {
   }
 
   return {
-    createMachine: async (call: MachineCall): Promise<MachineInfo> => createMachine(secretsOf(call), call),
-    getMachineStatus: async (call: MachineCall): Promise<MachineStatus> => getMachineStatus(call),
-    deleteMachine: async (call: MachineCall): Promise<Deletion> => deleteMachine(secretsOf(call), call),
-    listMachines: async (call: ClassCall): Promise<ListedMachine[]> => listMachines(secretsOf(call), call),
-    check: (call: ClassCall): Promise<Finding[]> => check(() => secretsOf(call), call),
+    createMachine: async (call) => createMachine(secretsOf(call), call),
+    getMachineStatus: async (call) => getMachineStatus(call),
+    deleteMachine: async (call) => deleteMachine(secretsOf(call), call),
+    listMachines: async (call) => listMachines(secretsOf(call), call),
+    check: async (call) => check(() => secretsOf(call), call),
     close: async (): Promise<void> => cluster?.close(),
   };
 }

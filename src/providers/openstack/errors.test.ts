@@ -99,6 +99,14 @@ describe("a resource that vanishes between two requests is a passing fault", () 
     expect(readingOf(error), error.message).toEqual(PASSING);
   });
 
+  it("if it is the marker in a list of servers", async () => {
+    const rig = await startRig();
+    await rig.pool().create("m");
+    rig.cloud.pageSize(1);
+    rig.on(/servers.*marker=/, novaError(400, "badRequest", "marker [1] not found"));
+    expect(readingOf(await failureOf(rig.pool().list()))).toEqual(PASSING);
+  });
+
   it.each(["ports", "volumes"])("if it is the marker in a list of %s", async (kind) => {
     const rig = await startRig();
     await rig.pool().create("m");

@@ -21,14 +21,6 @@ const BY_STATUS: Record<number, Code> = {
   413: "InvalidArgument",
 };
 
-/** Gardener stops retrying a Shoot whose error holds one of these, so a fault that passes is told in other words. */
-const FINAL_TO_GARDENER: [RegExp, string][] = [
-  [/There are not enough hosts available/gi, "Too few hosts are available"],
-  [/Too many requests|RequestLimitExceeded|Throttling/gi, "rate limit"],
-  [/conflict/gi, "clash"],
-  [/(not)(found)/gi, "$1 $2"],
-];
-
 /** An error answer. */
 export class Refusal extends DriverError {
   readonly status: number;
@@ -67,6 +59,12 @@ export function isGone(caught: unknown): boolean {
   return caught instanceof Refusal && caught.status === 404 && /^(item|[A-Z]\w+)NotFound$/.test(caught.kind ?? "");
 }
 
+/** For a request that builds on something just read, such as a page's marker: if that is gone, a new attempt will do. */
+export function asOvertaken(caught: unknown): never {
+  const overtaken = isGone(caught) || (caught instanceof Refusal && /marker .* not found/i.test(caught.message));
+  throw overtaken ? new DriverError("Aborted", DriverError.from(caught).message) : caught;
+}
+
 function codeOf(response: HttpResponse, reason: string | undefined): Code {
   const { status } = response;
   if (isRateLimited(response)) return "Unavailable";
@@ -80,9 +78,7 @@ function codeOf(response: HttpResponse, reason: string | undefined): Code {
 function classify(code: Code, message: string): DriverError {
   const reclaimable = code !== "Unavailable" && RECLAIMABLE.test(message);
   const shortage = reclaimable || (code !== "Unavailable" && SHORTAGE.test(message));
-  const lasting = code === "InvalidArgument" && !shortage;
-  const text = lasting ? message : FINAL_TO_GARDENER.reduce((all, [from, to]) => all.replace(from, to), message);
-  return new DriverError(shortage ? "ResourceExhausted" : code, text, { reclaimable });
+  return new DriverError(shortage ? "ResourceExhausted" : code, message, { reclaimable });
 }
 
 /** Every service wraps its error in one key, but for the web framework's own pages, which have `message` on top. */

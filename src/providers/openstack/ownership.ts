@@ -3,12 +3,13 @@ import { invalidInput } from "../../driver/validation.js";
 import type { Volume } from "./api/cinder.js";
 import type { Port } from "./api/neutron.js";
 import type { Server } from "./api/nova.js";
-import { CSI_DRIVER } from "./entry.js";
 
 const CLUSTER = "kubernetes.io-cluster-";
 const ROLE = "kubernetes.io-role-";
 const MAX_DESCRIPTION = 255;
 const LEFTOVER_SCHEME = "openstack-leftover";
+/** The metadata keys that Cinder's CSI driver and the in-tree plug-in give a volume. */
+const PERSISTENT = /^(cinder\.csi\.openstack\.org|kubernetes\.io\/created-for\/)/;
 
 /** Keys of the class's tags. Their values are never compared. */
 export interface Marks {
@@ -62,8 +63,7 @@ export function ownsServer(marks: Marks, { metadata }: Server): boolean {
 /** A volume that Kubernetes provisioned is persistent, whatever other metadata it was given. */
 export function ownsVolume(marks: Marks, { metadata }: Volume): boolean {
   const keys = Object.keys(metadata);
-  const persistent = keys.some((key) => key.startsWith(CSI_DRIVER) || key.startsWith("kubernetes.io/created-for/"));
-  return !persistent && carries(marks, keys);
+  return !keys.some((key) => PERSISTENT.test(key)) && carries(marks, keys);
 }
 
 export function ownsPort(marks: Marks, { tags, description }: Port): boolean {

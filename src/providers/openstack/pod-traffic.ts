@@ -32,6 +32,7 @@ export async function allowPodTraffic(scope: MachineScope, serverID: string, plu
     } catch (caught) {
       if (attempt === ATTEMPTS || DriverError.from(caught).code !== "Aborted") throw caught;
       ports = await cloud.neutron.portsOf(serverID, signal);
+      if (ports.length < plugged.length) throw caught;
     }
   }
 }

@@ -1,7 +1,7 @@
 /** The providerSpec, field for field upstream's. As there, null and an empty string count as absent. */
 import { isIP } from "node:net";
 import { z } from "zod";
-import { ALWAYS } from "../../driver/validation.js";
+import { ALWAYS, wholeNumber } from "../../driver/validation.js";
 import { isRecord } from "../../support/json.js";
 import { markFaults } from "./ownership.js";
 
@@ -54,7 +54,10 @@ const machineSpec = z
     networks: z.array(network).nullish().describe("One interface each, in this order."),
     podNetworkCIDRs: z.array(cidr.min(1)).nullish().describe("Pod ranges, allowed on the pod network's port."),
     podNetworkCidr: cidr.nullish().describe("Deprecated. Added to `podNetworkCIDRs`; one of the two is required."),
-    rootDiskSize: z.int().min(0, "must not be negative").nullish().describe("In GiB. Above 0: boot from a volume."),
+    rootDiskSize: wholeNumber()
+      .min(0, "must not be negative")
+      .nullish()
+      .describe("In GiB. Above 0: boot from a volume."),
     rootDiskType: name.nullish().describe("The root volume's type. It has no effect without `rootDiskSize`."),
     useConfigDrive: z.boolean().nullish().describe("Whether the user data also comes on a config drive."),
     serverGroupID: name.nullish().describe("The ID of a server group to join."),

@@ -1,5 +1,5 @@
 import type { ClassInput, ProviderModule } from "../../driver/provider.js";
-import { type Fault, faultsOf, secretText } from "../../driver/validation.js";
+import { type Fault, faultsOf, nameLengthFaults, secretText } from "../../driver/validation.js";
 import { createProvider } from "./provider.js";
 import { secretSchema } from "./secret.js";
 import { specSchema } from "./spec.js";
@@ -14,13 +14,10 @@ export const proxmoxModule: ProviderModule = {
   tagsPath: ["tags"],
   tagSchemas: {},
   holdsOnShortage: true,
-  validate({ spec, secret }: ClassInput, machineName = ""): Fault[] {
-    const tooLong = { path: ["machine", "name"], message: `must be at most ${MAX_NAME_LENGTH} characters` };
-    return [
-      ...faultsOf(specSchema, spec, ["providerSpec"]),
-      ...faultsOf(secretSchema, secretText(secret), ["secret"]),
-      ...(machineName.length > MAX_NAME_LENGTH ? [tooLong] : []),
-    ];
-  },
+  validate: ({ spec, secret }: ClassInput, machineName?: string): Fault[] => [
+    ...faultsOf(specSchema, spec, ["providerSpec"]),
+    ...faultsOf(secretSchema, secretText(secret), ["secret"]),
+    ...nameLengthFaults(machineName, MAX_NAME_LENGTH, "to fit a file name"),
+  ],
   createProvider,
 };

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ALWAYS } from "../../driver/validation.js";
+import { ALWAYS, wholeNumber } from "../../driver/validation.js";
 import { isRecord } from "../../support/json.js";
 
 export const CLUSTER_PREFIX = "kubernetes.io-cluster-";
@@ -15,7 +15,7 @@ const MAX_TAGS_BYTES = 6000;
 
 function whole(min: number, max: number): z.ZodNumber {
   const rule = `must be from ${min} to ${max}`;
-  return z.number().int().min(min, rule).max(max, rule);
+  return wholeNumber().min(min, rule).max(max, rule);
 }
 
 /** Names end up in `key=value,...` strings, so none may hold a comma or an equals sign. */

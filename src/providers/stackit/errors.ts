@@ -36,7 +36,7 @@ export class StackitError extends DriverError {
     const body = parseJson(response.text);
     const reason = reasonOf(body);
     const requestID = headers["x-request-id"] ? `, request ${headers["x-request-id"]}` : "";
-    const said = reword(reason) || "the answer is not one of STACKIT's";
+    const said = reason || "the answer is not one of STACKIT's";
     super(code ?? codeOf(response, reason), `could not ${action}: ${said} (HTTP ${status}${requestID})`);
     this.reason = reason;
     this.absent = status === 404 && valueAt(body, "code") === 404 && reason !== "" && !WRONG_PLACE.test(reason);
@@ -55,7 +55,7 @@ export function loginError(response: HttpResponse): StackitError {
 export function buildError({ id, errorMessage }: Server): DriverError {
   const reason = errorMessage || "STACKIT gave no reason";
   const code = NO_ROOM.test(reason) ? "ResourceExhausted" : "Internal";
-  return new DriverError(code, `server ${id} failed to start: ${reword(reason)}`);
+  return new DriverError(code, `server ${id} failed to start: ${reason}`);
 }
 
 function codeOf(response: HttpResponse, reason: string): Code {
@@ -69,13 +69,4 @@ function codeOf(response: HttpResponse, reason: string): Code {
 function reasonOf(body: unknown): string {
   const paths = [["msg"], ["message"], ["error", "message"], ["error_description"], ["error"]];
   return paths.map((path) => valueAt(body, ...path)).find((text) => typeof text === "string") ?? "";
-}
-
-/** Gardener stops retrying a Shoot when it finds these phrases, though the faults pass by themselves. */
-function reword(reason: string): string {
-  return reason
-    .replace(/\s*There are not enough hosts available\.?/i, "")
-    .replace(/too many requests/i, "the rate limit is reached")
-    .replace(/\bconflict\b/i, "the resource is busy")
-    .replace(/\.$/, "");
 }

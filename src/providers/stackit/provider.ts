@@ -1,14 +1,4 @@
-import type {
-  ClassCall,
-  Deletion,
-  Finding,
-  ListedMachine,
-  MachineCall,
-  MachineInfo,
-  MachineStatus,
-  Provider,
-  ProviderContext,
-} from "../../driver/provider.js";
+import type { ClassCall, Provider, ProviderContext } from "../../driver/provider.js";
 import { fingerprint } from "../../support/fingerprint.js";
 import { createPool } from "../../support/pool.js";
 import { check } from "./check.js";
@@ -33,13 +23,11 @@ export function createProvider(context: ProviderContext): Provider {
   }
 
   return {
-    createMachine: async (call: MachineCall): Promise<MachineInfo> => createMachine(projectOf(call), call),
-    getMachineStatus: async (call: MachineCall): Promise<MachineStatus> =>
-      getMachineStatus(projectOf(call, call.machine.providerID), call),
-    deleteMachine: async (call: MachineCall): Promise<Deletion> =>
-      deleteMachine(projectOf(call, call.machine.providerID), call),
-    listMachines: async (call: ClassCall): Promise<ListedMachine[]> => listMachines(projectOf(call), call),
-    check: async (call: ClassCall): Promise<Finding[]> => check(projectOf(call), call),
+    createMachine: async (call) => createMachine(projectOf(call), call),
+    getMachineStatus: async (call) => getMachineStatus(projectOf(call, call.machine.providerID), call),
+    deleteMachine: async (call) => deleteMachine(projectOf(call, call.machine.providerID), call),
+    listMachines: async (call) => listMachines(projectOf(call), call),
+    check: async (call) => check(projectOf(call), call),
     close: (): Promise<void> => accounts.close(),
   };
 }

@@ -1,6 +1,6 @@
 /** The providerSpec of stackitcloud/machine-controller-manager-provider-stackit. */
 import { z } from "zod";
-import { ALWAYS, parseOrRefuse } from "../../driver/validation.js";
+import { ALWAYS, parseOrRefuse, wholeNumber } from "../../driver/validation.js";
 import { isRecord, valueAt } from "../../support/json.js";
 
 export const LABEL_VALUE = /^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$/;
@@ -29,7 +29,7 @@ const networking = z
   .refine(({ networkId, nicIds }) => !networkId !== !nicIds, "must have either networkId or nicIds");
 
 const bootVolume = z.strictObject({
-  size: z.int().min(0, "must not be negative").optional().describe("In GB."),
+  size: wholeNumber().min(0, "must not be negative").optional().describe("In GB."),
   performanceClass: z.string().nullish().describe("Such as `storage_premium_perf4`. Default: STACKIT's."),
   deleteOnTermination: z.boolean().default(true).describe("Whether the volume is deleted with its server."),
   source: z

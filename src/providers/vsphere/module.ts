@@ -1,5 +1,5 @@
 import type { ClassInput, ProviderModule } from "../../driver/provider.js";
-import { type Fault, faultsOf, secretText } from "../../driver/validation.js";
+import { type Fault, faultsOf, nameLengthFaults, secretText } from "../../driver/validation.js";
 import { createProvider } from "./provider.js";
 import { secretSchema } from "./secret.js";
 import { asUpstreamReads, specSchema } from "./spec.js";
@@ -13,13 +13,10 @@ export const vsphereModule: ProviderModule = {
   tagsPath: ["tags"],
   tagSchemas: {},
   holdsOnShortage: true,
-  validate({ spec, secret }: ClassInput, machineName = ""): Fault[] {
-    const tooLong = { path: ["machine", "name"], message: `must be at most ${MAX_VM_NAME} characters, as a VM's name` };
-    return [
-      ...faultsOf(specSchema, asUpstreamReads(spec), ["providerSpec"]),
-      ...faultsOf(secretSchema, secretText(secret), ["secret"]),
-      ...(machineName.length > MAX_VM_NAME ? [tooLong] : []),
-    ];
-  },
+  validate: ({ spec, secret }: ClassInput, machineName?: string): Fault[] => [
+    ...faultsOf(specSchema, asUpstreamReads(spec), ["providerSpec"]),
+    ...faultsOf(secretSchema, secretText(secret), ["secret"]),
+    ...nameLengthFaults(machineName, MAX_VM_NAME, "as a VM's name"),
+  ],
   createProvider,
 };

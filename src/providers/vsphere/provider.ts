@@ -10,27 +10,20 @@ import { readCredentials } from "./secret.js";
 import { getMachineStatus } from "./status.js";
 
 export function createProvider(context: ProviderContext): Provider {
-  const pool = createPool<VCenter>(context.clock);
+  const vcenters = createPool<VCenter>(context.clock);
 
-  function connected<C extends ClassInput, T>(
-    work: (vcenter: VCenter, call: C) => Promise<T>,
-  ): (call: C) => Promise<T> {
-    return async (call: C): Promise<T> => {
-      const credentials = readCredentials(call);
-      return work(
-        pool.get(fingerprint(credentials), () => new VCenter(context, credentials)),
-        call,
-      );
-    };
+  function vcenterOf(call: ClassInput): VCenter {
+    const credentials = readCredentials(call);
+    return vcenters.get(fingerprint(credentials), () => new VCenter(context, credentials));
   }
 
   return {
-    createMachine: connected(createMachine),
-    getMachineStatus: connected(getMachineStatus),
-    deleteMachine: connected(deleteMachine),
-    listMachines: connected(listMachines),
-    releaseKept: connected(releaseKept),
-    check: connected(check),
-    close: pool.close,
+    createMachine: async (call) => createMachine(vcenterOf(call), call),
+    getMachineStatus: async (call) => getMachineStatus(vcenterOf(call), call),
+    deleteMachine: async (call) => deleteMachine(vcenterOf(call), call),
+    listMachines: async (call) => listMachines(vcenterOf(call), call),
+    releaseKept: async (call) => releaseKept(vcenterOf(call), call),
+    check: async (call) => check(vcenterOf(call), call),
+    close: (): Promise<void> => vcenters.close(),
   };
 }

@@ -1,6 +1,6 @@
 /** The providerSpec, which is upstream's. */
 import { z } from "zod";
-import { ALWAYS, parseOrRefuse } from "../../driver/validation.js";
+import { ALWAYS, parseOrRefuse, wholeNumber } from "../../driver/validation.js";
 import { isRecord } from "../../support/json.js";
 import { MARK_PREFIX } from "./api/vms.js";
 import { isXmlText } from "./api/xml.js";
@@ -8,8 +8,7 @@ import { ownerFaults } from "./ownership.js";
 
 export const xmlText = z.string().refine(isXmlText, "must not hold control characters");
 const name = xmlText.min(1);
-const count = z
-  .int()
+const count = wholeNumber()
   .min(0, "must not be negative")
   .max(2 ** 31 - 1);
 

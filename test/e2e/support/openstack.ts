@@ -1,6 +1,6 @@
 /** A site whose classes point at the OpenStack lab. */
 import { classFor, withSpec } from "../../conformance/openstack-machines.js";
-import type { Lab } from "../../lab/openstack.js";
+import type { Lab, LabEnv } from "../../lab/openstack.js";
 import { type Inventory, OpenStackApi } from "../../lab/openstack-api.js";
 import { USER_DATA } from "./machines.js";
 import type { Site } from "./site.js";
@@ -39,9 +39,15 @@ export class OpenStackSite {
     return { servers: names(servers), ports: names(ports), volumes: names(volumes) };
   }
 
+  /** The sorted IDs of what exists. */
+  async ids(prefix?: string): Promise<string[]> {
+    const { servers, ports, volumes } = await this.inventory(prefix);
+    return [...servers, ...ports, ...volumes].map(({ id }) => id).sort();
+  }
+
   /** Nova shows it to administrators only. */
   async userData(serverID: string): Promise<string> {
-    const { env } = this.#lab;
+    const env = this.#lab.env as LabEnv & { admin: { name: string; password: string; project: string } };
     const admin = new OpenStackApi({ ...env, user: env.admin, project: { name: env.admin.project } });
     const { server } = await admin.call("compute", "GET", `/servers/${serverID}`);
     return atob(server["OS-EXT-SRV-ATTR:user_data"]);

@@ -98,7 +98,7 @@ export class Site extends MachineObjects {
     if (kubelet) this.startKubelets();
   }
 
-  /** From now on, each Pending Machine joins by itself. */
+  /** From now on, each Machine with a server joins by itself. */
   startKubelets(): void {
     this.#kubelets ??= runKubelets(this.kube, this.#closing.signal);
   }

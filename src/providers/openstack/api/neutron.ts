@@ -67,18 +67,17 @@ export class Neutron {
     return this.#service.read(request, "port", portSchema, signal);
   }
 
-  async setTags(id: string, tags: string[], signal: AbortSignal): Promise<void> {
-    const request = { what: `tag port ${id}`, path: path`/ports/${id}/tags`, json: { tags } };
-    await this.#service.send({ ...request, method: "PUT" }, signal);
+  setTags(id: string, tags: string[], signal: AbortSignal): Promise<void> {
+    return this.#service.update({ what: `tag port ${id}`, path: path`/ports/${id}/tags`, json: { tags } }, signal);
   }
 
-  /** Throws Aborted if someone else has changed the port since it was read. */
-  async setAddressPairs({ id, revision_number }: Port, pairs: AddressPair[], signal: AbortSignal): Promise<void> {
+  /** Throws Aborted if someone else has changed or deleted the port since it was read. */
+  setAddressPairs({ id, revision_number }: Port, pairs: AddressPair[], signal: AbortSignal): Promise<void> {
     const headers: Record<string, string> =
       revision_number === undefined ? {} : { "if-match": `revision_number=${revision_number}` };
     const json = { port: { allowed_address_pairs: pairs } };
     const what = `allow pod traffic on port ${id}`;
-    await this.#service.send({ what, method: "PUT", path: path`/ports/${id}`, headers, json }, signal);
+    return this.#service.update({ what, path: path`/ports/${id}`, headers, json }, signal);
   }
 
   deletePort(id: string, signal: AbortSignal): Promise<void> {

@@ -4,7 +4,7 @@ import { DriverError } from "../../../driver/errors.js";
 import { type HttpClient, isServerFault, type Query } from "../../../support/http/client.js";
 import { type HttpResponse, type Method, TransportError } from "../../../support/http/types.js";
 import { parseJson, valueAt } from "../../../support/json.js";
-import { isGone, LostAnswer, refusalOf } from "../errors.js";
+import { asOvertaken, isGone, LostAnswer, refusalOf } from "../errors.js";
 import { findEndpoint, requireEndpoint, type ServiceName } from "./catalog.js";
 import type { Keystone, Login } from "./keystone.js";
 
@@ -81,6 +81,10 @@ export class Service {
     return this.read(request, key, schema, signal).catch(ignoreGone);
   }
 
+  async update(request: Omit<Request, "method">, signal: AbortSignal): Promise<void> {
+    await this.send({ ...request, method: "PUT" }, signal).catch(asOvertaken);
+  }
+
   async remove(request: Omit<Request, "method">, signal: AbortSignal): Promise<void> {
     await this.send({ ...request, method: "DELETE" }, signal).catch(ignoreGone);
   }
@@ -91,7 +95,8 @@ export class Service {
     const markers = new Set<string | undefined>();
     for (let marker: string | undefined; !markers.has(marker); ) {
       markers.add(marker);
-      const body = await this.send({ ...request, query: { ...request.query, marker } }, signal);
+      const answer = this.send({ ...request, query: { ...request.query, marker } }, signal);
+      const body = await (marker ? answer.catch(asOvertaken) : answer);
       const page = valueAt(body, key);
       if (!Array.isArray(page)) throw unreadable(request);
       for (const item of page) items.push(shaped(request, item, schema));
