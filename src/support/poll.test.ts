@@ -46,6 +46,17 @@ it("needs fewer looks once it knows the pace, and is not slowed by one slow oper
   expect(pace.expectedMs).toBeLessThan(8 * SECOND);
 });
 
+it("looks every 4 s in a crowd, and at the usual pace once that has gone", async () => {
+  const clock = useManualClock();
+  const pace: Pace = {};
+  const crowd = Array.from({ length: 8 }, () =>
+    poll({ ...options, clock, pace }, async () => clock.now() >= 4 * SECOND || undefined),
+  );
+  expect(await looksAt(clock, 9 * SECOND, pace)).toEqual([4000, 8000, 9000]);
+  await Promise.all(crowd);
+  expect(pace.waits).toBe(0);
+});
+
 it("says what it waited for at the deadline", async () => {
   const clock = useManualClock();
   const failure = poll({ ...options, clock }, async () => undefined).catch((error) => error);

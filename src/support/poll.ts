@@ -8,12 +8,17 @@ const MIN_INTERVAL_MS = SECOND / 2;
 const MAX_INTERVAL_MS = 8 * SECOND;
 /** Failures come sooner than successes, so what was learned from successes skips no more than this. */
 const MAX_SKIP_MS = 2 * SECOND;
+/** In a wave, some wait is always young, and would keep the shared poll at its fastest while the cloud is busiest. */
+const CROWD_STEP_MS = SECOND / 2;
+const MAX_CROWD_MS = 4 * SECOND;
 
 export class WaitTimeout extends Error {}
 
 /** How long one kind of operation has been taking on one cloud. `poll` reads and updates it. */
 export interface Pace {
   expectedMs?: number;
+  /** The waits that are under way. */
+  waits?: number;
 }
 
 export interface PollOptions {
@@ -26,9 +31,16 @@ export interface PollOptions {
   pace?: Pace;
 }
 
-/** Looks until `look` returns something, less often the longer it takes. Throws WaitTimeout at the deadline. */
+/**
+ * Looks until `look` returns something, less often the longer it takes and the more wait with it.
+ * Throws WaitTimeout at the deadline.
+ */
 export async function poll<T>(options: PollOptions, look: () => Promise<T | undefined>): Promise<T> {
-  const result = await pollUntilDeadline(options, look);
+  const { pace = {} } = options;
+  pace.waits = (pace.waits ?? 0) + 1;
+  const result = await pollUntilDeadline(options, look).finally(() => {
+    pace.waits = (pace.waits ?? 1) - 1;
+  });
   if (result === undefined) throw new WaitTimeout(`waited ${formatDuration(options.timeoutMs)} for ${options.what}`);
   return result;
 }
@@ -64,7 +76,8 @@ async function pollUntilDeadline<T>(
 function pauseMs(now: number, began: number, pace: Pace | undefined): number {
   const elapsed = now - began;
   const skip = Math.min((pace?.expectedMs ?? 0) * 0.7 - elapsed, MAX_SKIP_MS);
-  const wanted = Math.min(Math.max(skip, elapsed / 5, MIN_INTERVAL_MS), MAX_INTERVAL_MS);
+  const crowd = Math.min((pace?.waits ?? 0) * CROWD_STEP_MS, MAX_CROWD_MS);
+  const wanted = Math.min(Math.max(skip, crowd, elapsed / 5, MIN_INTERVAL_MS), MAX_INTERVAL_MS);
   const grid = MIN_INTERVAL_MS * 2 ** Math.floor(Math.log2(wanted / MIN_INTERVAL_MS));
   return Math.ceil((now + grid / 2) / grid) * grid - now;
 }
