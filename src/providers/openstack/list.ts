@@ -1,17 +1,23 @@
 import type { ListedMachine } from "../../driver/provider.js";
 import { allDone } from "../../support/signals.js";
 import { KnownServers } from "./known-servers.js";
-import { leftoverProviderID, ownsPort, ownsVolume, portDescription, serverProviderID } from "./ownership.js";
+import {
+  leftoverProviderID,
+  ownsPort,
+  ownsVolume,
+  portDescription,
+  serverProviderID,
+  volumeFilter,
+} from "./ownership.js";
 import type { ClassScope } from "./scope.js";
 
 /** The whole cluster's servers, in any state, and each name that has a port or volume but no server. */
 export async function listMachines(scope: ClassScope): Promise<ListedMachine[]> {
   const { cloud, identity, marks, signal } = scope;
-  const metadata = Object.fromEntries(marks.cluster.map((key) => [key, String(identity.tags[key] ?? "")]));
   const [tagged, described, volumes] = await allDone([
     cloud.neutron.ports({ tags: marks.cluster.join(",") }, signal),
     cloud.neutron.ports({ description: portDescription(marks) }, signal),
-    cloud.cinder.volumes({ metadata: JSON.stringify(metadata) }, signal),
+    cloud.cinder.volumes({ metadata: volumeFilter(marks, identity.tags) }, signal),
   ]);
   // Read last, so that it holds the servers that those name. Nova has no filter by metadata.
   const known = new KnownServers(scope, await cloud.nova.servers(signal));

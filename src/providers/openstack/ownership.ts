@@ -56,6 +56,11 @@ export function portDescription(marks: Marks): string {
   return portTags(marks).join(",");
 }
 
+/** Cinder's `metadata` filter for the cluster's volumes. It has no filter by key alone. */
+export function volumeFilter({ cluster }: Marks, tags: Record<string, unknown>): string {
+  return JSON.stringify(Object.fromEntries(cluster.map((key) => [key, String(tags[key] ?? "")])));
+}
+
 export function ownsServer(marks: Marks, { metadata }: Server): boolean {
   return carries(marks, Object.keys(metadata));
 }

@@ -2,7 +2,7 @@
 import { DriverError } from "../../driver/errors.js";
 import type { Volume } from "./api/cinder.js";
 import { buildFailure } from "./errors.js";
-import { ownsVolume } from "./ownership.js";
+import { ownsVolume, volumeFilter } from "./ownership.js";
 import type { Plan } from "./plan.js";
 import { type MachineScope, waitFor } from "./scope.js";
 import { metadataOf, VOLUME_ZONE_TAG, volumeZoneOf } from "./spec.js";
@@ -56,9 +56,9 @@ async function createVolume(scope: MachineScope, plan: Plan, earlier: Volume[]):
 }
 
 async function awaitReady(scope: MachineScope, id: string): Promise<string> {
-  const { cloud, signal } = scope;
+  const { cloud, identity, marks, signal } = scope;
   const { volume } = await waitFor(scope, `volume ${id} to be ready`, cloud.pace.volume, async () => {
-    const current = await cloud.cinder.newVolume(id, signal);
+    const current = await cloud.cinder.newVolume(id, volumeFilter(marks, identity.tags), signal);
     return current && isBusy(current) ? undefined : { volume: current };
   });
   if (volume?.status === "available") return id;

@@ -2,6 +2,8 @@
 import { z } from "zod";
 import type { ProviderContext } from "../../../driver/provider.js";
 import { type Batcher, createBatcher } from "../../../support/batcher.js";
+import { type Cache, createCache } from "../../../support/cache.js";
+import { MINUTE } from "../../../support/clock.js";
 import { path, type Query } from "../../../support/http/client.js";
 import { limitsSchema, zonesSchema } from "./nova.js";
 import { type Named, namedSchema, type Service } from "./service.js";
@@ -9,6 +11,7 @@ import { type Named, namedSchema, type Service } from "./service.js";
 /** Below this many waits, reading each volume is no dearer than a list that may miss them. */
 const MIN_SHARED_POLL = 2;
 const MAX_SHARED_POLL = 100;
+const SHARED_POLL_LIFE_MS = 60 * MINUTE;
 const ATTACHMENTS_API = "volume 3.27";
 const MESSAGES_API = "volume 3.5";
 
@@ -31,21 +34,14 @@ export type Attachment = Volume["attachments"][number];
 
 export class Cinder {
   readonly #service: Service;
-  /** No filter takes several IDs, but volumes that are awaited together are mostly the project's newest. */
-  readonly #amongNewest: Batcher<Volume | undefined>;
+  readonly #context: ProviderContext;
+  /** By the metadata filter. */
+  readonly #sharedPolls: Cache<Batcher<Volume | undefined>>;
 
-  constructor(service: Service, { clock, signal }: ProviderContext) {
+  constructor(service: Service, context: ProviderContext) {
     this.#service = service;
-    this.#amongNewest = createBatcher({
-      clock,
-      limit: MAX_SHARED_POLL,
-      load: async (ids) => {
-        if (ids.length < MIN_SHARED_POLL) return () => undefined;
-        const request = { what: "list volumes", path: "/volumes/detail", query: { limit: 2 * ids.length + 4 } };
-        const newest = await service.read(request, "volumes", z.array(volumeSchema), signal);
-        return (id) => newest.find((volume) => volume.id === id);
-      },
-    });
+    this.#context = context;
+    this.#sharedPolls = createCache(context.clock, SHARED_POLL_LIFE_MS);
   }
 
   /** A cloud without Cinder has no volumes, and serves every class that needs none. */
@@ -66,9 +62,10 @@ export class Cinder {
     return this.#service.find(request, "volume", volumeSchema, signal);
   }
 
-  /** Like `volume`, in one request for all who ask at the same time. */
-  async newVolume(id: string, signal: AbortSignal): Promise<Volume | undefined> {
-    return (await this.#amongNewest(id, signal)) ?? this.volume(id, signal);
+  /** Like `volume`, in one request for all who ask at the same time with the same metadata filter. */
+  async newVolume(id: string, metadata: string, signal: AbortSignal): Promise<Volume | undefined> {
+    const amongNewest = await this.#sharedPolls.get(metadata, async () => this.#createSharedPoll(metadata));
+    return (await amongNewest(id, signal)) ?? this.volume(id, signal);
   }
 
   createVolume(volume: { name: string }, signal: AbortSignal): Promise<Named> {
@@ -120,5 +117,24 @@ export class Cinder {
   async limits(signal: AbortSignal): Promise<Record<string, number>> {
     const request = { what: "read Cinder's limits", path: "/limits" };
     return (await this.#service.read(request, "limits", limitsSchema, signal)).absolute;
+  }
+
+  /** No filter takes several IDs, but volumes that are awaited together are mostly the cluster's newest. */
+  #createSharedPoll(metadata: string): Batcher<Volume | undefined> {
+    const { clock, signal } = this.#context;
+    return createBatcher({
+      clock,
+      limit: MAX_SHARED_POLL,
+      load: async (ids) => {
+        if (ids.length < MIN_SHARED_POLL) return () => undefined;
+        const request = {
+          what: "list volumes",
+          path: "/volumes/detail",
+          query: { metadata, limit: 2 * ids.length + 4 },
+        };
+        const newest = await this.#service.read(request, "volumes", z.array(volumeSchema), signal);
+        return (id) => newest.find((volume) => volume.id === id);
+      },
+    });
   }
 }

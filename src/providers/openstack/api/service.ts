@@ -37,9 +37,13 @@ export interface ServiceOptions {
   keystone: Keystone;
 }
 
-/** A gateway that is restarting can answer 200 with a page of its own. */
 export function isPassingFault(response: HttpResponse): boolean {
-  return isServerFault(response) || (response.status < 300 && /^\s*[^\s{]/.test(response.text));
+  return isServerFault(response) || isGatewayPage(response);
+}
+
+/** A gateway that is restarting can answer 200 with a page of its own. Only a service's 202 comes with plain text. */
+function isGatewayPage({ status, text }: HttpResponse): boolean {
+  return status === 200 && /^\s*[^\s{]/.test(text);
 }
 
 export class Service {
@@ -64,6 +68,7 @@ export class Service {
       login = await keystone.login(signal);
       response = await this.#exchange(request, login, signal);
     }
+    if (isGatewayPage(response)) throw unreadable(request);
     if (response.status < 300) return parseJson(response.text);
     const refusal = refusalOf(request.what, response, [login.token, request.secret ?? ""]);
     throw request.method === "POST" && isServerFault(response)
@@ -117,9 +122,9 @@ export class Service {
       ...(microversion && { "openstack-api-version": microversion }),
     };
     const repeatable = method !== "POST";
-    const isTransient = method === "GET" ? isPassingFault : isServerFault;
     try {
-      return await http.send({ service, method, url, query, json, headers, repeatable, isTransient }, signal);
+      const sent = { service, method, url, query, json, headers, repeatable };
+      return await http.send({ ...sent, isTransient: isPassingFault }, signal);
     } catch (caught) {
       if (!(caught instanceof TransportError)) throw caught;
       const kind = caught.failure === "lost" && !repeatable ? LostAnswer : DriverError;

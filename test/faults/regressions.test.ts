@@ -1,0 +1,23 @@
+/** Schedules with which a long campaign once broke an invariant, shrunk. */
+import { expect, it } from "vitest";
+import { backends } from "./backends.js";
+import { replay } from "./campaign.js";
+import type { Schedule } from "./schedule.js";
+
+const FOUND: [string, keyof typeof backends, Schedule][] = [
+  [
+    "a gateway's page with status 200 does not count as a port's deletion",
+    "openstack",
+    {
+      steps: [
+        { do: "add", name: "m-1", in: "a" },
+        { do: "collect", lagMs: 0, in: "a", fault: { kind: "html", landsMs: 4000, on: "write", times: 12 } },
+        { do: "remove", pick: 0, in: "a" },
+      ],
+    },
+  ],
+];
+
+it.each(FOUND)("%s (%s)", async (_, provider, schedule) => {
+  expect((await replay(backends[provider], schedule)).violations).toEqual([]);
+});
