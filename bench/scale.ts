@@ -22,7 +22,7 @@ const CYCLES_A_SAMPLE = 1000;
 /** A cycle spends most of its time waiting for the simulated hypervisor, so more of them run side by side. */
 const CYCLES_AT_A_TIME = 250;
 /** As the bridge starts the driver. */
-const NODE_FLAGS = ["--max-semi-space-size=1"];
+const NODE_FLAGS = ["--optimize-for-size", "--max-semi-space-size=1", "--max-opt=1"];
 
 interface Rig {
   cloud: OpenStackSimulator;

@@ -69,8 +69,9 @@ func Parse(args []string, getenv func(string) string) (*Settings, error) {
 
 // DriverCommand starts a driver that serves on descriptor 3.
 func (s *Settings) DriverCommand() []string {
-	// A small young generation saves about a fifth of the driver's memory under load.
-	command := []string{"node", "--max-semi-space-size=1", "--", s.bundle, "serve", "--listen", "fd:3"}
+	// The driver mostly waits, so it trades CPU time for memory: a small heap, and no optimising compiler.
+	node := []string{"node", "--optimize-for-size", "--max-semi-space-size=1", "--max-opt=1"}
+	command := append(node, "--", s.bundle, "serve", "--listen", "fd:3")
 	// Passing the flag's default would override the variable, which the driver reads itself.
 	if s.periodGiven {
 		command = append(command, "--"+periodFlag, s.period.String())
