@@ -46,13 +46,13 @@ it("needs fewer looks once it knows the pace, and is not slowed by one slow oper
   expect(pace.expectedMs).toBeLessThan(8 * SECOND);
 });
 
-it("looks every 4 s in a crowd, and at the usual pace once that has gone", async () => {
+it("looks every 8 s in a crowd, and at the usual pace once that has gone", async () => {
   const clock = useManualClock();
   const pace: Pace = {};
   const crowd = Array.from({ length: 8 }, () =>
-    poll({ ...options, clock, pace }, async () => clock.now() >= 4 * SECOND || undefined),
+    poll({ ...options, clock, pace }, async () => clock.now() >= 8 * SECOND || undefined),
   );
-  expect(await looksAt(clock, 9 * SECOND, pace)).toEqual([4000, 8000, 9000]);
+  expect(await looksAt(clock, 17 * SECOND, pace)).toEqual([8000, 16_000, 18_000]);
   await Promise.all(crowd);
   expect(pace.waits).toBe(0);
 });

@@ -8,9 +8,11 @@ const MIN_INTERVAL_MS = SECOND / 2;
 const MAX_INTERVAL_MS = 8 * SECOND;
 /** Failures come sooner than successes, so what was learned from successes skips no more than this. */
 const MAX_SKIP_MS = 2 * SECOND;
-/** In a wave, some wait is always young, and would keep the shared poll at its fastest while the cloud is busiest. */
-const CROWD_STEP_MS = SECOND / 2;
-const MAX_CROWD_MS = 4 * SECOND;
+/**
+ * For each other wait. In a wave some wait is always young, and would keep the shared poll at its fastest while the
+ * cloud is busiest.
+ */
+const CROWD_STEP_MS = SECOND;
 
 export class WaitTimeout extends Error {}
 
@@ -76,7 +78,7 @@ async function pollUntilDeadline<T>(
 function pauseMs(now: number, began: number, pace: Pace | undefined): number {
   const elapsed = now - began;
   const skip = Math.min((pace?.expectedMs ?? 0) * 0.7 - elapsed, MAX_SKIP_MS);
-  const crowd = Math.min((pace?.waits ?? 0) * CROWD_STEP_MS, MAX_CROWD_MS);
+  const crowd = ((pace?.waits ?? 1) - 1) * CROWD_STEP_MS;
   const wanted = Math.min(Math.max(skip, crowd, elapsed / 5, MIN_INTERVAL_MS), MAX_INTERVAL_MS);
   const grid = MIN_INTERVAL_MS * 2 ** Math.floor(Math.log2(wanted / MIN_INTERVAL_MS));
   return Math.ceil((now + grid / 2) / grid) * grid - now;
