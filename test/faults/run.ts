@@ -44,6 +44,9 @@ async function live(backend: Backend, wire: Wire, schedule: Schedule, clock: Eve
     await judge.guardStrangers();
     for (const step of schedule.steps) await take(step, world, clusters);
     await recover(world, Object.values(clusters));
+  } catch (error) {
+    // A step can trip over the damage of an earlier violation, which must still be reported.
+    journal.violation(`the campaign itself failed: ${error.stack}`);
   } finally {
     await Promise.all(Object.values(clusters).map(({ sidecar }) => sidecar.stop()));
     await clock.stoppedFor(harness.close());
