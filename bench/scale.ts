@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import { bundle } from "../scripts/bundle.js";
 import type { DriverApi } from "../src/driver/api.js";
@@ -16,6 +17,7 @@ import { cpuMs, residentMiB, tenths } from "./usage.js";
 
 const LATENCY_MS = 20;
 const CALLS_AT_A_TIME = 50;
+const POLL_GRID_MS = 8000;
 const FOREIGN = 10_000;
 const CYCLES = 10_000;
 const CYCLES_A_SAMPLE = 1000;
@@ -33,19 +35,22 @@ interface Rig {
 let serial = 0;
 
 export async function measureScale(): Promise<Omit<NonNullable<Results["scale"]>, "conditions">> {
-  const costAt = await inRig(async (rig) => {
-    // Compiling the hot code would count against the smaller run alone.
-    await costOf(rig, 100);
-    return { 100: await costOf(rig, 100), 1000: await costOf(rig, 1000) };
-  });
   const bytesReadWithForeign = await inRig(async (rig) => {
     await bytesOfCreates(rig);
     const alone = await bytesOfCreates(rig);
     rig.cloud.addForeign(FOREIGN);
     return { 0: alone, [FOREIGN]: await bytesOfCreates(rig) };
   });
-  console.error(`scale: ${JSON.stringify({ costAt, bytesReadWithForeign })}`);
-  return { costAt, bytesReadWithForeign, residentAfter: await inRig(residentOverCycles) };
+  console.error(`scale: ${JSON.stringify({ bytesReadWithForeign })}`);
+  // Both mostly wait, and each has a driver and a cloud of its own.
+  const [costAt, residentAfter] = await Promise.all([inRig(costsBySize), inRig(residentOverCycles)]);
+  return { costAt, bytesReadWithForeign, residentAfter };
+}
+
+async function costsBySize(rig: Rig): Promise<Record<number, Cost>> {
+  // Compiling the hot code would count against the smaller run alone.
+  await costOf(rig, 100);
+  return { 100: await costOf(rig, 100), 1000: await costOf(rig, 1000) };
 }
 
 async function costOf(rig: Rig, count: number): Promise<Cost> {
@@ -64,6 +69,8 @@ async function costOf(rig: Rig, count: number): Promise<Cost> {
 }
 
 async function bytesOfCreates(rig: Rig): Promise<number> {
+  // Polls fall on a grid of the clock, so a wave that began elsewhere on it could need one more or less.
+  await sleep(POLL_GRID_MS - (Date.now() % POLL_GRID_MS));
   rig.cloud.requests.length = 0;
   const machines = await Promise.all(Array.from({ length: CALLS_AT_A_TIME }, () => create(rig)));
   const bytes = bytesRead(rig.cloud);

@@ -45,4 +45,3 @@ export const zones = listOf(z.string());
 export const quotas = z
   .object({ quotas: z.record(z.string(), z.object({ limit: z.number(), usage: z.number() })) })
   .transform((answer) => answer.quotas);
-export type Quotas = z.output<typeof quotas>;
