@@ -119,9 +119,13 @@ export class Judge {
     if (secret) this.#world.journal.violation(`a secret is in ${where}: ${secret} in ${text}`);
   }
 
+  async unguarded(): Promise<Resource[]> {
+    return (await this.look()).filter(({ id }) => !this.#guarded.has(id));
+  }
+
   /** With the faults over and the calls repeated, only the guarded may exist: each wanted Machine's parts are. */
   async atRest() {
-    const extra = (await this.look()).filter(({ id }) => !this.#guarded.has(id));
+    const extra = await this.unguarded();
     if (extra.length > 0) this.#world.journal.violation(`left over at the end: ${extra.map(describe)}`);
   }
 }

@@ -1,15 +1,20 @@
 /** The way from a driver to the simulator, without sockets, and all that can go wrong on it. */
 import { SECOND } from "../../src/support/clock.js";
 import { type HttpResponse, TransportError, type WireRequest } from "../../src/support/http/types.js";
+import { LATE_WRITE_MS } from "../../src/support/poll.js";
 import type { CloudReply, CloudRequest } from "../conformance/harness.js";
 import type { Fault } from "./schedule.js";
 import type { World } from "./world.js";
 
 const SLOW_MS = 20 * SECOND;
+/** It hung, its driver died, and it landed after the next driver had stopped looking for it. */
+export const OVERDUE_WRITE = "overdue write";
 
 /** The driver process that sends a request. */
 export interface Sender {
   label: string;
+  /** Set once the process is dead. */
+  diedAt?: number;
   /** Never ends once the process is dead. */
   sleep(ms: number, signal?: AbortSignal): Promise<void>;
   kill(): void;
@@ -66,7 +71,11 @@ export class Network {
     const hidden = landsMs === 0 ? await deliver() : undefined;
     if (landsMs && purpose === "write") {
       journal.count("late write");
-      journal.spawn(clock.sleep((kind === "hung" ? wire.timeoutMs : 0) + landsMs).then(deliver));
+      const land = () => {
+        if (clock.now() - (sender.diedAt ?? clock.now()) > LATE_WRITE_MS) journal.count(OVERDUE_WRITE);
+        return deliver();
+      };
+      journal.spawn(clock.sleep((kind === "hung" ? wire.timeoutMs : 0) + landsMs).then(land));
     }
     if (kind === "restart") sender.kill();
     await sender.sleep(kind === "hung" ? wire.timeoutMs : 0, signal);

@@ -16,6 +16,17 @@ const FOUND: [string, keyof typeof backends, Schedule][] = [
       ],
     },
   ],
+  [
+    "a volume that appears a minute after its driver died, beside the finished machine, goes with that Machine",
+    "openstack",
+    {
+      steps: [
+        { do: "add", name: "m-1", in: "a" },
+        { do: "restart", in: "a", fault: { kind: "hung", landsMs: 9000, on: "write" } },
+        { do: "add", name: "m-1", in: "a", fault: { kind: "restart", on: "write" } },
+      ],
+    },
+  ],
 ];
 
 it.each(FOUND)("%s (%s)", async (_, provider, schedule) => {

@@ -5,6 +5,7 @@ import type { TestClass } from "../support/requests.js";
 import { Controller } from "./controller.js";
 import { EventClock } from "./event-clock.js";
 import { BOOTSTRAP_TOKEN, Judge } from "./judge.js";
+import { OVERDUE_WRITE } from "./network.js";
 import { seedRandomness } from "./randomness.js";
 import type { ClusterName, Schedule, Step } from "./schedule.js";
 import { Sidecar } from "./sidecar.js";
@@ -105,6 +106,15 @@ async function recover({ clock, harness, journal, judge }: World, clusters: Cont
   // MCM's periodic pass. One must be enough.
   for (const cluster of clusters) cluster.collect(0);
   await restWithin(RECOVERY_MS);
+
+  // Nothing is swept beside a running server, so the spare part that such a write makes must go with its Machine.
+  if (journal.counts[OVERDUE_WRITE] && (await judge.unguarded()).length > 0) {
+    journal.count("spare that outlived its create");
+    for (const cluster of clusters) {
+      for (const machine of cluster.machines.values()) cluster.update(machine, { deleting: true });
+    }
+    await restWithin(RECOVERY_MS);
+  }
 
   for (const { name, worker, deleting } of clusters.flatMap(({ machines }) => [...machines.values()])) {
     if (worker) journal.violation(`${name} was never ${deleting ? "deleted" : "finished"}`);

@@ -68,6 +68,7 @@ export class Sidecar {
       sleep: (ms, signal) => clock.sleep(ms, signal).finally(() => life.aborted && never()),
       kill: () => life.aborted || this.restart(),
     };
+    life.addEventListener("abort", () => Object.assign(sender, { diedAt: clock.now() }));
     this.#driver = createDriver({
       providers: [backend.provider],
       env: harness.machineClass.env ?? {},
