@@ -19,7 +19,7 @@ export async function createOnce<T>(
       signal.throwIfAborted();
       throw new DriverError("Unavailable", caught.message).adding(DriverError.from(failure).message);
     });
-    if (found === undefined) throw caught.adding("it had no effect");
+    if (found === undefined) throw caught.adding("no effect of it has shown so far");
     return found;
   }
 }
