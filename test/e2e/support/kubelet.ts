@@ -18,7 +18,8 @@ export async function runKubelets(kube: Kube, signal: AbortSignal): Promise<void
       const { uid, labels } = machine.metadata;
       if (!machine.spec.providerID || !labels?.node || joined.has(uid)) continue;
       joined.add(uid);
-      await joinNode(kube, labels.node);
+      // A test may have joined it by hand.
+      if (!(await kube.get("Node", labels.node))) await joinNode(kube, labels.node);
     }
     await sleep(250);
   }
