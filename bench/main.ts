@@ -7,11 +7,11 @@ import { run } from "../test/e2e/support/processes.js";
 import { drawChart } from "./chart.js";
 import { formatReport } from "./report.js";
 import type { Conditions, Contestant, Results } from "./results.js";
-import { measureScale } from "./scale.js";
+import { measureCycles, measureScale } from "./scale.js";
 import { measureShortages } from "./shortage.js";
 import { measureWaves } from "./waves.js";
 
-const SCENARIOS = ["waves", "shortage", "scale"] as const;
+const SCENARIOS = ["waves", "shortage", "scale", "cycles"] as const;
 
 interface Options {
   peer?: string;
@@ -39,6 +39,7 @@ for (const scenario of report ? [] : only) {
   if (scenario === "waves") results.waves = { conditions, ...(await measureWaves(contestants, rounds)) };
   if (scenario === "shortage") results.shortage = { conditions, ...(await measureShortages(contestants)) };
   if (scenario === "scale") results.scale = { conditions, ...(await measureScale()) };
+  if (scenario === "cycles") results.cycles = { conditions, ...(await measureCycles()) };
   await writeFile(out, `${JSON.stringify(results, null, 2)}\n`);
 }
 if (results.shortage) await writeFile(join(dirname(out), "shortage.svg"), drawChart(results.shortage));

@@ -31,8 +31,13 @@ const COST_ROWS: [string, keyof Cost][] = [
   ["Bytes read", "bytesRead"],
 ];
 
-export function formatReport({ waves, shortage, scale }: Results): string {
-  const tables = [waves && wavesTable(waves), shortage && shortageTable(shortage), scale && scaleTables(scale)];
+export function formatReport({ waves, shortage, scale, cycles }: Results): string {
+  const tables = [
+    waves && wavesTable(waves),
+    shortage && shortageTable(shortage),
+    scale && scaleTables(scale),
+    cycles && series("Cycles", "Driver: MiB", cycles.residentAfter),
+  ];
   return tables.filter(Boolean).join("\n\n");
 }
 
@@ -69,18 +74,22 @@ function shortageTable({ runs, periodSeconds }: NonNullable<Results["shortage"]>
   );
 }
 
-function scaleTables({ costAt, bytesReadWithForeign, residentAfter }: NonNullable<Results["scale"]>): string {
+function scaleTables({ costAt, bytesReadWithForeign }: NonNullable<Results["scale"]>): string {
   const costs = COST_ROWS.map(([label, key]) => {
     const [few = Number.NaN, many = Number.NaN] = [costAt[100]?.[key], costAt[1000]?.[key]];
     return [label, figure(few), figure(many), `${(many / few).toFixed(2)}, ${verdict(atMost(1.2), many / few)}`];
   });
-  const series = (title: string, label: string, values: Record<number, number>): string =>
-    table([title, ...Object.keys(values).map(Number).map(figure)], [[label, ...Object.values(values).map(figure)]]);
   return [
     table(["Per machine", "100 machines", "1,000 machines", "Ratio"], costs),
     series("Foreign servers, ports and volumes", "Bytes that a create reads", bytesReadWithForeign),
-    series("Cycles", "Driver: MiB", residentAfter),
   ].join("\n\n");
+}
+
+function series(title: string, label: string, values: Record<number, number>): string {
+  return table(
+    [title, ...Object.keys(values).map(Number).map(figure)],
+    [[label, ...Object.values(values).map(figure)]],
+  );
 }
 
 function verdict([words, limit]: Target, ours = Number.NaN, upstream = Number.NaN): string {

@@ -61,6 +61,9 @@ export interface Results {
     costAt: Record<number, Cost>;
     /** The bytes that one create reads, by the number of foreign servers, ports and volumes. */
     bytesReadWithForeign: Record<number, number>;
+  };
+  cycles?: {
+    conditions: Conditions;
     /** The driver's resident MiB, by the number of create-and-delete cycles so far. */
     residentAfter: Record<number, number>;
   };

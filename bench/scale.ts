@@ -41,10 +41,11 @@ export async function measureScale(): Promise<Omit<NonNullable<Results["scale"]>
     rig.cloud.addForeign(FOREIGN);
     return { 0: alone, [FOREIGN]: await bytesOfCreates(rig) };
   });
-  console.error(`scale: ${JSON.stringify({ bytesReadWithForeign })}`);
-  // Both mostly wait, and each has a driver and a cloud of its own.
-  const [costAt, residentAfter] = await Promise.all([inRig(costsBySize), inRig(residentOverCycles)]);
-  return { costAt, bytesReadWithForeign, residentAfter };
+  return { costAt: await inRig(costsBySize), bytesReadWithForeign };
+}
+
+export async function measureCycles(): Promise<Omit<NonNullable<Results["cycles"]>, "conditions">> {
+  return { residentAfter: await inRig(residentOverCycles) };
 }
 
 async function costsBySize(rig: Rig): Promise<Record<number, Cost>> {
@@ -84,7 +85,7 @@ async function residentOverCycles(rig: Rig): Promise<Record<number, number>> {
     await pLimit(CYCLES_AT_A_TIME).map(Array(CYCLES_A_SAMPLE), async () => remove(rig, await create(rig)));
     rig.cloud.requests.length = 0;
     resident[done] = await residentMiB(rig.pid, "VmRSS");
-    console.error(`scale: ${resident[done]} MiB after ${done} cycles`);
+    console.error(`cycles: ${resident[done]} MiB after ${done} cycles`);
   }
   return resident;
 }
