@@ -33,12 +33,18 @@ describe.concurrent("a driver process that gets SIGKILL after any write of a cre
   );
 });
 
-describe.concurrent("a driver process that has just started", () => {
+// Alone, and with ports that Nova makes: a busy lab can take longer over 20 ports than the driver waits for an answer.
+describe("a driver process that has just started", () => {
   it(
     "logs in once for 20 concurrent creates",
     onLab(
       async (rig, seen) => {
-        const machineClass = withSpec(rig.harness.machineClass, { rootDiskSize: undefined, rootDiskType: undefined });
+        const machineClass = withSpec(rig.harness.machineClass, {
+          rootDiskSize: undefined,
+          rootDiskType: undefined,
+          subnetID: undefined,
+          subnetIDs: undefined,
+        });
         await Promise.all(Array.from({ length: 20 }, () => rig.calls.create(rig.calls.newName(), { machineClass })));
         expect((await rig.resources()).filter(({ finished }) => finished)).toHaveLength(20);
         expect(await seen(SERVER_CREATE)).toHaveLength(20);
