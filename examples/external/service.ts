@@ -6,11 +6,12 @@
  */
 import { existsSync } from "node:fs";
 import { rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CoreV1Api, KubeConfig, KubernetesObjectApi, PatchStrategy, type V1Secret } from "@kubernetes/client-node";
 
 const PREFIX = "external.mcm-driver/";
+const TYPES = [`${PREFIX}request`, `${PREFIX}restored-request`];
 const FINALIZER = "example.com/instance";
 const [namespace = "default", folder = "."] = process.argv.slice(2);
 
@@ -33,20 +34,28 @@ async function destroy(id: string): Promise<void> {
 }
 
 async function serve({ metadata = {}, data = {} }: V1Secret): Promise<void> {
-  const { name, uid = "", resourceVersion, finalizers = [], annotations = {}, deletionTimestamp } = metadata;
+  const { name, resourceVersion, finalizers = [], annotations = {}, deletionTimestamp } = metadata;
   const field = (key: string): Buffer => Buffer.from(data[key] ?? "", "base64");
   // With the resourceVersion, a change fails if the request is no longer as it was read.
   const setFinalizers = (finalizers: string[]): Promise<unknown> =>
     patch("v1", "Secret", { name, namespace, resourceVersion, finalizers });
-  const id = `${name}_${uid}`;
+  // Somebody's copy of a request is no request.
+  if (name !== `${field("machineNamespace")}.${field("machineName")}`) return;
+  // A request can be lost and published again, so the instance is known by its Machine, and then by its ID.
+  const providerID = annotations[`${PREFIX}provider-id`];
+  const id = providerID ? basename(providerID) : `${name}_${field("machineUID")}`;
   const claimed = finalizers.includes(FINALIZER);
 
-  if (deletionTimestamp && claimed) {
-    await destroy(id);
+  if (deletionTimestamp) {
+    if (!claimed) return;
+    // Without the driver's mark it is only the request that goes, as when its namespace is deleted.
+    if (annotations[`${PREFIX}destroy`]) await destroy(id);
     await setFinalizers(finalizers.filter((one) => one !== FINALIZER));
-  } else if (!deletionTimestamp && !annotations[`${PREFIX}provider-id`]) {
-    // Claim first, so that no instance exists without a request that waits for its end.
-    if (!claimed) await setFinalizers([...finalizers, FINALIZER]);
+    return;
+  }
+  // Claim first, so that no instance exists without a request that waits for its end.
+  if (!claimed) await setFinalizers([...finalizers, FINALIZER]);
+  if (!providerID) {
     await patch("machine.sapcloud.io/v1alpha1", "Machine", {
       name: `${field("machineName")}`,
       namespace: `${field("machineNamespace")}`,
@@ -62,6 +71,7 @@ function patch(apiVersion: string, kind: string, metadata: V1Secret["metadata"])
 }
 
 for (; ; await sleep(500)) {
-  const list = await core.listNamespacedSecret({ namespace, labelSelector: `${PREFIX}class` }).catch(console.error);
-  await Promise.all((list?.items ?? []).map((request) => serve(request).catch(console.error)));
+  const list = await core.listNamespacedSecret({ namespace }).catch(console.error);
+  const requests = (list?.items ?? []).filter(({ type = "" }) => TYPES.includes(type));
+  await Promise.all(requests.map((request) => serve(request).catch(console.error)));
 }

@@ -2,7 +2,7 @@ import { createMetrics } from "../../src/driver/metrics.js";
 import { code, page, table } from "./markdown.js";
 
 export function metricsPage(): string {
-  const rows = createMetrics(() => [])
+  const rows = createMetrics({ heldClasses: () => [], unprovenParts: () => [] })
     .registry.getMetricsAsArray()
     .map((metric) => {
       // prom-client keeps the label names on the metric, and leaves them out of its type.

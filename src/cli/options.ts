@@ -19,6 +19,8 @@ export interface TlsFiles {
 export interface CallOptions extends ClassOptions, TlsFiles {
   endpoint?: string;
   providerId?: string;
+  yes?: boolean;
+  dryRun?: boolean;
 }
 
 const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"];
@@ -57,6 +59,10 @@ export function addTlsOptions(command: Command, peer: string): Command {
     .option("--tls-cert <file>", "mutual TLS: this side's certificate, as PEM")
     .option("--tls-key <file>", "mutual TLS: this side's private key, as PEM")
     .option("--tls-ca <file>", `mutual TLS: the CA that must have signed the ${peer}'s certificate`);
+}
+
+export function yesOption(): Option {
+  return new Option("--yes", "go ahead with a class from a live cluster, which has MCM's finalizer");
 }
 
 export function userDataOption(): Option {

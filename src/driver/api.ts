@@ -1,10 +1,14 @@
 import type * as pb from "./generated/mcm/driver/v1/driver.js";
 
-/** The six calls of proto/mcm/driver/v1, in process or over gRPC. Each fails with a DriverError. */
+/** The calls of proto/mcm/driver/v1, in process or over gRPC. Each fails with a DriverError. */
 export interface DriverApi {
   createMachine(request: pb.CreateMachineRequest, signal?: AbortSignal): Promise<pb.CreateMachineResponse>;
   initializeMachine(request: pb.InitializeMachineRequest, signal?: AbortSignal): Promise<pb.InitializeMachineResponse>;
   deleteMachine(request: pb.DeleteMachineRequest, signal?: AbortSignal): Promise<pb.DeleteMachineResponse>;
+  previewDeleteMachine(
+    request: pb.PreviewDeleteMachineRequest,
+    signal?: AbortSignal,
+  ): Promise<pb.PreviewDeleteMachineResponse>;
   getMachineStatus(request: pb.GetMachineStatusRequest, signal?: AbortSignal): Promise<pb.GetMachineStatusResponse>;
   listMachines(request: pb.ListMachinesRequest, signal?: AbortSignal): Promise<pb.ListMachinesResponse>;
   getVolumeIDs(request: pb.GetVolumeIDsRequest, signal?: AbortSignal): Promise<pb.GetVolumeIDsResponse>;

@@ -35,9 +35,9 @@ describe("bad input", () => {
   it("blocks no delete, status or list", async () => {
     const { driver } = startStubDriver();
     const stale = withSpec({ gone: true, tags: { "mcm-driver.resource-exhausted-retry": "soon" } });
-    await expect(driver.deleteMachine(stale)).resolves.toEqual({});
+    await expect(driver.deleteMachine(stale)).resolves.toEqual({ report: { parts: [], warnings: [] } });
     await expect(driver.getMachineStatus(stale)).resolves.toMatchObject({ providerId: "stub:///1" });
-    await expect(driver.listMachines(stale)).resolves.toEqual({ machines: [] });
+    await expect(driver.listMachines(stale)).resolves.toEqual({ machines: [], warnings: [] });
   });
 
   it.each([
@@ -143,7 +143,7 @@ it("gives a write that may still land 10 s before it deletes by name", async () 
   let deletedAt = 0;
   provider.deleteMachine.mockImplementation(async () => {
     deletedAt = clock.now();
-    return { freedCapacity: false };
+    return { freedCapacity: false, parts: [] };
   });
   await driver.deleteMachine(request);
   expect(deletedAt - cutOffAt).toBe(10_000);

@@ -16,7 +16,16 @@ import { type MachineJob, Machines } from "./machines.js";
 import { safeMessage, wordedForGardener } from "./message.js";
 import { createMetrics, type Operation } from "./metrics.js";
 import { DEFAULT_PERIOD_MS } from "./period.js";
-import type { ClassCall, Finding, MachineInfo, ProviderEntry } from "./provider.js";
+import type {
+  ClassCall,
+  DeletionReport,
+  Finding,
+  Listing,
+  MachineInfo,
+  ProviderEntry,
+  VariableUse,
+} from "./provider.js";
+import { UnprovenParts } from "./unproven.js";
 import { invalidInput } from "./validation.js";
 
 export interface DriverOptions {
@@ -31,6 +40,8 @@ export interface DriverOptions {
   connect?: (tls: TlsOptions, env: Environment) => Transport;
   /** Hears each step of a running call, for a progress display. */
   onProgress?: (machineName: string, step: string) => void;
+  /** Hears of the variables that a call is about to take an endpoint or a secret from. It may throw to refuse the call. */
+  onVariables?: (uses: VariableUse[]) => void;
 }
 
 export interface Driver extends DriverApi {
@@ -46,7 +57,8 @@ export function createDriver(options: DriverOptions): Driver {
   const { env = process.env, periodMs = DEFAULT_PERIOD_MS, clock = systemClock, connect = createTransport } = options;
   const shutdown = createController();
   const hold = new CapacityHold(clock);
-  const metrics = createMetrics(() => hold.heldProviders());
+  const unproven = new UnprovenParts(clock);
+  const metrics = createMetrics({ heldClasses: () => hold.heldProviders(), unprovenParts: () => unproven.providers() });
   const machines = new Machines({ clock, hold, metrics, periodMs, shutdown: shutdown.signal });
   const backends = new Backends(options.providers, (id) => ({
     clock,
@@ -59,7 +71,7 @@ export function createDriver(options: DriverOptions): Driver {
 
   /** Every call that takes a class passes here: one place logs, measures, and makes its error safe. */
   async function serve<T>(
-    operation: Operation | "check",
+    operation: Operation | "check" | "preview",
     request: MachineRequest,
     callerSignal: AbortSignal | undefined,
     work: (backend: Backend, call: ClassCall) => Promise<T>,
@@ -72,7 +84,12 @@ export function createDriver(options: DriverOptions): Driver {
       return await withSignals([shutdown.signal, callerSignal], async ({ signal }) => {
         signal.throwIfAborted();
         backend = await backends.get(request.machineClass?.provider ?? "");
-        return work(backend, { ...readClass(request), signal, log });
+        const input = readClass(request);
+        const uses = (backend.module.variablesUsed?.(input, env) ?? []).filter(
+          ({ gives }) => gives !== "guest's password" || operation === "create_machine",
+        );
+        if (uses.length > 0) options.onVariables?.(uses);
+        return work(backend, { ...input, signal, log });
       });
     } catch (caught) {
       const { code, message } = DriverError.from(caught);
@@ -80,7 +97,8 @@ export function createDriver(options: DriverOptions): Driver {
       throw failure;
     } finally {
       const seconds = (clock.now() - began) / SECOND;
-      if (operation !== "check") metrics.call(backend?.id ?? "unknown", operation, seconds, failure?.code);
+      if (operation !== "check" && operation !== "preview")
+        metrics.call(backend?.id ?? "unknown", operation, seconds, failure?.code);
       if (failure && failure.code !== "NotFound") log.warn({ code: failure.code, seconds }, failure.message);
       else if (operation === "create_machine" || operation === "delete_machine") log.info({ seconds }, "done");
       else log.debug({ code: failure?.code, seconds }, "done");
@@ -109,6 +127,23 @@ export function createDriver(options: DriverOptions): Driver {
     };
   }
 
+  /** Logs each unproven part once, and returns a line for each. */
+  function warnOfUnproven(backend: Backend, { machineClass, log }: ClassCall, listing: Listing): string[] {
+    const { namespace, name: className } = machineClass;
+    // A create that is under way has its volume before its server.
+    const parts = (listing.unproven ?? []).filter(({ name }) => !machines.isBusy(namespace, name));
+    const fresh = unproven.update(
+      backend.id,
+      `${namespace}/${className}`,
+      parts.map(({ id }) => id),
+    );
+    return parts.map(({ kind, id, name, stays }) => {
+      const warning = `${kind} ${id}, named ${JSON.stringify(name)}, has no server and stays: ${stays}`;
+      if (fresh.has(id)) log.warn(warning);
+      return warning;
+    });
+  }
+
   return {
     createMachine: (request, signal) =>
       serve("create_machine", request, signal, async (backend, call) =>
@@ -121,18 +156,25 @@ export function createDriver(options: DriverOptions): Driver {
       }),
     deleteMachine: (request, signal) =>
       serve("delete_machine", request, signal, async (backend, call) => {
-        await machines.delete(jobOf(request, backend, call));
-        return {};
+        const report = toReport(await machines.delete(jobOf(request, backend, call)), secretsOf(backend, request));
+        for (const { kind, id, stays } of report.parts) if (stays) call.log.warn(`${kind} ${id} stays: ${stays}`);
+        for (const warning of report.warnings) call.log.warn(warning);
+        return { report };
       }),
+    previewDeleteMachine: (request, signal) =>
+      serve("preview", request, signal, async (backend, call) => ({
+        report: toReport(await machines.previewDeletion(jobOf(request, backend, call)), secretsOf(backend, request)),
+      })),
     getMachineStatus: (request, signal) =>
       serve("get_machine_status", request, signal, async (backend, call) =>
         toResponse(await machines.status(jobOf(request, backend, call))),
       ),
     listMachines: (request, signal) =>
-      serve("list_machine", request, signal, async ({ provider }, call) => {
-        const listed = await provider.listMachines(call);
+      serve("list_machine", request, signal, async (backend, call) => {
+        const listing = await backend.provider.listMachines(call);
         return {
-          machines: listed.map(({ providerID, name, leftover }) => ({ providerId: providerID, name, leftover })),
+          machines: listing.machines.map(({ providerID, ...rest }) => ({ ...rest, providerId: providerID })),
+          warnings: warnOfUnproven(backend, call, listing),
         };
       }),
     async getVolumeIDs({ pvSpecs }: pb.GetVolumeIDsRequest): Promise<pb.GetVolumeIDsResponse> {
@@ -165,4 +207,11 @@ function secretsOf(backend: Backend | undefined, { secret }: ClassRequest): Buff
 
 function toResponse({ providerID, nodeName, addresses }: MachineInfo): pb.CreateMachineResponse {
   return { providerId: providerID, nodeName, addresses };
+}
+
+function toReport({ parts, warnings = [] }: DeletionReport, secrets: Buffer[]): pb.DeletionReport {
+  return {
+    parts: parts.map(({ kind, id, stays = "" }) => ({ kind, id, stays: safeMessage(stays, secrets) })),
+    warnings: warnings.map((warning) => safeMessage(warning, secrets)),
+  };
 }

@@ -113,6 +113,12 @@ export class CapacityHold {
     this.#shortages.delete(classKey);
   }
 
+  /** The Machine may have got a server since its refusal, so nothing is known of what it keeps. */
+  dropRelease(machine: string): void {
+    const state = this.#machines.get(machine);
+    if (state) state.release = undefined;
+  }
+
   /** The Machine is gone. A hold ends with its last waiting Machine. */
   forget(machine: string): void {
     const state = this.#machines.get(machine);

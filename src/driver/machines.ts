@@ -8,7 +8,7 @@ import { classTags, createFaults } from "./input.js";
 import type { Metrics } from "./metrics.js";
 import { LateWrites, MachineOrder } from "./ordering.js";
 import { PERIOD_TAG, periodMs } from "./period.js";
-import type { MachineCall, MachineInfo } from "./provider.js";
+import type { DeletionReport, MachineCall, MachineInfo } from "./provider.js";
 import { invalidInput } from "./validation.js";
 
 /** A call, with what only the driver needs to know of it. */
@@ -59,7 +59,10 @@ export class Machines {
         throw new DriverError("NotFound", `machine ${name} is waiting for capacity`);
       }
       const status = await backend.provider.getMachineStatus(call);
-      if (status.state === "finished") return status;
+      if (status.state === "finished") {
+        this.#options.hold.dropRelease(keyOf(job));
+        return status;
+      }
       if (status.state === "absent") throw new DriverError("NotFound", `machine ${name} does not exist`);
       // NotFound makes the controller resume the create, or go on with the deletion. Any other code stalls both.
       const code = providerID && !deleting ? "FailedPrecondition" : "NotFound";
@@ -67,17 +70,27 @@ export class Machines {
     });
   }
 
-  delete(job: MachineJob): Promise<void> {
+  delete(job: MachineJob): Promise<DeletionReport> {
     const { backend, call, zone, createdAt } = job;
     return this.#inOrder(job, async () => {
       if (!call.machine.providerID) await this.#lateWrites.settle(keyOf(job), createdAt, call.signal);
-      const { freedCapacity } = await backend.provider.deleteMachine(call);
+      const { freedCapacity, ...report } = await backend.provider.deleteMachine(call);
       this.#options.hold.forget(keyOf(job));
       if (freedCapacity) this.#options.hold.roomFreed(zone);
+      return report;
     });
   }
 
+  previewDeletion(job: MachineJob): Promise<DeletionReport> {
+    return this.#inOrder(job, () => job.backend.provider.previewDeletion(job.call));
+  }
+
+  isBusy(namespace: string, name: string): boolean {
+    return this.#order.isBusy(machineKey(namespace, name));
+  }
+
   #inOrder<T>(job: MachineJob, work: () => Promise<T>): Promise<T> {
+    if (job.call.machine.providerID) this.#options.hold.dropRelease(keyOf(job));
     return this.#order.run(keyOf(job), job.call.signal, work);
   }
 
@@ -92,6 +105,8 @@ export class Machines {
       throw waitError(wait);
     }
 
+    // Only a refusal of this attempt can say again what is kept.
+    hold.dropRelease(applicant.machine);
     const beganAt = clock.now();
     try {
       const created = await this.#attemptWithReclaim(job, applicant);
@@ -159,7 +174,11 @@ export class Machines {
 }
 
 function keyOf({ call }: MachineJob): string {
-  return `${call.machine.namespace}/${call.machine.name}`;
+  return machineKey(call.machine.namespace, call.machine.name);
+}
+
+function machineKey(namespace: string, name: string): string {
+  return `${namespace}/${name}`;
 }
 
 function applicantOf(job: MachineJob): Applicant {

@@ -5,7 +5,7 @@ import { DriverError } from "./errors.js";
 import { createMetrics } from "./metrics.js";
 
 it("counts requests under upstream's names, where a 404 is no failure", async () => {
-  const metrics = createMetrics(() => []);
+  const metrics = createMetrics({ heldClasses: () => [], unprovenParts: () => [] });
   for (const status of [200, 404, 503, undefined]) metrics.cloudRequest("p", { service: "nova", status, seconds: 2 });
   expect((await metrics.registry.metrics()).split("\n")).toEqual(
     expect.arrayContaining([

@@ -17,8 +17,14 @@ export interface Metrics {
   reused(provider: string, resource: string): void;
 }
 
+/** What the gauges count: each function gives the provider of every such thing that exists now. */
+export interface Census {
+  heldClasses(): string[];
+  unprovenParts(): string[];
+}
+
 /** Upstream's five series under upstream's names and labels, and ours. */
-export function createMetrics(heldProviders: () => string[]): Metrics {
+export function createMetrics(census: Census): Metrics {
   const registry = new Registry();
   const registers = [registry];
   const counter = (name: string, help: string, ...labels: string[]): Counter =>
@@ -54,17 +60,31 @@ export function createMetrics(heldProviders: () => string[]): Metrics {
     "Resources that an earlier attempt made and a later one used.",
     "resource",
   );
-  const seen = new Set<string>();
-  new Gauge({
-    name: "mcm_driver_classes_on_hold",
-    help: "Classes whose Machines are waiting for capacity.",
-    labelNames: ["provider"],
-    registers,
-    collect(): void {
-      const held = heldProviders();
-      for (const provider of seen) this.set({ provider }, held.filter((other) => other === provider).length);
-    },
-  });
+  /** A provider has its series, also at 0, from its first call of that kind on. */
+  function gauge(name: string, help: string, count: () => string[]): Set<string> {
+    const providers = new Set<string>();
+    new Gauge({
+      name,
+      help,
+      labelNames: ["provider"],
+      registers,
+      collect(): void {
+        const all = count();
+        for (const provider of providers) this.set({ provider }, all.filter((other) => other === provider).length);
+      },
+    });
+    return providers;
+  }
+  const creating = gauge(
+    "mcm_driver_classes_on_hold",
+    "Classes whose Machines are waiting for capacity.",
+    census.heldClasses,
+  );
+  const listing = gauge(
+    "mcm_driver_unproven_parts",
+    "Volumes and ports that have the cluster's marks and no server, and stay because nothing proves them unused.",
+    census.unprovenParts,
+  );
 
   return {
     registry,
@@ -74,7 +94,8 @@ export function createMetrics(heldProviders: () => string[]): Metrics {
       else requestSeconds.observe({ provider, service }, seconds);
     },
     call(provider: string, operation: Operation, seconds: number, failure: Code | undefined): void {
-      if (operation === "create_machine") seen.add(provider);
+      if (operation === "create_machine") creating.add(provider);
+      if (operation === "list_machine") listing.add(provider);
       if (failure) failedCalls.inc({ provider, operation, error_code: failure });
       else callSeconds.observe({ provider, operation }, seconds);
     },

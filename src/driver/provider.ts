@@ -34,7 +34,15 @@ export interface ProviderModule {
   holdsOnShortage: boolean;
   /** Everything that would make a create fail and that shows without the cloud. The driver calls it first. */
   validate(input: ClassInput, machineName?: string): Fault[];
+  /** Those of the driver's own variables that a call for this class would take an endpoint or a secret from. */
+  variablesUsed?(input: ClassInput, env: Environment): VariableUse[];
   createProvider(context: ProviderContext): Provider;
+}
+
+export interface VariableUse {
+  name: string;
+  /** Only a create uses a guest's password. */
+  gives: "endpoint" | "login" | "guest's password";
 }
 
 /** What the driver lends a provider for the life of the process. */
@@ -54,8 +62,10 @@ export interface Provider {
   createMachine(call: MachineCall): Promise<MachineInfo>;
   getMachineStatus(call: MachineCall): Promise<MachineStatus>;
   deleteMachine(call: MachineCall): Promise<Deletion>;
-  listMachines(call: ClassCall): Promise<ListedMachine[]>;
-  /** Removes what refused creates of this Machine kept, but never a working server. True if there was something. */
+  /** What `deleteMachine` would do, with reads only. */
+  previewDeletion(call: MachineCall): Promise<DeletionReport>;
+  listMachines(call: ClassCall): Promise<Listing>;
+  /** Removes what refused creates of this Machine kept, if it is proven that no guest ran on it. True if any went. */
   releaseKept?(call: MachineCall): Promise<boolean>;
   /** Proves a valid class against the cloud, with reads only, and reports every finding instead of the first. */
   check(call: ClassCall): Promise<Finding[]>;
@@ -109,9 +119,30 @@ export interface MachineInfo {
 export type MachineStatus =
   ({ state: "finished" } & MachineInfo) | { state: "unfinished"; reason: string } | { state: "absent" };
 
-export interface Deletion {
+/** One thing that a Machine has in the cloud. */
+export interface Part {
+  /** Such as "server" or "volume". */
+  kind: string;
+  id: string;
+  /** Why it is not removed. Completes "it stays: …". */
+  stays?: string | undefined;
+}
+
+export interface DeletionReport {
+  /** All that was found of the machine. What the cloud removes with a server need not be named. */
+  parts: Part[];
+  warnings?: string[];
+}
+
+export interface Deletion extends DeletionReport {
   /** A server that took up room went away, so a waiting Machine may now fit. */
   freedCapacity: boolean;
+}
+
+export interface Listing {
+  machines: ListedMachine[];
+  /** Parts without a server that may hold somebody's data, and so are no leftovers. `name` is theirs in the cloud. */
+  unproven?: (Part & { name: string })[];
 }
 
 export interface ListedMachine {

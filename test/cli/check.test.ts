@@ -101,9 +101,10 @@ describe("check, online", () => {
     const sample = simulator.sampleClass();
     const before = simulator.inventory();
     const { status, stdout, stderr } = await run("check -f -", { input: formatManifests(sample), env: sample.env });
+    const notes = Object.keys(sample.env ?? {}).map((name) => `taking the endpoint from the variable ${name}\n`);
     expect({ status, stderr }, stdout).toEqual({
       status: 0,
-      stderr: expect.stringMatching(/^sample: 0 faults, \d+ \w+\n$/),
+      stderr: expect.stringMatching(new RegExp(`^${notes.join("")}sample: 0 faults, \\d+ \\w+\n$`)),
     });
     expect(stdout.match(/^ok /gm)?.length).toBeGreaterThan(1);
     expect(simulator.inventory()).toEqual(before);

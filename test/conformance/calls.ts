@@ -30,7 +30,7 @@ interface Context {
   api(): DriverApi;
 }
 
-type Method = "createMachine" | "initializeMachine" | "getMachineStatus" | "deleteMachine";
+type Method = "createMachine" | "initializeMachine" | "getMachineStatus" | "deleteMachine" | "previewDeleteMachine";
 
 export class Calls {
   /** Every error that the driver has answered with. */
@@ -66,16 +66,26 @@ export class Calls {
   }
 
   /** NotFound is success too, since the controller takes it so. */
-  async delete(name: string, options: CallOptions = {}) {
-    await this.#call("deleteMachine", name, options).catch((error) => {
+  delete(name: string, options: CallOptions = {}) {
+    return this.#call("deleteMachine", name, options).catch((error) => {
       if (error.code !== "NotFound") throw error;
     });
+  }
+
+  preview(name: string, options: CallOptions = {}) {
+    return this.#call("previewDeleteMachine", name, options);
   }
 
   async list(options: CallOptions = {}) {
     const request = requestFor(options.machineClass ?? this.#context.harness.machineClass);
     const { machines } = await this.#send(options, (api) => api.listMachines(request, options.signal));
     return machines.toSorted((a, b) => a.name.localeCompare(b.name));
+  }
+
+  /** What the list says of the parts that it leaves out for want of proof. */
+  async unproven() {
+    const request = requestFor(this.#context.harness.machineClass);
+    return (await this.#send({}, (api) => api.listMachines(request))).warnings;
   }
 
   /** One pass of the orphan collector, when none of the Machines exists any more. */

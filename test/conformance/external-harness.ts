@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { connect } from "node:tls";
 import { external } from "../../src/providers/external/entry.js";
+import { RELEASE, renderChart } from "../e2e/support/cluster.js";
 import { type KubeObject, MACHINE_API } from "../e2e/support/kube.js";
 import { uniqueName } from "../e2e/support/machines.js";
 import { waitFor } from "../e2e/support/processes.js";
@@ -35,6 +36,9 @@ export async function openStage(command: string) {
     site,
     service,
     namespace,
+    controlRbac: (await renderChart(site.namespace)).filter(
+      ({ kind, metadata }) => kind.startsWith("Role") && metadata.name === RELEASE,
+    ),
     url: `http://127.0.0.1:${(tunnel.address() as AddressInfo).port}`,
     async close() {
       tunnel.close();
@@ -59,7 +63,10 @@ export function externalBackend(stage: () => Stage): Backend {
       unresolvable: "only the service knows what a class names",
       wrongCredentials: "a class has no credentials",
       plantDuplicate: "a Secret's name is unique",
+      otherPlace: "a class names no place, and the case of another namespace has a login that sees both",
+      rename: "a Secret cannot be renamed",
       attachPersistentVolume: "the driver knows no volumes",
+      attachForeignDisk: "the driver knows no volumes",
     },
     parts: ["instance", "request"],
     keptInShortage: ["request"],
@@ -74,11 +81,19 @@ export function externalBackend(stage: () => Stage): Backend {
   };
 }
 
-async function startHarness({ site, service, namespace, url }: Stage, { expose }: HarnessOptions): Promise<Harness> {
+async function startHarness(
+  { site, service, namespace, url, controlRbac }: Stage,
+  { expose }: HarnessOptions,
+): Promise<Harness> {
   const clusters = [uniqueName("cluster"), uniqueName("cluster")] as const;
   const isOurs = (name: string) => clusters.some((cluster) => name.startsWith(`${cluster}.`));
   const requests = site.kube.in(namespace);
-  for (const name of clusters) await site.kube.create({ apiVersion: "v1", kind: "Namespace", metadata: { name } });
+  for (const name of clusters) {
+    await site.kube.create({ apiVersion: "v1", kind: "Namespace", metadata: { name } });
+    // The chart's rights on Machines, which it grants in its own namespace.
+    for (const object of controlRbac)
+      await site.kube.create({ ...object, metadata: { name: RELEASE, namespace: name } });
+  }
 
   const kubeconfig = join(site.folder, clusters[0]);
   const config = JSON.parse(site.kube.as(site.token).kubeconfig());
@@ -129,6 +144,13 @@ async function startHarness({ site, service, namespace, url }: Stage, { expose }
       const name = `${clusters[0]}.${machine}`;
       await requests.create({ apiVersion: "v1", kind: "Secret", metadata: { name } });
       await writeFile(join(service.folder, `${name}_stranger`), "");
+    },
+    async plantCopy({ machine }, copy) {
+      const { metadata, ...request } = (await requests.get("Secret", `${clusters[0]}.${machine}`)) as KubeObject;
+      const { labels, annotations } = metadata;
+      const name = `${clusters[0]}.${copy}`;
+      await requests.create({ ...request, metadata: { name, labels, annotations } });
+      await writeFile(join(service.folder, `${name}_copy`), "");
     },
     async close() {
       for (const { metadata } of await requests.list("Secret")) {

@@ -30,13 +30,17 @@ export type Capability =
   | "requestIDs"
   // Each of the rest is the member of Harness that has its name.
   | "otherCluster"
+  | "otherPlace"
   | "unresolvable"
   | "wrongCredentials"
   | "expireLogins"
   | "stall"
   | "plantStranger"
   | "plantDuplicate"
-  | "attachPersistentVolume";
+  | "plantCopy"
+  | "rename"
+  | "attachPersistentVolume"
+  | "attachForeignDisk";
 
 export interface Backend {
   /** Names the suite, such as "OpenStack simulator". */
@@ -98,6 +102,8 @@ export interface Harness {
 
   /** A class of another cluster in the same project, with another `namespace`. Machine names will be the same. */
   otherCluster?: TestClass;
+  /** The good class, with its namespace and marks, in another project, region or folder. Its login sees ours too. */
+  otherPlace?: TestClass;
   /** Valid classes that each name something that the cloud does not have, with the good class's ownership marks. */
   unresolvable?: { machineClass: TestClass; absentName: string; code: Code }[];
   /** The good class with a password or key that the cloud rejects. */
@@ -112,6 +118,12 @@ export interface Harness {
   plantDuplicate?(server: Resource): Promise<void>;
   /** Attaches a new volume as the CSI driver would. Returns its `id` in `resources()`. */
   attachPersistentVolume?(server: Resource): Promise<string>;
+  /** The same for a person's disk, attached in such a way that the cloud would destroy it with the server. */
+  attachForeignDisk?(server: Resource): Promise<string>;
+  /** Makes a running copy of a machine under another name, with all the marks that the cloud's own tools would copy. */
+  plantCopy?(server: Resource, name: string): Promise<void>;
+  /** Renames a server as an operator would. */
+  rename?(server: Resource, name: string): Promise<void>;
 }
 
 export interface Resource {

@@ -79,12 +79,28 @@ export async function startOpenStackHarness(
     return { machineClass: { ...withSpec(good, change), name: absentName }, absentName, code };
   }
 
+  async function attach(server: Resource, metadata: object, options = {}) {
+    const name = `pv-${server.id}`;
+    names.add(name);
+    const { id } = await api.create("volumes", { name, size: 1, metadata });
+    persistentVolumes.set(id, server.machine);
+    await api.call("compute", "POST", `/servers/${server.id}/os-volume_attachments`, {
+      volumeAttachment: { volumeId: id, ...options },
+    });
+    await api.reach("volumes", id, "in-use");
+    return id;
+  }
+
   return {
     machineClass: good,
     marks,
     invalidSpec: withSpec(good, { flavorName: undefined, rootDiskSize: -1, unheardOf: true }).providerSpec,
-    confidential: [env.user.password, "wrong-password"],
+    confidential: [env.user.password, env.admin.password, "wrong-password"],
     otherCluster: classFor(exposed, `${cluster}-2`),
+    otherPlace: {
+      ...good,
+      secret: { ...good.secret, tenantName: env.admin.project, username: env.admin.name, password: env.admin.password },
+    },
     wrongCredentials: { ...good, secret: { ...good.secret, password: "wrong-password" } } satisfies TestClass,
     unresolvable: [
       unresolvable("no-such-flavor", { flavorName: "no-such-flavor" }, "ResourceExhausted"),
@@ -121,20 +137,18 @@ export async function startOpenStackHarness(
       await plantMachine(api, env, { name, marks, port: "own", root: "own volume" });
     },
 
-    async attachPersistentVolume(server) {
-      const name = `pv-${server.id}`;
+    async plantCopy({ id }, name) {
       names.add(name);
-      const { id } = await api.create("volumes", {
-        name,
-        size: 1,
-        metadata: { "cinder.csi.openstack.org/cluster": cluster },
-      });
-      persistentVolumes.set(id, server.machine);
-      await api.call("compute", "POST", `/servers/${server.id}/os-volume_attachments`, {
-        volumeAttachment: { volumeId: id },
-      });
-      await api.reach("volumes", id, "in-use");
-      return id;
+      const { metadata = {} } = (await api.get("servers", id)) ?? {};
+      await plantMachine(api, env, { name, marks: metadata, port: "nova's", root: "image" });
     },
+
+    async rename({ id }, name) {
+      names.add(name);
+      await api.call("compute", "PUT", `/servers/${id}`, { server: { name } });
+    },
+
+    attachPersistentVolume: (server) => attach(server, { "cinder.csi.openstack.org/cluster": cluster }),
+    attachForeignDisk: (server) => attach(server, {}, { delete_on_termination: true }),
   };
 }

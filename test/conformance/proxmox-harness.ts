@@ -52,6 +52,12 @@ async function start({ clock, expose }: HarnessOptions): Promise<Harness> {
     return [{ kind, id: `volume-${serial}`, machine, usedBy: user && idOf(user), state: { volid, bytes } }];
   }
 
+  function attach(guest: Guest, name: string) {
+    const { volid, serial } = cluster().addVolume(guest.node, `ceph:${name}`, GIB);
+    guest.config.scsi1 = `${volid},backup=0,size=1G`;
+    return `volume-${serial}`;
+  }
+
   return {
     simulator,
     machineClass,
@@ -63,7 +69,7 @@ async function start({ clock, expose }: HarnessOptions): Promise<Harness> {
         kind: "vm",
         id: idOf(guest),
         machine: nameOf(guest),
-        providerID: `proxmox://r1/${guest.vmid}`,
+        providerID: `proxmox://${guest.config.description?.includes("//r2/") ? "r2" : "r1"}/${guest.vmid}`,
         finished: guest.startedAt !== undefined && drivesIn(guest.config).some(({ volid }) => volid.endsWith(".iso")),
         state: { ...guest.config, node: guest.node, running: guest.startedAt !== undefined },
       }));
@@ -81,6 +87,7 @@ async function start({ clock, expose }: HarnessOptions): Promise<Harness> {
       ...withSpec({ tags: { "kubernetes.io-cluster-shoot--demo--other": "1", "kubernetes.io-role-node": "1" } }),
       namespace: "other",
     },
+    otherPlace: withSpec({ region: "r2" }),
     unresolvable: [
       { machineClass: withSpec({ template: { name: "no-such" } }), absentName: "no-such", code: "InvalidArgument" },
       { machineClass: withSpec({ template: { id: 9123 } }), absentName: "9123", code: "InvalidArgument" },
@@ -115,12 +122,17 @@ async function start({ clock, expose }: HarnessOptions): Promise<Harness> {
       }
       cluster().addGuest({ ...original, vmid, config: JSON.parse(renumber(JSON.stringify(original.config))) });
     },
-    async attachPersistentVolume(server) {
-      const guest = guestOf(server);
-      const { volid, serial } = cluster().addVolume(guest.node, `ceph:vm-9999-pvc-${guest.serial}`, GIB);
-      guest.config.scsi1 = `${volid},backup=0,size=1G`;
-      return `volume-${serial}`;
+    async plantCopy(server, name) {
+      const original = guestOf(server);
+      const vmid = freeVmid(cluster());
+      const { volid } = cluster().addVolume(original.node, `ceph:vm-${vmid}-disk-0`, GIB);
+      cluster().addGuest({ ...original, vmid, config: { ...original.config, name, scsi0: `${volid},size=1G` } });
     },
+    async rename(server, name) {
+      guestOf(server).config.name = name;
+    },
+    attachPersistentVolume: async (server) => attach(guestOf(server), `vm-9999-pvc-${guestOf(server).serial}`),
+    attachForeignDisk: async (server) => attach(guestOf(server), `vm-${guestOf(server).vmid}-disk-1`),
   };
 }
 

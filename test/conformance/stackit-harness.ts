@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { stackit } from "../../src/providers/stackit/entry.js";
-import { PROJECT_ID } from "../../src/simulators/stackit/catalog.js";
+import { OTHER_PROJECT_ID, PROJECT_ID } from "../../src/simulators/stackit/catalog.js";
 import type { Cloud, Server } from "../../src/simulators/stackit/model.js";
 import { addNic, addVolume, attach, deleteServer, nicsOf } from "../../src/simulators/stackit/servers.js";
 import { startStackitSimulator } from "../../src/simulators/stackit/simulator.js";
@@ -37,12 +37,21 @@ export const stackitBackend: Backend = {
     const serverOf = ({ id }: Resource) => simulator.cloud().servers.get(id) as Server;
     const persistent = new Set<string>();
 
+    function attachNew(server: Resource, deleteOnTermination: boolean) {
+      const { id } = Object.assign(attach(addVolume(simulator.cloud(), server.machine), server), {
+        deleteOnTermination,
+      });
+      persistent.add(id);
+      return id;
+    }
+
     return {
       simulator,
       machineClass,
       invalidSpec: { ...providerSpec, machineType: 7 },
       confidential: [keyFile, key.credentials.privateKey.split("\n")[2]],
       otherCluster: { ...machineClass, namespace: "other" },
+      otherPlace: { ...machineClass, secret: { ...secret, "project-id": OTHER_PROJECT_ID } },
       wrongCredentials: { ...machineClass, secret: { ...secret, "serviceaccount.json": unknownKey } },
       unresolvable: [
         { machineClass: withSpec({ machineType: "c9i.999" }), absentName: "c9i.999", code: "ResourceExhausted" },
@@ -70,11 +79,12 @@ export const stackitBackend: Backend = {
       },
       plantStranger: async (name) => plant(simulator.cloud(), name, {}),
       plantDuplicate: async (server) => plant(simulator.cloud(), server.machine, serverOf(server).labels),
-      async attachPersistentVolume(server) {
-        const { id } = attach(addVolume(simulator.cloud(), server.machine), server);
-        persistent.add(id);
-        return id;
+      plantCopy: async (server, name) => plant(simulator.cloud(), name, serverOf(server).labels),
+      async rename(server, name) {
+        serverOf(server).name = name;
       },
+      attachPersistentVolume: async (server) => attachNew(server, false),
+      attachForeignDisk: async (server) => attachNew(server, true),
       close: () => simulator.close(),
     };
   },
@@ -86,6 +96,7 @@ function plant(cloud: Cloud, name: string, labels: Record<string, string>) {
   cloud.builtInNics.add(nic.id);
   cloud.servers.set(id, {
     id,
+    projectId: PROJECT_ID,
     name,
     labels: { ...labels },
     machineType: "c2i.2",
@@ -101,7 +112,7 @@ function resourcesOf(cloud: Cloud, persistent: Set<string>): Resource[] {
     kind: "server",
     id: server.id,
     machine: server.name,
-    providerID: `stackit://${PROJECT_ID}/${server.id}`,
+    providerID: `stackit://${server.projectId}/${server.id}`,
     finished:
       server.status === "ACTIVE" && nicsOf(cloud, server).some((nic) => nic.allowedAddresses?.includes(POD_NETWORK)),
     state: { status: server.status, labels: { ...server.labels } },

@@ -8,6 +8,7 @@ import { errorCases } from "./cases/errors.js";
 import { listCases } from "./cases/list.js";
 import { loadCases } from "./cases/load.js";
 import { lostAnswerCases } from "./cases/lost-answers.js";
+import { notOursCases } from "./cases/not-ours.js";
 import { orderingCases } from "./cases/ordering.js";
 import { ownershipCases } from "./cases/ownership.js";
 import { statusCases } from "./cases/status.js";
@@ -17,7 +18,7 @@ import { withRig } from "./rig.js";
 const RULES: Record<string, Case[]> = {
   "a create makes only what is missing": createCases,
   "a lost answer is looked for": lostAnswerCases,
-  "nothing is touched without proof of ownership": ownershipCases,
+  "nothing is touched without proof of ownership": [...ownershipCases, ...notOursCases],
   "only a finished machine has a status": statusCases,
   "absence needs the cloud's own word": absenceCases,
   "a delete succeeds only when all is gone": deleteCases,

@@ -29,6 +29,8 @@ export async function startRig({ kubeconfig = KUBECONFIG, env = {} } = {}) {
   const folder = await mkdtemp(join(tmpdir(), "external-"));
   await writeFile(join(folder, "kubeconfig"), kubeconfig);
   const secrets = new Map<string, KubeObject>();
+  /** The annotations that the driver has written on m-1. */
+  const written: Record<string, string> = {};
   const sent: (WireRequest & { tls: TlsOptions })[] = [];
   let interceptor: ((request: WireRequest) => Reply | undefined) | undefined;
 
@@ -41,7 +43,9 @@ export async function startRig({ kubeconfig = KUBECONFIG, env = {} } = {}) {
       close() {},
       async exchange(request) {
         sent.push({ ...request, tls });
-        const [status, body] = interceptor?.(request) ?? serve(secrets, request);
+        const [status, body] =
+          interceptor?.(request) ??
+          (request.url.pathname.includes("/machines/") ? serveMachine(written, request) : serve(secrets, request));
         return { status, statusText: "", headers: {}, text: JSON.stringify(body) };
       },
     }),
@@ -57,6 +61,7 @@ export async function startRig({ kubeconfig = KUBECONFIG, env = {} } = {}) {
     driver,
     folder,
     secrets,
+    written,
     sent,
     machineClass,
     intercept(next: typeof interceptor) {
@@ -73,11 +78,31 @@ export async function startRig({ kubeconfig = KUBECONFIG, env = {} } = {}) {
   };
 }
 
+function serveMachine(annotations: Record<string, string>, { body }: WireRequest): Reply {
+  Object.assign(annotations, JSON.parse(String(body ?? "{}")).metadata?.annotations);
+  return [200, { kind: "Machine", metadata: { annotations } }];
+}
+
+/** A JSON merge patch. */
+function merge(target: KubeObject, patch: KubeObject) {
+  for (const [key, value] of Object.entries(patch)) {
+    if (value === null) delete target[key];
+    else if (typeof value === "object" && target[key]) merge(target[key], value);
+    else target[key] = value;
+  }
+}
+
 function serve(secrets: Map<string, KubeObject>, { method, url, body: text }: WireRequest): Reply {
   const body = JSON.parse(String(text ?? "{}"));
   if (url.pathname.endsWith("reviews")) return [201, { kind: "SelfSubjectAccessReview", status: { allowed: true } }];
   const name = url.pathname.split("/")[6];
-  if (method === "GET" && !name) return [200, { kind: "SecretList", items: [...secrets.values()] }];
+  if (method === "GET" && !name) {
+    const [key, value] = url.searchParams.get("labelSelector")?.split("=") ?? [];
+    return [
+      200,
+      { kind: "SecretList", items: [...secrets.values()].filter(({ metadata }) => metadata.labels[key] === value) },
+    ];
+  }
   if (method === "POST") {
     const created = {
       ...body,
@@ -97,7 +122,7 @@ function serve(secrets: Map<string, KubeObject>, { method, url, body: text }: Wi
   if (uid !== secret.metadata.uid || resourceVersion !== secret.metadata.resourceVersion) {
     return refusal(409, "the object has been modified");
   }
-  if (method === "PATCH") Object.assign(secret, body, { metadata: { ...secret.metadata, ...body.metadata } });
+  if (method === "PATCH") merge(secret, body);
   if (method === "DELETE" && secret.metadata.finalizers) secret.metadata.deletionTimestamp = "2030-01-01T00:00:00Z";
   else if (method === "DELETE") secrets.delete(name);
   return [200, secret];

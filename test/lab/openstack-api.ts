@@ -73,7 +73,7 @@ export class OpenStackApi {
     const url = this.#account.endpoints[service] + (service === "network" ? "/v2.0" : "") + path;
     const attempt = async () => {
       this.#token ??= this.#logIn();
-      const version = service === "compute" && { "openstack-api-version": "compute 2.67" };
+      const version = service === "compute" && { "openstack-api-version": "compute 2.79" };
       return this.#send(method, url, body, { "x-auth-token": await this.#token, ...version });
     };
     let response = await attempt();

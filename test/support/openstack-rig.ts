@@ -5,6 +5,7 @@ import { createDriver, type DriverOptions } from "../../src/driver/driver.js";
 import type { DriverError } from "../../src/driver/errors.js";
 import type { Machine } from "../../src/driver/generated/mcm/driver/v1/driver.js";
 import { startOpenStackSimulator } from "../../src/simulators/openstack/simulator.js";
+import { MINUTE } from "../../src/support/clock.js";
 import { type Transport, TransportError } from "../../src/support/http/types.js";
 import { parseJson } from "../../src/support/json.js";
 import { requestFor, type TestClass } from "./requests.js";
@@ -18,6 +19,7 @@ export const MARKS = { [CLUSTER]: "1", [ROLE]: "1" };
 /** Laid over the simulator's sample class, which has a typed root volume and one subnet. Undefined removes a field. */
 export interface ClassChanges {
   name?: string;
+  namespace?: string;
   zone?: string;
   spec?: Record<string, unknown>;
   tags?: Record<string, unknown>;
@@ -62,12 +64,13 @@ export async function startRig(options: Partial<DriverOptions> = {}) {
     await cloud.close();
   });
 
-  function pool({ name, zone, spec, tags, secret }: ClassChanges = {}) {
+  function pool({ name, namespace, zone, spec, tags, secret }: ClassChanges = {}) {
     const sample = cloud.sampleClass();
     const base = sample.providerSpec.spec;
     const machineClass: TestClass = {
       ...sample,
       name,
+      namespace,
       zone: zone ?? sample.zone,
       providerSpec: { ...sample.providerSpec, spec: { ...base, tags: { ...base.tags, ...tags }, ...spec } },
       secret: JSON.parse(JSON.stringify({ ...sample.secret, ...secret })),
@@ -77,6 +80,20 @@ export async function startRig(options: Partial<DriverOptions> = {}) {
       create: (who: Who) => driver.createMachine(requestFor(machineClass, who)),
       status: (who: Who) => driver.getMachineStatus(requestFor(machineClass, who)),
       delete: (name: string, providerId = "") => driver.deleteMachine(requestFor(machineClass, { name, providerId })),
+      /** As the controller calls for a Machine of its own. `delete` has no UID, as the collector's and a person's. */
+      deleteOwn: (name: string, providerId = "") =>
+        driver.deleteMachine(requestFor(machineClass, { name, providerId, uid: "uid" })),
+      /** One pass of the orphan collector, when no Machine exists. */
+      async sweep() {
+        for (const { name, providerId } of await this.list()) await this.delete(name, providerId);
+      },
+      /** Leaves what a create keeps that found no host. */
+      async refuse(name: string) {
+        cloud.capacity("full");
+        expect((await failureOf(this.create(name))).message).toContain("kept for the next attempt");
+        cloud.capacity("free");
+        clock.advance(10 * MINUTE);
+      },
       list: async () => (await driver.listMachines(requestFor(machineClass))).machines,
       check: () => driver.checkClass(requestFor(machineClass)),
     };

@@ -30,8 +30,9 @@ export function startStubDriver(changes: Partial<ProviderModule> = {}, options: 
   const provider = {
     createMachine: vi.fn<Provider["createMachine"]>(async () => info),
     getMachineStatus: vi.fn<Provider["getMachineStatus"]>(async () => ({ state: "finished", ...info })),
-    deleteMachine: vi.fn<Provider["deleteMachine"]>(async () => ({ freedCapacity: false })),
-    listMachines: vi.fn<Provider["listMachines"]>(async () => []),
+    deleteMachine: vi.fn<Provider["deleteMachine"]>(async () => ({ freedCapacity: false, parts: [] })),
+    previewDeletion: vi.fn<Provider["previewDeletion"]>(async () => ({ parts: [] })),
+    listMachines: vi.fn<Provider["listMachines"]>(async () => ({ machines: [] })),
     check: vi.fn<Provider["check"]>(async () => []),
     close: vi.fn<Provider["close"]>(async () => {}),
   };

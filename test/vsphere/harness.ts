@@ -42,7 +42,7 @@ export const vsphereBackend = {
   classify(request) {
     const method = methodOf(request);
     if (method === "Login") return "login";
-    return /^(Retrieve|Continue|Find|Get|Has|Place|Recommend|Logout)/.test(method) ? "read" : "write";
+    return /^(Retrieve|Continue|Find|Get|Has|Place|Recommend|Query|Logout)/.test(method) ? "read" : "write";
   },
   refusal: (_request, reason) => ({
     status: 500,
@@ -86,6 +86,7 @@ async function start({ expose }: HarnessOptions): Promise<VsphereHarness> {
       ...classWith({ folder: "other", tags: { ...TAGS, "mcm.gardener.cloud/cluster": "shoot--dev--two" } }),
       namespace: "shoot--dev--two",
     },
+    otherPlace: classWith({ folder: "other" }),
     unresolvable: named.map((field) => ({
       machineClass: classWith({ [field]: `no-such-${field}` }),
       absentName: `no-such-${field}`,
@@ -105,6 +106,9 @@ async function start({ expose }: HarnessOptions): Promise<VsphereHarness> {
     plantStranger: async (name) => void (await control("plant", { names: [name] })),
     attachPersistentVolume: async ({ id }) =>
       (await control("attach", { vm: id, firstClass: true })).volumes.at(-1) as string,
+    attachForeignDisk: async ({ id }) => (await control("attach", { vm: id, inside: true })).volumes.at(-1) as string,
+    plantCopy: async ({ id }, name) => void (await control("copy", { vm: id, name, folder: "other" })),
+    rename: async ({ id }, name) => void (await control("rename", { vm: id, name })),
     close: server.close,
   };
 }

@@ -253,13 +253,14 @@ describe.concurrent("ownership", () => {
   );
 
   it(
-    "hides an operator's copy and a renamed VM from the orphan collector, and deletes the latter by its ID",
+    "hides an operator's copy and a renamed VM from the orphan collector, and deletes the latter once it has its name again",
     onRig(async (rig) => {
       const { control } = rig.harness.server;
       const { providerID, server } = await rig.machine("node");
       const [original] = (await control("rename", { vm: server.id, name: "renamed" })).vms;
       await control("plant", { names: ["copy"], attributes: TAGS, options: original?.options });
       expect(await rig.calls.list()).toEqual([]);
+      await control("rename", { vm: server.id, name: "node" });
       await rig.calls.delete("node", { providerID });
       const left = await rig.harness.vms();
       expect(left).toMatchObject([{ name: "copy" }]);
@@ -281,11 +282,11 @@ describe.concurrent("ownership", () => {
           message: expect.stringContaining("providerSpec.folder"),
         });
       }
-      // A Machine that never had a VM can still go, and one whose folder was renamed takes its VM along.
+      // A Machine that never had a VM can still go, and one that may have a VM elsewhere waits for its class.
       await calls.delete("never-made", { machineClass });
       await rig.machine("node");
-      await calls.delete("node", { machineClass });
-      expect(await harness.vms()).toEqual([]);
+      expect((await outcomeOf(calls.delete("node", { machineClass }))).message).toContain("was left alone");
+      expect(await harness.vms()).toHaveLength(1);
     }),
   );
 });

@@ -41,7 +41,20 @@ interface Commands {
     knobs: { noMemory?: boolean; noSpace?: boolean; diskLocked?: boolean; holdClones?: boolean; denied?: string[] };
   };
   plant: { names: string[]; attributes?: Record<string, string>; options?: Record<string, string> };
-  attach: { vm: string; firstClass: boolean };
+  /** With `inside`, the file lies in the VM's directory and has its name, as after a Storage vMotion. */
+  attach: { vm: string; firstClass?: boolean; inside?: boolean };
+  /** Takes the VM's last disk off, and leaves its file. */
+  detach: { vm: string };
+  /** Moves the root disk's file out of the VM's directory. It then counts among the volumes. */
+  "move-root": { vm: string };
+  /** A running replica, with the original's BIOS UUID, options and attributes. */
+  copy: { vm: string; name: string; folder: string };
+  move: { vm: string; folder: string };
+  power: { vm: string; on: boolean };
+  /** Gives the template of that name a second disk. */
+  "add-disk": { name: string };
+  /** An empty one, with a folder "gardener". */
+  "add-datacenter": { name: string };
   options: { vm: string; options: Record<string, string> };
   rename: { vm: string; name: string };
   snapshot: { vm: string };

@@ -1,7 +1,7 @@
 import type { ListedMachine } from "../../driver/generated/mcm/driver/v1/driver.js";
 import { loadClass } from "../manifests/load.js";
 import type { CallOptions } from "../options.js";
-import { print, printJson, printNote } from "../output/print.js";
+import { print, printJson, printNote, printWarning } from "../output/print.js";
 import { formatTable } from "../output/table.js";
 import { reportFailure, withSession } from "./session.js";
 
@@ -11,9 +11,10 @@ export async function listMachines(options: CallOptions): Promise<void> {
   const request = await loadClass(options, "credentials");
   await withSession(options, async ({ driver, signal }) => {
     try {
-      const { machines } = await driver.listMachines(request, signal);
+      const { machines, warnings } = await driver.listMachines(request, signal);
       machines.sort((a, b) => byName(a.name, b.name) || byName(a.providerId, b.providerId));
       (options.output === "json" ? printObjects : printTable)(machines);
+      for (const warning of warnings) printWarning(warning);
     } catch (caught) {
       reportFailure(request.machineClass.name, caught, options);
     }

@@ -4,16 +4,13 @@ import { loadClass } from "../manifests/load.js";
 import type { CallOptions } from "../options.js";
 import { paint, print, printable, printWarning } from "../output/print.js";
 import { UsageError } from "../usage.js";
+import { describeDeletion, type Result } from "./deletion.js";
 import { reportFailure, type Session, withSession } from "./session.js";
 import { BOOTSTRAP_TOKEN, mentions, withMachineName } from "./user-data.js";
 
-interface Result {
-  json: object;
-  text: string;
-}
-
 export async function createMachines(names: string[], options: CallOptions): Promise<void> {
-  const { machineClass, secret } = await loadClass(options, "everything");
+  const { machineClass, secret, live } = await loadClass(options, "everything");
+  if (live) requireYes(machineClass.name, "its orphan collector deletes a machine that has no Machine object", options);
   if (mentions(secret, BOOTSTRAP_TOKEN)) {
     printWarning(
       `${BOOTSTRAP_TOKEN} stays in the user data, since only MCM issues tokens: no node will join a cluster`,
@@ -36,12 +33,21 @@ export async function deleteMachines(names: string[], options: CallOptions): Pro
   if (options.providerId !== undefined && names.length > 1) {
     throw new UsageError("--provider-id identifies one machine, so give one name");
   }
-  const request = await loadClass(options, "credentials");
-  await forEachName(names, "deleting", options, async (machine, { driver, signal }) => {
-    await driver.deleteMachine({ ...request, machine }, signal);
-    const { name } = machine;
-    return { json: { name, deleted: true }, text: `${printable(name)} ${paint("green", "deleted")}` };
+  const { live, ...request } = await loadClass(options, "credentials");
+  const { dryRun = false } = options;
+  if (live && !dryRun)
+    requireYes(request.machineClass.name, "its nodes would go undrained (--dry-run shows what)", options);
+  await forEachName(names, dryRun ? "looking" : "deleting", options, async (machine, { driver, signal }) => {
+    const { report } = await driver[dryRun ? "previewDeleteMachine" : "deleteMachine"]({ ...request, machine }, signal);
+    return describeDeletion(machine.name, report, dryRun);
   });
+}
+
+function requireYes(className: string, risk: string, { yes }: CallOptions): void {
+  if (yes) return;
+  throw new UsageError(
+    `class ${className} has MCM's finalizer, so it comes from a live cluster, and ${risk}: give --yes to go ahead`,
+  );
 }
 
 async function forEachName(
@@ -57,9 +63,11 @@ async function forEachName(
     const calls = [...new Set(names)].map(async (name) => {
       session.progress.update(name, firstStep);
       try {
-        const { json, text } = await call(Machine.fromPartial({ name, providerId }), session);
+        const { json, text, warnings = [], failed } = await call(Machine.fromPartial({ name, providerId }), session);
         session.progress.finish(name);
         print(output === "json" ? JSON.stringify(json) : text);
+        for (const warning of warnings) printWarning(`${name}: ${warning}`);
+        if (failed) process.exitCode = 1;
       } catch (caught) {
         session.progress.finish(name);
         reportFailure(name, caught, options);

@@ -3,6 +3,7 @@ import type { DriverApi } from "../../driver/api.js";
 import { createDriver, type Driver } from "../../driver/driver.js";
 import { DriverError } from "../../driver/errors.js";
 import { createController } from "../../support/signals.js";
+import { announcer } from "../credentials/variables.js";
 import type { CallOptions, ClassOptions } from "../options.js";
 import { createLog } from "../output/log.js";
 import { printError, printJson } from "../output/print.js";
@@ -64,5 +65,10 @@ async function openDriver(options: CallOptions, progress: Progress): Promise<Dri
 }
 
 function ownDriver({ logLevel }: ClassOptions, progress: Progress): Driver {
-  return createDriver({ providers, log: createLog(logLevel), onProgress: (name, step) => progress.update(name, step) });
+  return createDriver({
+    providers,
+    log: createLog(logLevel),
+    onProgress: (name, step) => progress.update(name, step),
+    onVariables: announcer(),
+  });
 }

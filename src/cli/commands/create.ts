@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { addCallOptions, type CallOptions, userDataOption } from "../options.js";
+import { addCallOptions, type CallOptions, userDataOption, yesOption } from "../options.js";
 import { examples } from "../usage.js";
 
 export function addCreateCommand(program: Command): void {
@@ -7,6 +7,7 @@ export function addCreateCommand(program: Command): void {
     .description("Create machines, or finish them, and wait until they run.")
     .argument("<name...>", "the machines' names")
     .addOption(userDataOption())
+    .addOption(yesOption())
     .addHelpText(
       "after",
       examples("create worker-1 worker-2 -f class.yaml", "create worker-1 -f class.yaml -f secret.yaml -o json"),

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { addCallOptions, type CallOptions } from "../options.js";
+import { addCallOptions, type CallOptions, yesOption } from "../options.js";
 import { examples } from "../usage.js";
 
 export function addDeleteCommand(program: Command): void {
@@ -7,7 +7,9 @@ export function addDeleteCommand(program: Command): void {
     .description("Delete machines with all that was made for them, and wait until they are gone. No node is drained.")
     .argument("<name...>", "the machines' names")
     .option("--provider-id <id>", "delete only the server or leftover with this ID, as list shows it")
-    .addHelpText("after", examples("delete worker-1 worker-2 -f class.yaml"))
+    .option("--dry-run", "say what would go and what would stay, with reads only")
+    .addOption(yesOption())
+    .addHelpText("after", examples("delete worker-1 worker-2 -f class.yaml", "delete worker-1 -f class.yaml --dry-run"))
     .action(async (names: string[], options: CallOptions) =>
       (await import("../calls/machines.js")).deleteMachines(names, options),
     );

@@ -8,7 +8,10 @@ export function addSimulateCommand(program: Command): void {
     .command("simulate")
     .description("Run a simulated cloud on loopback until Ctrl-C, and write a class and Secret that point at it.")
     .argument("<provider>", `the cloud to simulate: ${Object.keys(simulators).join(", ")}`)
-    .requiredOption("--write <file>", "where to write the manifests, replacing the file; - is standard output")
+    .requiredOption(
+      "--write <file>",
+      "where to write the manifests: a new file, or one that simulate wrote; - is standard output",
+    )
     .option("--port <number>", "the port on 127.0.0.1 (default: any free one)")
     .option("--full-for <duration>", "have no capacity for this long after the start, such as 90s")
     .option("--log-requests", "print each request on standard error")

@@ -7,6 +7,7 @@ import { UsageError } from "../usage.js";
 import type { Located } from "../yaml/located.js";
 import { secretOf } from "./secret.js";
 import { type Settings, settingsOfCloud, settingsOfVariables } from "./settings.js";
+import { announcer } from "./variables.js";
 
 /**
  * The flag always stands in. The environment does only where the class's Secrets hold nothing but user data:
@@ -28,13 +29,18 @@ export async function standInCredentials(
   );
   if (!isOpenStack || hasOwn || !(env.OS_CLOUD || env.OS_AUTH_URL)) return undefined;
   const settings = env.OS_CLOUD ? await cloudOf(env.OS_CLOUD, machineClass, env) : settingsOfVariables(env);
-  printNote(`${nameOf(machineClass)}: the files hold no credentials; using ${settings.origin}`);
+  printNote(
+    `${nameOf(machineClass)}: the files hold no credentials; using ${settings.origin}${env.OS_CLOUD ? ", which OS_CLOUD names" : ""}`,
+  );
   return secretOf(settings);
 }
 
 /** Horizon's clouds.yaml has no password, and the `openstack` command then takes OS_PASSWORD. */
 async function cloudOf(name: string, machineClass: Located, env: Environment): Promise<Settings> {
   const cloud = await settingsOfCloud(name, machineClass.at("providerSpec", "spec", "region").text, env);
+  const files = ["OS_CLIENT_CONFIG_FILE", "OS_CLIENT_SECURE_FILE"].filter((variable) => env[variable]);
+  const borrows = env.OS_PASSWORD && !cloud.get("password") && !cloud.get("application_credential_secret");
+  announcer()([...files, ...(borrows ? ["OS_PASSWORD"] : [])].map((variable) => ({ name: variable, gives: "login" })));
   return {
     ...cloud,
     get: (key) => cloud.get(key) ?? (key === "password" ? settingsOfVariables(env).get(key) : undefined),

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
@@ -8,8 +8,7 @@ import { simulators } from "../registry.js";
 
 const PATIENT = { timeout: 100_000 };
 
-async function simulate(args: string) {
-  const cwd = folderWith();
+async function simulate(args: string, cwd = folderWith()) {
   const started = start(`simulate ${args} --write class.yaml`, { cwd });
   await expect.poll(() => started.output.stderr, PATIENT).toContain("mcm-driver create");
   const exports = readFileSync(join(cwd, "class.yaml"), "utf8").matchAll(/^# export (\w+)=(.*)$/gm);
@@ -46,6 +45,24 @@ it.each([
   const cwd = folderWith();
   expect(await run(`simulate ${args}`, { cwd })).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
   expect(readdirSync(cwd)).toEqual([]);
+});
+
+it("replaces an empty file and its own, and neither a user's nor its own once that was edited", async () => {
+  const cwd = folderWith({ "class.yaml": "" });
+  const file = join(cwd, "class.yaml");
+  for (const provider of ["stackit", "openstack"]) {
+    const { child, ended } = await simulate(provider, cwd);
+    child.kill("SIGINT");
+    await ended;
+    writeFileSync(file, `\uFEFF${readFileSync(file, "utf8").replaceAll("\n", "\r\n")}`);
+  }
+  const edited = readFileSync(file, "utf8").replace("lab.small", "m1.large");
+  for (const text of [edited, "kind: MachineClass\n"]) {
+    writeFileSync(file, text);
+    const result = await run("simulate openstack --write class.yaml", { cwd });
+    expect(result).toMatchObject({ status: 2, stderr: expect.stringContaining("cannot write class.yaml: it exists") });
+    expect(readFileSync(file, "utf8")).toBe(text);
+  }
 });
 
 it("says so when its port is taken", async () => {

@@ -1,11 +1,11 @@
 /** The command `simulate`: a cloud to point the other commands at. */
-import { writeFileSync } from "node:fs";
 import type { Simulator } from "../../simulators/shared/simulator.js";
 import { systemClock } from "../../support/clock.js";
 import { formatDuration, parseDuration } from "../../support/duration.js";
 import { formatManifests } from "../manifests/write.js";
 import { printNote } from "../output/print.js";
-import { reasonOf, UsageError } from "../usage.js";
+import { UsageError } from "../usage.js";
+import { writeSampleFile } from "./sample-file.js";
 import { startSimulator } from "./start.js";
 
 const TICK_MS = 200;
@@ -53,12 +53,8 @@ function publish(cloud: Simulator, file: string): void {
   const sample = cloud.sampleClass();
   const exports = Object.entries(sample.env ?? {}).map(([name, value]) => `export ${name}=${shellWord(value)}`);
   const manifests = exports.map((line) => `# ${line}\n`).join("") + formatManifests(sample);
-  try {
-    if (file === "-") process.stdout.write(manifests);
-    else writeFileSync(file, manifests, { mode: 0o600 });
-  } catch (caught) {
-    throw new UsageError(`cannot write ${file}: ${reasonOf(caught)}`);
-  }
+  if (file === "-") process.stdout.write(manifests);
+  else writeSampleFile(file, manifests);
   printNote(`Simulating ${sample.provider} at ${cloud.url}. Ctrl-C ends it, and all that it holds is gone.`);
   if (file === "-") return;
   printNote("In another terminal, try:");

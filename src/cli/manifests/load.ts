@@ -6,7 +6,7 @@ import { labelOf, readBytes } from "../files.js";
 import type { ClassOptions } from "../options.js";
 import { UsageError } from "../usage.js";
 import { formatPosition, type Located, type Position } from "../yaml/located.js";
-import { abridge, fullNameOf, nameOf, namespaceOf, readManifests, selectClasses } from "./objects.js";
+import { abridge, fullNameOf, isLive, nameOf, namespaceOf, readManifests, selectClasses } from "./objects.js";
 import { type FileFault, findSecret, type SecretContent } from "./secrets.js";
 
 export interface LoadedRequest {
@@ -28,7 +28,7 @@ export interface LoadedClass {
 export type Needs = "everything" | "credentials";
 
 /** The one class that a call is about. */
-export async function loadClass(options: ClassOptions, needs: Needs): Promise<LoadedRequest> {
+export async function loadClass(options: ClassOptions, needs: Needs): Promise<LoadedRequest & { live: boolean }> {
   const { classes, load } = await openFiles(options, needs);
   const [only] = classes;
   if (!only || classes.length > 1) {
@@ -37,7 +37,7 @@ export async function loadClass(options: ClassOptions, needs: Needs): Promise<Lo
     );
   }
   const { request, faults } = await load(only);
-  if (faults.length === 0) return request;
+  if (faults.length === 0) return { ...request, live: isLive(only) };
   throw new UsageError(faults.map((fault) => `${formatPosition(fault)}: ${fault.field}: ${fault.message}`).join("\n"));
 }
 

@@ -37,7 +37,7 @@ export function selectClasses({ classes }: Manifests, wanted: string | undefined
     if (wanted !== undefined && wanted !== nameOf(object) && wanted !== fullNameOf(object)) continue;
     const earlier = byName.get(fullNameOf(object));
     if (earlier) requireSame(earlier, object, CLASS_FIELDS);
-    else byName.set(fullNameOf(object), object);
+    if (!earlier || isLive(object)) byName.set(fullNameOf(object), object);
   }
   if (byName.size > 0) return [...byName.values()];
   const hint = didYouMean(wanted ?? "", classes.map(nameOf)) || `, only ${abridge(classes.map(fullNameOf))}`;
@@ -51,6 +51,11 @@ export function requireSame(first: Located, second: Located, fields: readonly st
   throw new UsageError(
     `${formatPosition(second.position)}: ${object} is also at ${formatPosition(first.position)}, with other content`,
   );
+}
+
+/** MCM puts its finalizer on each class that has Machines, so such a class was read from a running cluster. */
+export function isLive(machineClass: Located): boolean {
+  return machineClass.at("metadata", "finalizers").items.some(({ text }) => text.startsWith("machine.sapcloud.io/"));
 }
 
 export function nameOf(object: Located): string {

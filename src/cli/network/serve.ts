@@ -2,6 +2,7 @@ import { createDriver } from "../../driver/driver.js";
 import { processPeriodMs } from "../../driver/period.js";
 import { SECOND, systemClock } from "../../support/clock.js";
 import { formatDuration } from "../../support/duration.js";
+import { refuseToLend } from "../credentials/variables.js";
 import type { TlsFiles } from "../options.js";
 import { createLog } from "../output/log.js";
 import { providers } from "../registry.js";
@@ -31,7 +32,8 @@ export async function serve(options: ServeOptions): Promise<never> {
   const signalled = new Promise<string>((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
 
   const log = createLog(options.logLevel);
-  const driver = createDriver({ providers, log, periodMs });
+  const isOpenToAll = address.kind === "tcp" && !tls;
+  const driver = createDriver({ providers, log, periodMs, ...(isOpenToAll && { onVariables: refuseToLend }) });
   const metrics = metricsAddress && (await serveMetrics(driver, metricsAddress));
   const listener = await listen(driver, address, tls);
   log.info({ address: listener.address, metrics, period: formatDuration(periodMs) }, "listening");

@@ -45,6 +45,7 @@ export function connectDriver(target: string, security: ChannelCredentials = cre
     createMachine: method(DriverServiceService.createMachine),
     initializeMachine: method(DriverServiceService.initializeMachine),
     deleteMachine: method(DriverServiceService.deleteMachine),
+    previewDeleteMachine: method(DriverServiceService.previewDeleteMachine),
     getMachineStatus: method(DriverServiceService.getMachineStatus),
     listMachines: method(DriverServiceService.listMachines),
     getVolumeIDs: method(DriverServiceService.getVolumeIDs),

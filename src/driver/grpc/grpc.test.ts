@@ -25,9 +25,9 @@ async function serve() {
   return { client, provider, address };
 }
 
-it("carries all six calls and the metrics", async () => {
+it("carries every call and the metrics", async () => {
   const { client, provider } = await serve();
-  provider.listMachines.mockResolvedValue([{ providerID: "stub:///1", name: "m", leftover: true }]);
+  provider.listMachines.mockResolvedValue({ machines: [{ providerID: "stub:///1", name: "m", leftover: true }] });
   const machine = { providerId: "stub:///1", nodeName: "node-1", addresses: [{ address: "192.0.2.1" }] };
   expect(await client.createMachine(request)).toMatchObject(machine);
   expect(await client.getMachineStatus(request)).toMatchObject(machine);
@@ -36,7 +36,12 @@ it("carries all six calls and the metrics", async () => {
     { providerId: "stub:///1", name: "m", leftover: true },
   ]);
   expect(await client.getVolumeIDs({ pvSpecs: [Buffer.from('{"stubVolume":"v"}')] })).toEqual({ volumeIds: ["v"] });
-  expect(await client.deleteMachine(request)).toEqual({});
+  const report = { parts: [{ kind: "disk", id: "1", stays: "it is busy" }], warnings: ["take care"] };
+  provider.previewDeletion.mockResolvedValue(report);
+  provider.deleteMachine.mockResolvedValue({ ...report, freedCapacity: false });
+  expect(await client.previewDeleteMachine(request)).toEqual({ report });
+  expect(provider.deleteMachine).not.toHaveBeenCalled();
+  expect(await client.deleteMachine(request)).toEqual({ report });
   expect(await client.metrics()).toContain('_count{provider="stub",operation="delete_machine"} 1');
 });
 

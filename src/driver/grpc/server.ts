@@ -24,6 +24,7 @@ export function createGrpcServer(driver: DriverApi): Server {
     createMachine: unary(driver.createMachine),
     initializeMachine: unary(driver.initializeMachine),
     deleteMachine: unary(driver.deleteMachine),
+    previewDeleteMachine: unary(driver.previewDeleteMachine),
     getMachineStatus: unary(driver.getMachineStatus),
     listMachines: unary(driver.listMachines),
     getVolumeIDs: unary(driver.getVolumeIDs),

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { type Code, DriverError } from "../../driver/errors.js";
 import type { Address, Machine, MachineInfo } from "../../driver/provider.js";
 import { faultsOf, formatFault } from "../../driver/validation.js";
-import { PLACEHOLDER_SCHEME, PREFIX, PROVIDER_ID } from "./ownership.js";
+import { PLACEHOLDER_SCHEME, PREFIX, PROVIDER_ID, WITHDRAWN } from "./ownership.js";
 
 const NODE_NAME = `${PREFIX}node-name`;
 const ADDRESSES = `${PREFIX}addresses`;
@@ -24,6 +24,9 @@ const ALLOWED_CODES: readonly Code[] = [
   "Internal",
 ];
 
+export const providerIDSchema = z
+  .string()
+  .regex(/^[a-z][a-z0-9+.-]{0,62}:\/\/[\w.~:/@%+=-]{1,440}$/i, "must be an ID such as metal:///rack-1/host-7");
 const ip = z.union([z.ipv4(), z.ipv6()]);
 const nodeName = z.string().refine((name) => name.length <= 63 && /^[a-z0-9](-*[a-z0-9]|\.[a-z0-9])*$/.test(name), {
   error: "must be at most 63 lower-case letters, digits, '-' and '.', with a letter or digit at each end",
@@ -32,16 +35,17 @@ const nodeName = z.string().refine((name) => name.length <= 63 && /^[a-z0-9](-*[
 /** No message quotes a value. */
 const answerSchema = z
   .strictObject({
-    [PROVIDER_ID]: z
-      .string()
-      .regex(/^[a-z][a-z0-9+.-]{0,62}:\/\/[\w.~:/@%+=-]{1,440}$/i, "must be an ID such as metal:///rack-1/host-7")
-      .refine((id) => !id.startsWith(PLACEHOLDER_SCHEME), `must not start with ${PLACEHOLDER_SCHEME}`),
+    [PROVIDER_ID]: providerIDSchema.refine(
+      (id) => !id.startsWith(PLACEHOLDER_SCHEME),
+      `must not start with ${PLACEHOLDER_SCHEME}`,
+    ),
     [NODE_NAME]: nodeName,
     [ADDRESSES]: z
       .string()
       .refine(parseAddresses, "must be IP addresses, separated by commas, each with or without ExternalIP= before it"),
     [ERROR_CODE]: z.string().refine(parseCode, `must be one of ${ALLOWED_CODES.join(", ")}`),
     [ERROR_MESSAGE]: z.string(),
+    [WITHDRAWN]: z.string(),
   })
   .partial();
 

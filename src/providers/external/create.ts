@@ -3,10 +3,10 @@ import type { MachineCall, MachineInfo } from "../../driver/provider.js";
 import { invalidInput } from "../../driver/validation.js";
 import { readAnswer } from "./answer.js";
 import type { Request, Secrets } from "./api/secrets.js";
-import { withdraw } from "./delete.js";
 import { KubernetesError } from "./errors.js";
-import { machineNameOf, PROVIDER_ID, recordedID, requestName } from "./ownership.js";
+import { DESTROY, machineNameOf, PROVIDER_ID, recordedID, requestName } from "./ownership.js";
 import { isForThisMachine, isUpToDate, requestSecret } from "./request.js";
+import { markForDestruction, removeRequest } from "./withdraw.js";
 
 /** Never waits: a service can take an hour, and the controller brings the Machine's new annotations every 5 s. */
 export async function createMachine(secrets: Secrets, call: MachineCall): Promise<MachineInfo> {
@@ -34,10 +34,14 @@ async function ensureRequest(secrets: Secrets, call: MachineCall): Promise<Reque
   if (machineNameOf(request, call.machine.namespace) !== call.machine.name) {
     throw new DriverError("FailedPrecondition", `${secrets.describe(request.name)} exists, and is not a request`);
   }
-  if (request.terminating || !isForThisMachine(request, call)) {
+  if (request.annotations[DESTROY] || !isForThisMachine(request, call)) {
     // The orphan collector spares it, since a Machine of that name is being created.
-    await withdraw(secrets, request, { uid: request.uid });
+    await removeRequest(secrets, await markForDestruction(secrets, request));
     throw new DriverError("Unavailable", `an earlier ${secrets.describe(request.name)} had to go first`);
+  }
+  if (request.terminating) {
+    const message = `somebody else is deleting ${secrets.describe(request.name)}, which is published again once it has gone`;
+    throw new DriverError("Unavailable", message);
   }
   // The class or the bootstrap token can change while the service has not begun.
   return recordedID(request) || isUpToDate(request, call) ? request : secrets.patch(request, requestSecret(call));
@@ -55,13 +59,16 @@ async function publish(secrets: Secrets, call: MachineCall): Promise<Request> {
   }
 }
 
-/** The list must know the ID before the Machine does, or the orphan collector would take the request for a stray. */
+/**
+ * The list must know the ID before the Machine does, or the orphan collector would take the request for a stray.
+ * The user data has served its purpose then.
+ */
 async function recordID(secrets: Secrets, request: Request, providerID: string): Promise<void> {
   const recorded = recordedID(request);
-  if (!recorded) {
-    await secrets.patch(request, { metadata: { annotations: { [PROVIDER_ID]: providerID } } });
-  } else if (recorded !== providerID) {
+  if (recorded && recorded !== providerID) {
     const where = secrets.describe(request.name);
     throw new DriverError("InvalidArgument", `annotation ${PROVIDER_ID}: must stay as ${where} has recorded it`);
   }
+  if (recorded && !("userData" in request.data)) return;
+  await secrets.patch(request, { metadata: { annotations: { [PROVIDER_ID]: providerID } }, data: { userData: null } });
 }

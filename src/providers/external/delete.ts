@@ -1,35 +1,77 @@
-import type { V1Preconditions } from "@kubernetes/client-node";
 import { DriverError } from "../../driver/errors.js";
-import type { Deletion, MachineCall } from "../../driver/provider.js";
-import type { Request, Secrets } from "./api/secrets.js";
-import { listedID, machineNameOf, recordedID, requestName } from "./ownership.js";
-import { isForThisMachine } from "./request.js";
+import type { Deletion, DeletionReport, MachineCall } from "../../driver/provider.js";
+import { parseOrRefuse } from "../../driver/validation.js";
+import { providerIDSchema } from "./answer.js";
+import type { Control } from "./api/machines.js";
+import type { Request } from "./api/secrets.js";
+import { DESTROY, listedID, machineNameOf, recordedID, requestName, WITHDRAWN } from "./ownership.js";
+import { isForThisMachine, restoredSecret } from "./request.js";
+import { markForDestruction, removeRequest } from "./withdraw.js";
 
-/** The controller calls this after the drain. Deleting the request tells the service to destroy the instance. */
-export async function deleteMachine(secrets: Secrets, call: MachineCall): Promise<Deletion> {
-  const { name, namespace, providerID } = call.machine;
-  const request = await secrets.get(requestName(call));
-  if (request && machineNameOf(request, namespace) === name) {
-    const { uid, resourceVersion } = request;
-    if (!providerID || isForThisMachine(request, call)) await withdraw(secrets, request, { uid });
-    // The orphan collector's ID can be stale: a placeholder must not hit a request that is answered, even just now.
-    else if (providerID === listedID(request)) {
-      await withdraw(secrets, request, recordedID(request) ? { uid } : { uid, resourceVersion });
-    }
+/** The controller calls this after the drain. It succeeds only if the service has heard, or a person has stood in. */
+export async function deleteMachine(control: Control, call: MachineCall): Promise<Deletion> {
+  const { secrets, machines } = control;
+  const { machine } = call;
+  const { request, isNameFree } = await findRequest(control, call);
+  const hasInstance = machine.uid !== "" && machine.providerID !== "";
+  const isUnheard = request ? isUnclaimed(request) : hasInstance;
+  if (isUnheard && !(await isWithdrawn(control, call))) {
+    if (isNameFree) await secrets.create(restoredSecret(call));
+    throw unheard(control, call, request !== undefined || isNameFree);
+  }
+  if (request) {
+    const marked = await markForDestruction(secrets, request);
+    // Once the request is gone, only this tells a finished deletion from a lost request.
+    if (hasInstance && !machine.annotations[WITHDRAWN]) await machines.annotate(machine, { [WITHDRAWN]: "true" });
+    await removeRequest(secrets, marked);
   }
   // What the service has room for is its own affair, and no Machine of this provider is held.
-  return { freedCapacity: false };
+  return { freedCapacity: false, ...reportOf(request) };
 }
 
-/** Returns only if the request is gone, which is when the service has let go of it. */
-export async function withdraw(
-  secrets: Secrets,
-  request: Request,
-  preconditions: V1Preconditions & { uid: string },
-): Promise<void> {
-  if (!request.terminating) await secrets.delete(request.name, preconditions);
-  const left = request.terminating ? request : await secrets.get(request.name);
-  if (left?.uid !== request.uid) return;
-  const finalizers = `finalizer ${left.finalizers.join(", ")} from ${secrets.describe(left.name)}`;
-  throw new DriverError("Unavailable", `waiting for the service to destroy the instance and remove ${finalizers}`);
+export async function previewDeletion(control: Control, call: MachineCall): Promise<DeletionReport> {
+  const { request } = await findRequest(control, call);
+  if (request && isUnclaimed(request) && !(await isWithdrawn(control, call))) throw unheard(control, call, true);
+  return reportOf(request);
+}
+
+async function findRequest(
+  { secrets }: Control,
+  call: MachineCall,
+): Promise<{ request?: Request; isNameFree: boolean }> {
+  const { name, namespace, providerID } = call.machine;
+  if (providerID) parseOrRefuse(providerIDSchema, providerID, ["machine", "providerID"]);
+  const request = await secrets.get(requestName(call));
+  if (!request || machineNameOf(request, namespace) !== name) return { isNameFree: !request };
+  // The orphan collector's ID can be stale: a placeholder must not hit a request that is answered.
+  const isMeant = !providerID || isForThisMachine(request, call) || providerID === listedID(request);
+  return { ...(isMeant && { request }), isNameFree: false };
+}
+
+/** It stands for an instance, and would vanish before any service saw its deletion. */
+function isUnclaimed(request: Request): boolean {
+  return recordedID(request) !== undefined && request.finalizers.length === 0 && !request.annotations[DESTROY];
+}
+
+async function isWithdrawn({ machines }: Control, { machine }: MachineCall): Promise<boolean> {
+  return (
+    machine.uid !== "" && Boolean(machine.annotations[WITHDRAWN] || (await machines.annotations(machine))[WITHDRAWN])
+  );
+}
+
+function unheard({ secrets }: Control, call: MachineCall, mayBeClaimed: boolean): DriverError {
+  const { namespace, name, uid } = call.machine;
+  const secret = secrets.describe(requestName(call));
+  const now = mayBeClaimed ? `waiting for one to claim ${secret}` : `its request is lost, and ${secret} is another's`;
+  const letGo = uid
+    ? `kubectl annotate machine -n ${namespace} ${name} ${WITHDRAWN}=true`
+    : `kubectl delete secret -n ${secrets.namespace} ${requestName(call)}`;
+  return new DriverError(
+    mayBeClaimed ? "Unavailable" : "FailedPrecondition",
+    `no service has been told to destroy the instance: ${now}. To let it go by hand, destroy it yourself and run: ${letGo}`,
+  );
+}
+
+function reportOf(request: Request | undefined): DeletionReport {
+  return { parts: request ? [{ kind: "request", id: request.name }] : [] };
 }

@@ -14,7 +14,7 @@ const BY_STATUS: Record<number, Code> = {
 
 /** An answer other than the one that was asked for. */
 export class KubernetesError extends DriverError {
-  /** The API server itself says that there is no such Secret. */
+  /** The API server itself says that there is no such Secret or Machine. */
   readonly absent: boolean;
   /** A Secret of that name exists already, or is no longer the one that was read. */
   readonly outdated: boolean;
@@ -26,7 +26,10 @@ export class KubernetesError extends DriverError {
     const auditID = headers["audit-id"] ? `, request ${headers["audit-id"]}` : "";
     const said = reason ?? "the answer is not the API server's";
     super(codeOf(response, reason), `could not ${action}: ${said} (HTTP ${status}${auditID})`);
-    this.absent = status === 404 && reason !== undefined && valueAt(body, "details", "kind") === "secrets";
+    this.absent =
+      status === 404 &&
+      reason !== undefined &&
+      ["secrets", "machines"].includes(String(valueAt(body, "details", "kind")));
     this.outdated = status === 409;
   }
 }
@@ -36,4 +39,10 @@ function codeOf(response: HttpResponse, reason = ""): Code {
   if (status < 300 || status === 409 || isRateLimited(response) || isServerFault(response)) return "Unavailable";
   if (status === 403 && reason.includes("exceeded quota")) return "ResourceExhausted";
   return BY_STATUS[status] ?? "FailedPrecondition";
+}
+
+/** For `catch`. */
+export function ifAbsent(error: unknown): undefined {
+  if (error instanceof KubernetesError && error.absent) return undefined;
+  throw error;
 }

@@ -1,12 +1,13 @@
-import type { ClassCall, ListedMachine } from "../../driver/provider.js";
+import type { ClassCall, Listing } from "../../driver/provider.js";
 import type { Secrets } from "./api/secrets.js";
-import { CLASS_LABEL, listedID, machineNameOf, NAMESPACE_LABEL, recordedID } from "./ownership.js";
+import { classOf, listedID, machineNameOf, recordedID, requestsOf } from "./ownership.js";
 
-export async function listMachines(secrets: Secrets, { machineClass }: ClassCall): Promise<ListedMachine[]> {
-  const requests = await secrets.list(`${NAMESPACE_LABEL}=${machineClass.namespace}`);
-  return requests.flatMap((request) => {
-    const name = machineNameOf(request, machineClass.namespace);
-    if (!name || request.labels[CLASS_LABEL] !== machineClass.name) return [];
+export async function listMachines(secrets: Secrets, { machineClass }: ClassCall): Promise<Listing> {
+  const { namespace } = machineClass;
+  const machines = (await requestsOf(secrets, namespace)).flatMap((request) => {
+    const name = machineNameOf(request, namespace);
+    if (!name || classOf(request, namespace) !== machineClass.name) return [];
     return [{ name, providerID: listedID(request), leftover: !recordedID(request) }];
   });
+  return { machines };
 }

@@ -1,5 +1,7 @@
-import type { ClassInput, ProviderModule } from "../../driver/provider.js";
+import type { ClassInput, ProviderModule, VariableUse } from "../../driver/provider.js";
 import { type Fault, faultsOf } from "../../driver/validation.js";
+import type { Environment } from "../../support/http/proxy.js";
+import { KUBECONFIG_VARIABLE } from "./api/kubeconfig.js";
 import { nameFaults } from "./ownership.js";
 import { createProvider } from "./provider.js";
 import { secretSchema, sizeFaults } from "./secret.js";
@@ -18,5 +20,7 @@ export const externalModule: ProviderModule = {
     ...sizeFaults(input),
     ...nameFaults(input, machineName),
   ],
+  variablesUsed: (_: ClassInput, env: Environment): VariableUse[] =>
+    env[KUBECONFIG_VARIABLE] ? [{ name: KUBECONFIG_VARIABLE, gives: "login" }] : [],
   createProvider,
 };

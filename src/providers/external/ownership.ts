@@ -1,11 +1,28 @@
 /** The name and the marks of a request Secret, and the ID that it is listed under. */
 import type { ClassInput, MachineCall } from "../../driver/provider.js";
 import type { Fault } from "../../driver/validation.js";
-import type { Request } from "./api/secrets.js";
+import type { Request, Secrets } from "./api/secrets.js";
 
 export const PREFIX = "external.mcm-driver/";
-export const CLASS_LABEL = `${PREFIX}class`;
-export const NAMESPACE_LABEL = `${PREFIX}namespace`;
+/**
+ * The type and labels of each kind of request. One that is `restored` stands for an instance that exists already. It
+ * shares neither with the other kind, so that a service which knows only that kind makes no second instance.
+ */
+export const KINDS = {
+  new: { type: `${PREFIX}request`, class: `${PREFIX}class`, namespace: `${PREFIX}namespace` },
+  restored: {
+    type: `${PREFIX}restored-request`,
+    class: `${PREFIX}restored-class`,
+    namespace: `${PREFIX}restored-namespace`,
+  },
+};
+export type Kind = (typeof KINDS)["new"];
+/** On a request: its Machine's name, which tells it from a copy. */
+export const MACHINE_NAME = `${PREFIX}machine`;
+/** On a request: the driver's order to destroy the instance. A deletion without it is none. */
+export const DESTROY = `${PREFIX}destroy`;
+/** On a Machine: its service has been told, so a request that is gone has been answered. */
+export const WITHDRAWN = `${PREFIX}withdrawn`;
 /** The service writes it on the Machine, and the driver copies it onto the request. */
 export const PROVIDER_ID = `${PREFIX}provider-id`;
 export const PLACEHOLDER_SCHEME = "external-request://";
@@ -19,13 +36,26 @@ export function requestName({ machine }: MachineCall): string {
 }
 
 /** The inverse of `requestName`. Undefined for a Secret that the driver did not make for a Machine of the namespace. */
-export function machineNameOf({ name, labels }: Request, namespace: string): string | undefined {
-  const ours = labels[NAMESPACE_LABEL] === namespace && CLASS_LABEL in labels && name.startsWith(`${namespace}.`);
-  return ours ? name.slice(namespace.length + 1) : undefined;
+export function machineNameOf(request: Request, namespace: string): string | undefined {
+  const { name, annotations, data } = request;
+  if (classOf(request, namespace) === undefined || !name.startsWith(`${namespace}.`)) return undefined;
+  const machine = name.slice(namespace.length + 1);
+  const madeFor = annotations[MACHINE_NAME] ?? (data.machineName && atob(data.machineName));
+  return (madeFor ?? machine) === machine ? machine : undefined;
 }
 
-export function ownerLabels({ machine, machineClass }: MachineCall): Record<string, string> {
-  return { [CLASS_LABEL]: machineClass.name, [NAMESPACE_LABEL]: machine.namespace };
+export function classOf({ labels }: Request, namespace: string): string | undefined {
+  const kind = Object.values(KINDS).find((one) => labels[one.namespace] === namespace);
+  return kind && labels[kind.class];
+}
+
+export function ownerLabels({ machine, machineClass }: MachineCall, kind: Kind): Record<string, string> {
+  return { [kind.class]: machineClass.name, [kind.namespace]: machine.namespace };
+}
+
+/** Of both kinds, without their data. */
+export async function requestsOf(secrets: Secrets, namespace: string): Promise<Request[]> {
+  return (await Promise.all(Object.values(KINDS).map((kind) => secrets.list(`${kind.namespace}=${namespace}`)))).flat();
 }
 
 export function recordedID({ annotations }: Request): string | undefined {

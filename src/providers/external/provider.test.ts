@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { refusal, startRig } from "../../../test/external/rig.js";
 
 const ANSWER = { "provider-id": "metal:///7" };
+const DESTROY = ["external.mcm-driver/destroy"];
 const WAITING = { code: "Unavailable" };
 
 /** A rig in which m-1 has a request that a service has claimed. */
@@ -30,11 +31,31 @@ describe("a create", () => {
     await expect(driver.createMachine(call(ANSWER))).rejects.toThrow("waiting for a service to claim");
   });
 
-  it("renews the user data until the answer, and not after", async () => {
+  it("renews the user data until the answer, and then takes it out for good", async () => {
     const { driver, call, request } = await claimed();
-    await driver.createMachine(call(ANSWER, {}, { secret: { userData: "second" } }));
-    await driver.createMachine(call(ANSWER, {}, { secret: { userData: "third" } }));
+    await expect(driver.createMachine(call({}, {}, { secret: { userData: "second" } }))).rejects.toMatchObject(WAITING);
     expect(atob(request().data.userData)).toBe("second");
+    for (const userData of ["third", "fourth"]) {
+      await driver.createMachine(call(ANSWER, {}, { secret: { userData } }));
+      expect(request().data).not.toHaveProperty("userData");
+    }
+  });
+
+  it("does not make somebody else's deletion its own order", async () => {
+    const { driver, call, request } = await claimed();
+    await driver.createMachine(call(ANSWER));
+    request().metadata.deletionTimestamp = "2030-01-01T00:00:00Z";
+    await expect(driver.createMachine(call(ANSWER))).rejects.toThrow("somebody else is deleting");
+    expect(request().metadata.annotations).not.toHaveProperty(DESTROY);
+  });
+
+  it("keeps the request of a Machine that was restored with its answer, under a new UID", async () => {
+    const { driver, call, request } = await claimed();
+    await driver.createMachine(call(ANSWER));
+    await expect(driver.createMachine(call(ANSWER, { uid: "uid-2" }))).resolves.toMatchObject({
+      providerId: "metal:///7",
+    });
+    expect(request().metadata).not.toHaveProperty("deletionTimestamp");
   });
 
   it("keeps to the first provider ID", async () => {
@@ -111,10 +132,10 @@ describe("the orphan collector's delete", () => {
     expect(request().metadata).not.toHaveProperty("deletionTimestamp");
   });
 
-  it("does nothing if the request changes between the look and the delete", async () => {
+  it("does nothing if the request changes between the look and the mark", async () => {
     const { sweep, request, intercept } = await listed();
     intercept(({ method }) => {
-      if (method === "DELETE") request().metadata.resourceVersion = "2";
+      if (method !== "GET") request().metadata.resourceVersion = "2";
       return undefined;
     });
     await expect(sweep()).rejects.toThrow("the object has been modified");
@@ -127,6 +148,64 @@ describe("the orphan collector's delete", () => {
     await expect(driver.createMachine(call())).rejects.toMatchObject(WAITING);
     await sweep();
     expect(secrets.size).toBe(1);
+  });
+});
+
+describe("a Machine with a provider ID", () => {
+  async function running() {
+    const rig = await claimed();
+    await rig.driver.createMachine(rig.call(ANSWER));
+    const own = (answer = {}) => rig.call({ ...ANSWER, ...answer }, { providerId: "metal:///7" });
+    return { ...rig, own, remove: (answer = {}) => rig.driver.deleteMachine(own(answer)) };
+  }
+
+  it("is deleted by the mark, and again when the call is repeated with a stale copy of the Machine", async () => {
+    const { remove, request, secrets } = await running();
+    await expect(remove()).rejects.toThrow("remove finalizer");
+    expect(request().metadata.annotations).toHaveProperty(DESTROY, "true");
+    secrets.clear();
+    for (const _ of ["first", "second"]) await remove();
+    expect(secrets.size).toBe(0);
+  });
+
+  it("is not deleted while its request is lost, until a service claims the restored one", async () => {
+    const { remove, request, secrets } = await running();
+    secrets.clear();
+    for (const _ of ["first", "second"]) {
+      await expect(remove()).rejects.toThrow(
+        "kubectl annotate machine -n default m-1 external.mcm-driver/withdrawn=true",
+      );
+    }
+    expect(request().metadata.annotations).not.toHaveProperty(DESTROY);
+    request().metadata.finalizers = ["example.com/instance"];
+    await expect(remove()).rejects.toThrow("remove finalizer");
+    expect(request().metadata.annotations).toHaveProperty(DESTROY, "true");
+  });
+
+  it("can be let go by hand", async () => {
+    const { remove, secrets } = await running();
+    secrets.clear();
+    await expect(remove()).rejects.toMatchObject(WAITING);
+    await remove({ withdrawn: "true" });
+    expect(secrets.size).toBe(0);
+  });
+
+  it("gets its request back with a status, without user data or the labels by which a service would build", async () => {
+    const { driver, own, request, secrets } = await running();
+    secrets.clear();
+    await driver.getMachineStatus(own());
+    expect(Object.keys(request().data)).toEqual(["machineName", "machineNamespace", "machineUID", "providerSpec"]);
+    expect(request()).toMatchObject({ type: "external.mcm-driver/restored-request" });
+    expect(Object.keys(request().metadata.labels).join()).not.toMatch(/\/(class|namespace)/);
+    expect((await driver.listMachines(own())).machines).toEqual([
+      { name: "m-1", providerId: "metal:///7", leftover: false },
+    ]);
+  });
+
+  it("has its status while the API server fails", async () => {
+    const { driver, own, intercept } = await running();
+    intercept(() => refusal(403, "secrets is forbidden"));
+    await expect(driver.getMachineStatus(own())).resolves.toMatchObject({ providerId: "metal:///7" });
   });
 });
 
@@ -143,7 +222,20 @@ describe("check", () => {
     });
     expect((await faults()).map(({ message }) => message)).toEqual([
       "logged in, but may not patch, delete Secrets in namespace requests",
+      expect.stringContaining("may not get and patch Machines in namespace default"),
       expect.stringContaining('namespaces "requests" not found'),
     ]);
+  });
+
+  it.each([
+    [{}, 1],
+    [{ MCM_DRIVER_EXTERNAL_NAMESPACE: "default" }, 1],
+    [{ MCM_DRIVER_EXTERNAL_NAMESPACE: "requests" }, 0],
+  ])("with %j, warns %i times of requests beside the credentials", async (env, count) => {
+    const { driver, call } = await startRig({ env });
+    const warnings = (await driver.checkClass(call())).filter(({ level }) => level === "warning");
+    expect(warnings).toEqual(
+      Array(count).fill(expect.objectContaining({ message: expect.stringContaining("can read all its credentials") })),
+    );
   });
 });

@@ -2,27 +2,44 @@
 import type { V1Secret } from "@kubernetes/client-node";
 import type { MachineCall } from "../../driver/provider.js";
 import type { Request } from "./api/secrets.js";
-import { ownerLabels, PREFIX, requestName } from "./ownership.js";
+import { KINDS, MACHINE_NAME, ownerLabels, PROVIDER_ID, recordedID, requestName } from "./ownership.js";
 
 /** It has no owner reference: a foreground deletion of the Machine would remove the request before the drain. */
 export function requestSecret(call: MachineCall): V1Secret {
   return {
-    metadata: { name: requestName(call), labels: ownerLabels(call) },
-    type: `${PREFIX}request`,
+    metadata: {
+      name: requestName(call),
+      labels: ownerLabels(call, KINDS.new),
+      annotations: { [MACHINE_NAME]: call.machine.name },
+    },
+    type: KINDS.new.type,
     data: dataOf(call),
   };
+}
+
+/** Takes the place of a request that was lost after its answer. */
+export function restoredSecret(call: MachineCall): V1Secret {
+  const { name, providerID } = call.machine;
+  const { userData: _, ...data } = dataOf(call);
+  const annotations = { [MACHINE_NAME]: name, [PROVIDER_ID]: providerID };
+  const metadata = { name: requestName(call), labels: ownerLabels(call, KINDS.restored), annotations };
+  return { metadata, type: KINDS.restored.type, data };
 }
 
 /** Whether the request still says what the class and the Machine say. */
 export function isUpToDate({ data, labels }: Request, call: MachineCall): boolean {
   const has = (actual: Record<string, string>, wanted: Record<string, string>): boolean =>
     Object.entries(wanted).every(([key, value]) => (actual[key] ?? "") === value);
-  return has(data, dataOf(call)) && has(labels, ownerLabels(call));
+  return has(data, dataOf(call)) && has(labels, ownerLabels(call, KINDS.new));
 }
 
-/** A Machine can be removed by force and made again under its name. The orphan collector's calls have no UID. */
-export function isForThisMachine({ data }: Request, { machine }: MachineCall): boolean {
-  return machine.uid !== "" && data.machineUID === base64(machine.uid);
+/**
+ * A Machine can be removed by force and made again under its name, and is then another. One that is restored from a
+ * backup has a new UID too, but still has the service's answer. The orphan collector's calls have neither.
+ */
+export function isForThisMachine(request: Request, { machine }: MachineCall): boolean {
+  const isAnswered = recordedID(request) !== undefined && recordedID(request) === machine.annotations[PROVIDER_ID];
+  return machine.uid !== "" && (request.data.machineUID === base64(machine.uid) || isAnswered);
 }
 
 function dataOf({ machine, spec, secret }: MachineCall): Record<string, string> {

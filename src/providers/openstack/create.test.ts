@@ -43,7 +43,12 @@ it("sends the server that upstream would, and answers with upstream's provider I
       imageRef: env.image.id,
       key_name: "lab-key",
       availability_zone: "zone-a",
-      metadata: { ...MARKS, "worker.gardener.cloud-pool": "worker" },
+      metadata: {
+        ...MARKS,
+        "worker.gardener.cloud-pool": "worker",
+        "mcm-driver.namespace": "default",
+        "mcm-driver.machine": "m",
+      },
       security_groups: [{ name: "lab-sg" }],
       networks: [{ port: port.id }],
       user_data: btoa(pool.machineClass.secret.userData),
@@ -250,12 +255,12 @@ describe("a failed attempt", () => {
     expect(rig.volumes()).toMatchObject([{ status: "available" }]);
   });
 
-  it("leaves a volume that the next attempt frees, if Nova gave up the detach", async () => {
+  it("frees the volume for the next attempt, if Nova gave up the detach", async () => {
     const rig = await startRig();
     rig.cloud.fail("detach", "on");
     rig.cloud.capacity("full");
     await failureOf(rig.pool().create("m"));
-    expect(rig.volumes()).toMatchObject([{ status: "reserved" }]);
+    expect(rig.volumes()).toMatchObject([{ status: "available" }]);
     rig.cloud.capacity("free");
     rig.clock.advance(10 * MINUTE);
     await rig.pool().create("m");

@@ -41,9 +41,16 @@ it("leaves a root volume that someone has attached to another server", async () 
 
 it.each([
   ["another Machine's name", "other", (id: string) => id, "FailedPrecondition"],
-  ["another region, whose 404 would prove nothing", "m", (id: string) => id.replace("One", "Two"), "InvalidArgument"],
+  [
+    "another region, whose 404 would prove nothing",
+    "m",
+    (id: string) => id.replace("One", "Two"),
+    "FailedPrecondition",
+  ],
   ["another provider's ID", "m", (id: string) => id.replace("openstack", "aws"), "InvalidArgument"],
   ["an ID with no server", "m", () => "openstack:///RegionOne/", "InvalidArgument"],
+  ["an ID that was cut short", "m", (id: string) => id.slice(0, -1), "InvalidArgument"],
+  ["another name's leftover", "m", () => "openstack-leftover:///RegionOne/other", "InvalidArgument"],
   ["an ID that is a path", "m", () => "openstack:///RegionOne/..", "InvalidArgument"],
 ])("changes nothing when given %s", async (_, name, change, code) => {
   const { rig, pool, providerId } = await running();

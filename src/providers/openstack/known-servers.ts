@@ -27,10 +27,12 @@ export class KnownServers {
     return false;
   }
 
-  /** This cluster's, oldest first. */
-  owned(): Server[] {
+  /** This cluster's, in the login's project, oldest first. */
+  async owned(): Promise<Server[]> {
+    const { cloud, marks, signal } = this.#scope;
+    const { project } = await cloud.keystone.login(signal);
     return [...this.#servers.values()]
-      .filter((server): server is Server => server !== undefined && ownsServer(this.#scope.marks, server))
+      .filter((server): server is Server => server?.tenant_id === project.id && ownsServer(marks, server))
       .sort((a, b) => a.created.localeCompare(b.created) || a.id.localeCompare(b.id));
   }
 

@@ -7,14 +7,17 @@ const namesIn = async (rig: Rig, changes = {}) => (await rig.pool(changes).list(
 describe("paging", () => {
   it("reaches every name, server and leftover when each page holds one item", async () => {
     const rig = await startRig();
-    const { machine, port, volume } = upstreamOn(rig);
+    const { machine } = upstreamOn(rig);
     rig.cloud.addForeign(3);
     rig.cloud.pageSize(1);
     // Its ID sorts first, so the class's flavor is never on the first page.
     rig.cloud.state().flavors[1].id = "0";
     await machine("a");
     await Promise.all(["b", "c"].map(rig.pool().create));
-    for (const make of [port, volume]) for (const name of ["1", "2"]) await make(`${make.name}-${name}`);
+    for (const name of ["1", "2"]) {
+      await rig.pool({ spec: { rootDiskType: undefined } }).refuse(`port-${name}`);
+      await rig.pool({ spec: { subnetIDs: undefined } }).refuse(`volume-${name}`);
+    }
 
     expect(await namesIn(rig)).toEqual(["a", "b", "c", "port-1", "port-2", "volume-1", "volume-2"]);
     await Promise.all((await rig.pool().list()).map(({ name, providerId }) => rig.pool().delete(name, providerId)));
@@ -65,13 +68,13 @@ it("does not take a persistent volume for a leftover, even one with the cluster'
   expect(rig.writes()).toEqual([]);
 });
 
-it("lists a volume that is reserved for a server which does not exist, and deletes it", async () => {
+it("does not list a volume that is reserved for a server which does not exist, and its Machine's delete removes it", async () => {
   const rig = await startRig();
   await upstreamOn(rig).volume("m");
   const attachment = { id: "a", serverId: crypto.randomUUID(), status: "reserved" };
   Object.assign(rig.volumes()[0], { status: "reserved", attachment });
-  const [{ providerId }] = await rig.pool().list();
-  await rig.pool().delete("m", providerId);
+  expect(await rig.pool().list()).toEqual([]);
+  await rig.pool().deleteOwn("m");
   expect(rig.cloud.inventory()).toEqual(NOTHING);
 });
 

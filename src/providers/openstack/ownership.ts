@@ -1,4 +1,5 @@
 /** What proves that a resource is this cluster's, and the provider IDs under which it is known. Both are stored. */
+import { z } from "zod";
 import { invalidInput } from "../../driver/validation.js";
 import type { Volume } from "./api/cinder.js";
 import type { Port } from "./api/neutron.js";
@@ -6,15 +7,25 @@ import type { Server } from "./api/nova.js";
 
 const CLUSTER = "kubernetes.io-cluster-";
 const ROLE = "kubernetes.io-role-";
+const NAMESPACE_KEY = "mcm-driver.namespace";
+const MACHINE_KEY = "mcm-driver.machine";
 const MAX_DESCRIPTION = 255;
 const LEFTOVER_SCHEME = "openstack-leftover";
 /** The metadata keys that Cinder's CSI driver and the in-tree plug-in give a volume. */
 const PERSISTENT = /^(cinder\.csi\.openstack\.org|kubernetes\.io\/created-for\/)/;
 
+/** Cinder adds it to a volume into which another's backup was restored, together with that volume's metadata. */
+const RESTORED_KEY = "src_backup_id";
+
 /** Keys of the class's tags. Their values are never compared. */
-export interface Marks {
+interface Keys {
   cluster: string[];
   role: string[];
+}
+
+export interface Marks extends Keys {
+  /** The class's. What names none, as all of upstream's, is judged by the keys alone. */
+  namespace: string;
 }
 
 /** What a provider ID points at. Neither field is set when the Machine has no ID yet. */
@@ -27,7 +38,7 @@ export interface Target {
  * Upstream takes any one key that contains each text. A node label can contain it too, and be the same in two clusters,
  * so keys that start with the text are preferred, and a resource must carry every cluster key.
  */
-export function marksOf(tags: Record<string, unknown>): Marks {
+export function keysOf(tags: Record<string, unknown>): Keys {
   const keysWith = (text: string): string[] => {
     const keys = Object.keys(tags).filter((key) => key.includes(text));
     const leading = keys.filter((key) => key.startsWith(text));
@@ -37,23 +48,36 @@ export function marksOf(tags: Record<string, unknown>): Marks {
   return { cluster, role: keysWith(ROLE).filter((key) => !cluster.includes(key)) };
 }
 
-export function markFaults(tags: Record<string, unknown>): string[] {
-  const marks = marksOf(tags);
+export function keyFaults(tags: Record<string, unknown>): string[] {
+  const { cluster, role } = keysOf(tags);
   return [
-    marks.cluster.length === 0 && `needs a key that contains "${CLUSTER}"`,
-    marks.role.length === 0 && `needs a key that contains "${ROLE}"`,
-    portDescription(marks).length > MAX_DESCRIPTION &&
-      `the cluster and role keys must fit ${MAX_DESCRIPTION} characters together`,
+    cluster.length === 0 && `needs a key that contains "${CLUSTER}"`,
+    role.length === 0 && `needs a key that contains "${ROLE}"`,
   ].filter((message) => message !== false);
 }
 
-export function portTags({ cluster, role }: Marks): string[] {
+export function descriptionFaults(marks: Marks): string[] {
+  const room = MAX_DESCRIPTION - (portDescription(marks).length - keyList(marks).length);
+  return keyList(marks).length > room ? [`the cluster and role keys must fit ${room} characters together`] : [];
+}
+
+/** What a server or volume gets beside the class's tags. The name tells it from a copy, and shows a renaming. */
+export function ownMetadata({ namespace }: Marks, machine: string): Record<string, string> {
+  return { [NAMESPACE_KEY]: namespace, [MACHINE_KEY]: machine };
+}
+
+export function portTags({ cluster, role }: Keys): string[] {
   return [...cluster, ...role];
 }
 
 /** Neutron drops the tags of a create request, so a port is born with its marks in the description. */
 export function portDescription(marks: Marks): string {
-  return portTags(marks).join(",");
+  return `${keyList(marks)},${NAMESPACE_KEY}=${marks.namespace}`;
+}
+
+/** For a filter: the description with the namespace, and without it as in format version 1. */
+export function portDescriptions(marks: Marks): string[] {
+  return [portDescription(marks), keyList(marks)];
 }
 
 /** Cinder's `metadata` filter for the cluster's volumes. It has no filter by key alone. */
@@ -61,18 +85,44 @@ export function volumeFilter({ cluster }: Marks, tags: Record<string, unknown>):
   return JSON.stringify(Object.fromEntries(cluster.map((key) => [key, String(tags[key] ?? "")])));
 }
 
-export function ownsServer(marks: Marks, { metadata }: Server): boolean {
-  return carries(marks, Object.keys(metadata));
+export function ownsServer(marks: Marks, server: Server): boolean {
+  return whyForeign(marks, server) === undefined;
 }
 
-/** A volume that Kubernetes provisioned is persistent, whatever other metadata it was given. */
-export function ownsVolume(marks: Marks, { metadata }: Volume): boolean {
+/** Judges the marks alone. A server that was read by its ID can also be another project's. */
+export function whyForeign(marks: Marks, server: Server): string | undefined {
+  const { name, metadata } = server;
+  if (!carries(marks, Object.keys(metadata))) return "it lacks the cluster or role key";
+  if (!inNamespace(marks, metadata[NAMESPACE_KEY]))
+    return `its metadata ${NAMESPACE_KEY} is "${metadata[NAMESPACE_KEY]}"`;
+  return isRenamed(server) ? `it is named "${name}", and was made as "${metadata[MACHINE_KEY]}"` : undefined;
+}
+
+export function hasMachineMark({ metadata }: Server): boolean {
+  return MACHINE_KEY in metadata;
+}
+
+/** A volume that Kubernetes provisioned is persistent, and a copy is its maker's, whatever metadata they were given. */
+export function isClusterVolume(marks: Marks, { metadata, source_volid, snapshot_id }: Volume): boolean {
   const keys = Object.keys(metadata);
-  return !keys.some((key) => PERSISTENT.test(key)) && carries(marks, keys);
+  if (source_volid || snapshot_id || keys.some((key) => key === RESTORED_KEY || PERSISTENT.test(key))) return false;
+  return carries(marks, keys) && inNamespace(marks, metadata[NAMESPACE_KEY]);
 }
 
-export function ownsPort(marks: Marks, { tags, description }: Port): boolean {
-  return carries(marks, tags) || carries(marks, description.split(","));
+/** One that somebody has renamed belongs to no Machine, not even to one of its new name. */
+export function ownsVolume(marks: Marks, volume: Volume): boolean {
+  return isClusterVolume(marks, volume) && !isRenamed(volume);
+}
+
+export function ownsPort(marks: Marks, port: Port): boolean {
+  const entries = port.description.split(",");
+  const namespace = entries.find((entry) => entry.startsWith(`${NAMESPACE_KEY}=`))?.slice(NAMESPACE_KEY.length + 1);
+  return (carries(marks, port.tags) || carries(marks, entries)) && inNamespace(marks, namespace);
+}
+
+/** Upstream's ports have only tags. */
+export function isMadeByDriver(marks: Marks, port: Port): boolean {
+  return ownsPort(marks, port) && carries(marks, port.description.split(","));
 }
 
 /** Upstream leaves such a port when it dies between creating and tagging it. */
@@ -89,13 +139,26 @@ export function leftoverProviderID(region: string, name: string): string {
   return `${LEFTOVER_SCHEME}:///${region}/${encodeURIComponent(name)}`;
 }
 
-export function parseProviderID(providerID: string): Target & { region?: string | undefined } {
+export function parseProviderID(providerID: string, name: string): Target & { region?: string | undefined } {
   if (providerID === "") return {};
   const [, scheme, path = "", last = ""] = /^([a-z-]+):\/\/(.*)\/([^/]+)$/.exec(providerID) ?? [];
   const region = path.replace(/^\//, "") || undefined;
-  if (scheme === LEFTOVER_SCHEME) return { region, leftover: true };
-  if (scheme === "openstack" && /^[\w-]{1,64}$/.test(last)) return { region, serverID: last };
-  throw invalidInput([{ path: ["machine", "providerID"], message: "must be openstack:///<region>/<server ID>" }]);
+  if (scheme === LEFTOVER_SCHEME && last === encodeURIComponent(name)) return { region, leftover: true };
+  if (scheme === "openstack" && z.guid().safeParse(last).success) return { region, serverID: last };
+  const message = "must be openstack:///<region>/<server ID>, or the ID that a list gives for this name";
+  throw invalidInput([{ path: ["machine", "providerID"], message }]);
+}
+
+function keyList(keys: Keys): string {
+  return portTags(keys).join(",");
+}
+
+function inNamespace({ namespace }: Marks, marked: unknown): boolean {
+  return (marked ?? namespace) === namespace;
+}
+
+function isRenamed({ name, metadata }: Server | Volume): boolean {
+  return (metadata[MACHINE_KEY] ?? name) !== name;
 }
 
 function carries({ cluster, role }: Marks, keys: readonly string[]): boolean {

@@ -1,4 +1,5 @@
 /** The port that the driver makes ahead of the server, for a class that names a subnet. */
+import type { Part } from "../../driver/provider.js";
 import type { Port } from "./api/neutron.js";
 import { ownsPort, portDescription, portTags } from "./ownership.js";
 import type { Plan } from "./plan.js";
@@ -20,9 +21,10 @@ export async function ensureTags({ cloud, marks, signal }: MachineScope, port: P
   if (missing.length > 0) await cloud.neutron.setTags(port.id, [...port.tags, ...missing], signal);
 }
 
-export function removePort({ cloud, progress, signal }: MachineScope, { id }: Port): Promise<void> {
+export async function removePort({ cloud, progress, signal }: MachineScope, { id }: Port): Promise<Part> {
   progress(`deleting port ${id}`);
-  return cloud.neutron.deletePort(id, signal);
+  await cloud.neutron.deletePort(id, signal);
+  return { kind: "port", id };
 }
 
 function createPort(scope: MachineScope, { spec, networks, securityGroups }: Plan): Promise<Port> {

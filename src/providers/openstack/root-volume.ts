@@ -2,8 +2,9 @@
 import { DriverError } from "../../driver/errors.js";
 import type { Volume } from "./api/cinder.js";
 import { buildFailure } from "./errors.js";
-import { ownsVolume, volumeFilter } from "./ownership.js";
+import { ownMetadata, ownsVolume, volumeFilter } from "./ownership.js";
 import type { Plan } from "./plan.js";
+import { isDoomed, isUnused, isVouchedFor, markUnused, mayRemove, type RootVolume } from "./proof.js";
 import { type MachineScope, waitFor } from "./scope.js";
 import { metadataOf, VOLUME_ZONE_TAG, volumeZoneOf } from "./spec.js";
 import { isBusy, removeVolume, settleVolume } from "./volumes.js";
@@ -15,19 +16,51 @@ import { createOnce } from "./writes.js";
  */
 const ORDER_KEY = "mcm-driver.ordered-as";
 
-/** Returns the ID of the one volume that fits the class, ready to boot from. Other unused ones are removed. */
-export async function ensureRootVolume(scope: MachineScope, plan: Plan, unused: Volume[]): Promise<string> {
+/** Returns one volume that fits the class, ready to boot from. `found` were read at `foundAt`, and no server uses them. */
+export async function ensureRootVolume(
+  scope: MachineScope,
+  plan: Plan,
+  found: Volume[],
+  foundAt: number,
+): Promise<RootVolume> {
   let kept: Volume | undefined;
-  for (const candidate of unused) {
+  for (const candidate of found) {
     const volume = await settleVolume(scope, candidate);
-    if (!kept && volume?.status === "available" && orderOf(volume) === orderFor(plan)) kept = volume;
-    else if (volume) await removeVolume(scope, volume);
+    if (!volume || volume.name !== scope.name) continue;
+    const fits = volume.status === "available" && !isDoomed(volume) && orderOf(volume) === orderFor(plan);
+    if (fits && !kept) kept = volume;
+    else await removeSpareVolume(scope, volume);
   }
-  if (kept) scope.reused("volume");
-  return kept?.id ?? awaitReady(scope, await createVolume(scope, plan, unused));
+  if (!kept) return createVolume(scope, plan, found);
+  scope.reused("volume");
+  return { id: kept.id, unusedAt: isUnused(kept) ? foundAt : undefined };
 }
 
-async function createVolume(scope: MachineScope, plan: Plan, earlier: Volume[]): Promise<string> {
+/** A create has no order to delete, so a volume that may have booted stays until its Machine goes. */
+export async function removeSpareVolume(scope: MachineScope, volume: Volume): Promise<void> {
+  // Cinder sets `bootable` once it has copied the image.
+  const neverReady = ({ status, bootable }: Volume): boolean => status === "error" && bootable === "false";
+  const { stays } = await removeVolume(scope, volume, (now) => mayRemove(now) || neverReady(now));
+  if (stays) scope.log.warn(`volume ${volume.id} is not needed, and stays: ${stays}`);
+}
+
+/**
+ * After a failed attempt: frees the volume, since Nova can refuse a server after reserving it, and marks it as unused
+ * if that is still known. It fails no call: without the mark, the volume only stays longer.
+ */
+export async function keepRootVolume(scope: MachineScope, root: RootVolume): Promise<void> {
+  try {
+    const found = await scope.cloud.cinder.volume(root.id, scope.signal);
+    const volume = found && (await settleVolume(scope, found));
+    if (volume?.status === "available" && volume.name === scope.name && isVouchedFor(scope, root)) {
+      await markUnused(scope, volume);
+    }
+  } catch (caught) {
+    scope.log.warn({ code: DriverError.from(caught).code }, `volume ${root.id} may stay reserved, or unmarked`);
+  }
+}
+
+async function createVolume(scope: MachineScope, plan: Plan, earlier: Volume[]): Promise<RootVolume> {
   const { cloud, marks, name, signal } = scope;
   const { spec, image } = plan;
   const volume = {
@@ -36,38 +69,45 @@ async function createVolume(scope: MachineScope, plan: Plan, earlier: Volume[]):
     volume_type: spec.rootDiskType,
     imageRef: image.id,
     availability_zone: volumeZoneOf(spec),
-    metadata: { ...metadataOf(spec), [ORDER_KEY]: orderFor(plan) },
+    metadata: { ...metadataOf(spec), ...ownMetadata(marks, name), [ORDER_KEY]: orderFor(plan) },
   };
   const isNew = (one: Volume): boolean =>
     ownsVolume(marks, one) && one.attachments.length === 0 && earlier.every(({ id }) => id !== one.id);
   scope.progress("creating the root volume");
-  try {
-    const { id } = await createOnce<{ id: string }>(
-      scope,
-      () => cloud.cinder.createVolume(volume, signal),
-      async () => (await cloud.cinder.volumesNamed(name, signal)).find(isNew),
-    );
-    return id;
-  } catch (caught) {
+  const orderedAt = scope.clock.now();
+  // One that is only found could be an older volume which the first list left out.
+  let answered = false;
+  const create = async (): Promise<{ id: string }> => {
+    const made = await cloud.cinder.createVolume(volume, signal);
+    answered = true;
+    return made;
+  };
+  const find = async (): Promise<Volume | undefined> => (await cloud.cinder.volumesNamed(name, signal)).find(isNew);
+  const { id } = await createOnce(scope, create, find).catch((caught) => {
     const error = DriverError.from(caught);
     if (!/Availability zone .* is invalid/i.test(error.message)) throw caught;
     throw error.adding(`set the class tag ${VOLUME_ZONE_TAG} to one of Cinder's zones, or to "none"`);
-  }
+  });
+  return awaitReady(scope, { id, unusedAt: answered ? orderedAt : undefined });
 }
 
-async function awaitReady(scope: MachineScope, id: string): Promise<string> {
-  const { cloud, identity, marks, signal } = scope;
+async function awaitReady(scope: MachineScope, root: RootVolume): Promise<RootVolume> {
+  const { clock, cloud, identity, marks, signal } = scope;
+  const { id } = root;
   const { volume } = await waitFor(scope, `volume ${id} to be ready`, cloud.pace.volume, async () => {
+    const askedAt = clock.now();
     const current = await cloud.cinder.newVolume(id, volumeFilter(marks, identity.tags), signal);
-    return current && isBusy(current) ? undefined : { volume: current };
+    if (!current || !isBusy(current)) return { volume: current };
+    if (["creating", "downloading"].includes(current.status)) root.unusedAt = askedAt;
+    return undefined;
   });
-  if (volume?.status === "available") return id;
+  if (volume?.status === "available") return root;
   if (!volume) throw new DriverError("Aborted", `volume ${id} vanished while it was being made`);
   if (!volume.status.startsWith("error")) throw new DriverError("Aborted", `volume ${id} has been taken by a server`);
 
   // The reason is a courtesy: a cloud may not offer it.
   const reason = await cloud.cinder.reasonFor(id, signal).catch(() => undefined);
-  await removeVolume(scope, volume);
+  await removeSpareVolume(scope, volume);
   throw buildFailure(`volume ${id} failed and was removed`, reason ?? "Cinder gives no reason");
 }
 

@@ -1,5 +1,7 @@
 import type { ServerRequest } from "./api/nova.js";
+import { ownMetadata } from "./ownership.js";
 import type { Plan } from "./plan.js";
+import type { RootVolume } from "./proof.js";
 import type { MachineScope } from "./scope.js";
 import { metadataOf, rootDiskOf } from "./spec.js";
 import { encodeUserData } from "./user-data.js";
@@ -7,20 +9,24 @@ import { encodeUserData } from "./user-data.js";
 /** The first that takes a volume type in a block device mapping. */
 const TYPED_MAPPING_API = "compute 2.67";
 
-/** The IDs of what the driver made ahead of the server. */
+/** What the driver made ahead of the server. */
 export interface Prepared {
   port?: string | undefined;
-  volume?: string | undefined;
+  volume?: RootVolume | undefined;
 }
 
 /** The server as upstream makes it, so that upstream can adopt and delete it. */
-export function serverRequest({ name, secret }: MachineScope, plan: Plan, { port, volume }: Prepared): ServerRequest {
+export function serverRequest(
+  { marks, name, secret }: MachineScope,
+  plan: Plan,
+  { port, volume }: Prepared,
+): ServerRequest {
   const { spec, flavor, image, networks } = plan;
   const disk = rootDiskOf(spec);
   const root = { boot_index: 0, destination_type: "volume", volume_size: spec.rootDiskSize };
   // A volume that goes with its server would also go with one that found no host.
   const mapping = volume
-    ? { ...root, source_type: "volume", uuid: volume, delete_on_termination: false }
+    ? { ...root, source_type: "volume", uuid: volume.id, delete_on_termination: false }
     : { ...root, source_type: "image", uuid: image.id, delete_on_termination: true };
   const type = disk === "typed-by-nova" ? spec.rootDiskType : undefined;
   const server = {
@@ -29,7 +35,7 @@ export function serverRequest({ name, secret }: MachineScope, plan: Plan, { port
     imageRef: image.id,
     key_name: spec.keyName,
     availability_zone: spec.availabilityZone,
-    metadata: metadataOf(spec),
+    metadata: { ...metadataOf(spec), ...ownMetadata(marks, name) },
     security_groups: spec.securityGroups?.length ? spec.securityGroups.map((group) => ({ name: group })) : undefined,
     networks: port ? [{ port }] : networks.map(({ id }) => ({ uuid: id })),
     user_data: encodeUserData(secret.userData),

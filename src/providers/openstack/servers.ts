@@ -1,12 +1,11 @@
 /** Finding, awaiting and removing a Machine's servers. */
 import { DriverError } from "../../driver/errors.js";
+import type { Volume } from "./api/cinder.js";
 import type { Server } from "./api/nova.js";
-import { ownsServer } from "./ownership.js";
+import { spareVolumes } from "./attachments.js";
+import { KnownServers } from "./known-servers.js";
+import { whyForeign } from "./ownership.js";
 import { type MachineScope, waitFor } from "./scope.js";
-
-export function isOwnServer({ marks, name }: MachineScope, server: Server): boolean {
-  return server.name === name && ownsServer(marks, server);
-}
 
 export function isRunning(server: Server): boolean {
   return ["ACTIVE", "MIGRATING"].includes(server.status) && !isBeingDeleted(server);
@@ -17,9 +16,14 @@ export function isDead(server: Server): boolean {
   return ["ERROR", "DELETED", "SOFT_DELETED"].includes(server.status) || isBeingDeleted(server);
 }
 
+/** No guest has run on it, so its own disks hold nothing. A cloud that does not tell proves nothing. */
+export function neverLaunched(server: Server): boolean {
+  return server["OS-SRV-USG:launched_at"] === null;
+}
+
+/** Oldest first. */
 export async function ownServers(scope: MachineScope): Promise<Server[]> {
-  const named = await scope.cloud.nova.serversNamed(scope.name, scope.signal);
-  return named.filter((server) => isOwnServer(scope, server));
+  return new KnownServers(scope, await scope.cloud.nova.serversNamed(scope.name, scope.signal)).owned();
 }
 
 /** By the list that concurrent calls share. Only a read by ID can say that the server is gone. */
@@ -31,9 +35,14 @@ export async function observeServer({ cloud, name, signal }: MachineScope, id: s
 /** The server that a provider ID names. One that lost its marks still runs, so it is an error, and not absent. */
 export async function serverByID(scope: MachineScope, id: string): Promise<Server | undefined> {
   const server = await observeServer(scope, id);
-  if (!server || isOwnServer(scope, server)) return server;
+  if (!server) return undefined;
+  const { project } = await scope.cloud.keystone.login(scope.signal);
+  const why =
+    server.tenant_id === project.id
+      ? (whyForeign(scope.marks, server) ?? (server.name === scope.name ? undefined : `it is named "${server.name}"`))
+      : `it lies outside the login's project, "${project.name}"`;
+  if (!why) return server;
   if (server.status === "DELETED") return undefined;
-  const why = ownsServer(scope.marks, server) ? `it is named "${server.name}"` : "it lacks the cluster or role key";
   throw new DriverError("FailedPrecondition", `server ${id} was left alone, as it may not be ${scope.name}: ${why}`);
 }
 
@@ -46,11 +55,12 @@ export async function awaitBuild(scope: MachineScope, id: string): Promise<Serve
   return server;
 }
 
-/** Returns when Nova answers 404. */
-export async function removeServer(scope: MachineScope, server: Server): Promise<void> {
+/** Returns when Nova answers 404. Of its volumes, only the root that Nova made goes with it. */
+export async function removeServer(scope: MachineScope, server: Server, attached?: Volume[]): Promise<void> {
   const { cloud, signal } = scope;
   const { id } = server;
   let forced = false;
+  if (!isBeingDeleted(server) && server.status !== "DELETED") await spareVolumes(scope, server, attached);
   if (server.status !== "SOFT_DELETED") await cloud.nova.deleteServer(id, signal);
 
   // A server that never reached a host is gone when the delete is answered.
@@ -68,6 +78,6 @@ export async function removeServer(scope: MachineScope, server: Server): Promise
   });
 }
 
-function isBeingDeleted(server: Server): boolean {
+export function isBeingDeleted(server: Server): boolean {
   return server["OS-EXT-STS:task_state"]?.endsWith("deleting") ?? false;
 }

@@ -3,7 +3,7 @@ import { isIP } from "node:net";
 import { z } from "zod";
 import { ALWAYS, wholeNumber } from "../../driver/validation.js";
 import { isRecord } from "../../support/json.js";
-import { markFaults } from "./ownership.js";
+import { keyFaults } from "./ownership.js";
 
 export const ROOT_DISK_TAG = "mcm-driver.root-disk";
 export const VOLUME_ZONE_TAG = "mcm-driver.volume-zone";
@@ -120,7 +120,7 @@ function isAddressRange(text: string): boolean {
 }
 
 function requireMarks(tags: unknown, context: z.RefinementCtx): void {
-  if (isRecord(tags)) for (const message of markFaults(tags)) context.addIssue({ code: "custom", message });
+  if (isRecord(tags)) for (const message of keyFaults(tags)) context.addIssue({ code: "custom", message });
 }
 
 function requireAlternatives(spec: unknown, context: z.RefinementCtx): void {

@@ -1,6 +1,5 @@
 import type { MachineInfo, MachineStatus } from "../../driver/provider.js";
 import type { Server } from "./api/nova.js";
-import { KnownServers } from "./known-servers.js";
 import { serverProviderID } from "./ownership.js";
 import { closedPorts } from "./pod-traffic.js";
 import type { MachineScope } from "./scope.js";
@@ -26,7 +25,7 @@ export function machineInfo({ cloud, name }: MachineScope, server: Server): Mach
 
 async function candidates(scope: MachineScope): Promise<Server[]> {
   const { serverID } = scope.target;
-  if (!serverID) return new KnownServers(scope, await ownServers(scope)).owned();
+  if (!serverID) return ownServers(scope);
   const server = await serverByID(scope, serverID);
   return server ? [server] : [];
 }

@@ -89,7 +89,7 @@ describe("a port that upstream did not get to tag", () => {
     const rig = await startRig();
     await upstreamOn(rig).port("m", { tags: [] });
     expect(await rig.pool().list()).toEqual([]);
-    await upstreamOn(rig).volume("m");
+    await rig.pool({ spec: { subnetIDs: undefined } }).refuse("m");
     await rig.pool().delete("m", (await rig.pool().list())[0].providerId);
     expect(rig.cloud.inventory()).toEqual({ ...NOTHING, ports: 1 });
   });

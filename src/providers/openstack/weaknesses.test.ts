@@ -101,7 +101,8 @@ it("6. a volume that vanishes while it is awaited does not count as ready", asyn
 });
 
 it.each([
-  ["create", ONE_OF_EACH],
+  // Nothing proves the second volume unused, so it stays until the delete.
+  ["create", { ...ONE_OF_EACH, volumes: 2 }],
   ["delete", NOTHING],
 ])("7. two ports and two volumes of one name do not block a %s", async (call, inventory) => {
   const rig = await startRig();
@@ -126,16 +127,15 @@ it("8. a volume in error_deleting is logged and stays a leftover, and does not b
   rig.cloud.fail("volume-delete", "on");
   await rig.pool().delete("m", providerId);
   expect(rig.cloud.inventory()).toEqual({ ...NOTHING, volumes: 1 });
-  expect(rig.lines.join()).toContain(`cannot delete volume ${rig.volumes()[0].id}`);
+  expect(rig.lines.join()).toContain(`volume ${rig.volumes()[0].id} stays: Cinder cannot delete it`);
   expect(await rig.pool().list()).toMatchObject([{ name: "m", leftover: true }]);
 });
 
 it("9. leftovers are listed, and everything goes through a class that would make no port or volume", async () => {
   const rig = await startRig();
-  const { machine, port, volume } = upstreamOn(rig);
-  await machine("orphan");
-  await port("lone-port");
-  await volume("lone-volume");
+  await upstreamOn(rig).machine("orphan");
+  await rig.pool({ spec: { rootDiskType: undefined } }).refuse("lone-port");
+  await rig.pool({ spec: { subnetIDs: undefined } }).refuse("lone-volume");
   const otherClass = rig.pool({ spec: SHAPES["an image boot"] });
   const listed = await otherClass.list();
   expect(listed.map(({ name }) => name).sort()).toEqual(["lone-port", "lone-volume", "orphan"]);

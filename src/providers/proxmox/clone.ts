@@ -1,12 +1,12 @@
 import { DriverError } from "../../driver/errors.js";
 import { SECOND } from "../../support/clock.js";
 import { lookForLateWrite } from "../../support/poll.js";
-import { MIB } from "./api/config.js";
+import { diskKeysOf, MIB } from "./api/config.js";
 import type { Cluster } from "./api/types.js";
 import { troubleOf } from "./errors.js";
 import { onlyVm, reread, type Survey, settled, surveyByName } from "./find.js";
-import type { MachineJob } from "./job.js";
-import { classDigest, describeVm, machineDigest, newMarks, type Vm } from "./ownership.js";
+import { type MachineJob, ownerOf } from "./job.js";
+import { classDigest, describeVm, newMarks, type Vm } from "./ownership.js";
 import { type Demand, noRoom, rank } from "./placement.js";
 import { findSites, refusalOf, type Site } from "./sites.js";
 import type { Spec } from "./spec.js";
@@ -56,11 +56,6 @@ export async function cloneVm(job: MachineJob, spec: Spec, cluster: Cluster, ref
   }
 }
 
-/** Whose booking it is in the ledger. */
-export function ownerOf({ scope, machine }: MachineJob): string {
-  return machineDigest(scope, machine.name);
-}
-
 export function demandOf(job: MachineJob, spec: Spec, cluster: Cluster): Demand {
   const bookings = job.ledger.missingFrom(cluster, ownerOf(job));
   return { spec, cluster, bookings, ofClass: classDigest(job.machineClass) };
@@ -101,7 +96,12 @@ async function sendClone(job: MachineJob, spec: Spec, site: Site, vmid: number, 
   const { api, machine, signal } = job;
   const { template } = site;
   const { node } = site.node;
-  const marks = newMarks(job.scope, spec, machine.name, vmid, refusedBy);
+  const marks = newMarks(job.scope, spec, {
+    machine: machine.name,
+    vmid,
+    disks: diskKeysOf(template.config),
+    refusedBy,
+  });
   const what = `the clone of template ${template.vmid} to VM ${vmid} on node ${node}`;
   job.progress(`waiting for ${what}`);
   const request = {
@@ -114,7 +114,9 @@ async function sendClone(job: MachineJob, spec: Spec, site: Site, vmid: number, 
     ...spec.clone,
     full: Number(spec.clone.full),
   };
-  await api.tasks.finish(await api.clone(template, request, signal), what, signal);
+  const upid = await api.clone(template, request, signal);
+  job.unstarted.made(ownerOf(job), { uuid: marks.uuid, upid });
+  await api.tasks.finish(upid, what, signal);
   return reread(job, { node, vmid, marks, config: {} });
 }
 

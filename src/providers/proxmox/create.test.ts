@@ -5,7 +5,8 @@ import { MINUTE } from "../../support/clock.js";
 import { scopeOf } from "./ownership.js";
 import { candidateVmids } from "./vmids.js";
 
-const candidatesOf = ({ sample }: Rig, name: string) => candidateVmids(scopeOf(sample.providerSpec), name);
+const candidatesOf = ({ sample }: Rig, name: string) =>
+  candidateVmids(scopeOf({ spec: sample.providerSpec, machineClass: {} }), name);
 const templateOf = ({ cluster }: Rig) => cluster().guests.get(9000)?.config ?? {};
 
 describe("a new VM", () => {

@@ -4,15 +4,15 @@ import type { MachineInfo } from "../../driver/provider.js";
 import { parseOrRefuse } from "../../driver/validation.js";
 import { MIB } from "./api/config.js";
 import type { Cluster } from "./api/types.js";
-import { cloneVm, demandOf, ownerOf } from "./clone.js";
-import { removeVm } from "./delete.js";
+import { cloneVm, demandOf } from "./clone.js";
+import { removeUnstarted } from "./delete.js";
 import { troubleOf } from "./errors.js";
 import { onlyVm, reread, settled, surveyByName } from "./find.js";
 import { ensureIso, isosOf, removeIso } from "./isos.js";
-import type { MachineJob } from "./job.js";
+import { type MachineJob, ownerOf } from "./job.js";
 import { isConfigured, type Vm } from "./ownership.js";
 import { noRoom, rank, roomAt } from "./placement.js";
-import { refuseIfLocked, start, stop } from "./power.js";
+import { hasNeverRun, refuseIfLocked, start, stop } from "./power.js";
 import { ensureRootDisk, ensureSettings, ensureUnprotected } from "./settings.js";
 import { findSites } from "./sites.js";
 import { type Spec, specSchema } from "./spec.js";
@@ -33,6 +33,7 @@ export async function createMachine(job: MachineJob): Promise<MachineInfo> {
 /** Goes on with the VM of an earlier attempt, unless its node is full while another has room. */
 async function resume(job: MachineJob, spec: Spec, vm: Vm, cluster: Cluster): Promise<MachineInfo> {
   const running = await job.api.isRunning(vm, job.signal);
+  if (running) job.unstarted.forget(ownerOf(job));
   if (running && isConfigured(vm)) return infoOf(vm, await addressesOf(job, vm));
   refuseIfLocked(vm);
   // Someone started the bare copy of the template, which has no user data.
@@ -42,11 +43,10 @@ async function resume(job: MachineJob, spec: Spec, vm: Vm, cluster: Cluster): Pr
   const home = sites.find(({ node }) => node.node === vm.node);
   const refusedBy = [...vm.marks.refusedBy, vm.node];
   const others = sites.filter(({ node }) => !refusedBy.includes(node.node));
-  // Once the controller knows a provider ID, the VM that has it stays.
-  const canMove = (view: Cluster): boolean =>
-    !job.machine.providerID && rank(others, demandOf(job, spec, view)).some(({ idle }) => idle);
+  const canMove = async (view: Cluster): Promise<boolean> =>
+    rank(others, demandOf(job, spec, view)).some(({ idle }) => idle) && hasNeverRun(job, vm);
   const move = async (): Promise<MachineInfo> => {
-    await removeVm(job, await reread(job, vm), cluster);
+    await removeUnstarted(job, await reread(job, vm), cluster);
     return boot(job, spec, await cloneVm(job, spec, await job.api.cluster(job.signal), refusedBy));
   };
 
@@ -56,7 +56,7 @@ async function resume(job: MachineJob, spec: Spec, vm: Vm, cluster: Cluster): Pr
   const room = home && roomAt(home, demand);
   const memoryBytes = spec.memoryMiB * MIB;
   const isOverfull = room !== undefined && room.memoryBytes < memoryBytes;
-  if ((isOverfull || room?.idle === false) && canMove(cluster)) return move();
+  if ((isOverfull || room?.idle === false) && (await canMove(cluster))) return move();
   if (isOverfull) throw noRoom([room.site], [], demand).adding(keptClause(vm));
 
   job.ledger.book(ownerOf(job), { vmid: vm.vmid, node: vm.node, ofClass: demand.ofClass, memoryBytes });
@@ -66,7 +66,7 @@ async function resume(job: MachineJob, spec: Spec, vm: Vm, cluster: Cluster): Pr
   } catch (error) {
     // The figures do not show every shortage: huge pages, for one. A second refusal does.
     const isSecondRefusal = troubleOf(error) === "noMemory" && isConfigured(vm);
-    if (isSecondRefusal && canMove(await job.api.cluster(job.signal))) return move();
+    if (isSecondRefusal && (await canMove(await job.api.cluster(job.signal)))) return move();
     throw error;
   }
 }

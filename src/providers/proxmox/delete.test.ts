@@ -68,7 +68,7 @@ describe("a delete", () => {
     await create("m-1");
     const copy = cluster().addGuest({ ...vm("m-1"), vmid: 300, config: { ...vm("m-1").config } });
     await remove("m-1");
-    await remove("m-1", "proxmox://r1/300");
+    await expect(remove("m-1", "proxmox://r1/300")).rejects.toMatchObject({ code: "FailedPrecondition" });
     expect(vms()).toEqual([copy]);
     expect(await list()).toEqual([]);
   });

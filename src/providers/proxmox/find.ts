@@ -5,7 +5,17 @@ import { TASK_TIMEOUT_MS } from "./api/tasks.js";
 import type { Cluster, Config, Guest, VmAddress } from "./api/types.js";
 import { ProxmoxError, troubleOf } from "./errors.js";
 import type { ClassJob, MachineJob } from "./job.js";
-import { isConfigured, machineDigest, proveOwned, tagOf, type Vm, type VmID } from "./ownership.js";
+import {
+  isConfigured,
+  isOfScope,
+  machineDigest,
+  marksOf,
+  proveOwned,
+  tagOf,
+  type Vm,
+  type VmID,
+  whyDisowned,
+} from "./ownership.js";
 import { MAX_VMID, MIN_VMID } from "./spec.js";
 import { candidateVmids } from "./vmids.js";
 
@@ -22,6 +32,8 @@ export interface Survey {
   vms: Vm[];
   /** Guests that may be the Machine's, but have no description while they are being cloned or destroyed. */
   stubs: Sighting[];
+  /** Every other guest that was read. */
+  others: Sighting[];
 }
 
 /** The configuration of the VM that has the VMID, wherever it is by now. Undefined if there is none. */
@@ -44,15 +56,53 @@ export async function readGuest(job: ClassJob, cluster: Cluster, vmid: number): 
 export async function surveyByID(job: MachineJob, { vmid, uuid }: VmID): Promise<Survey> {
   const { api, signal } = job;
   let cluster = await api.cluster(signal);
+  let guest = await readGuest(job, cluster, vmid);
+  const isHidden = async (): Promise<boolean> =>
+    !guest &&
+    cluster.guests.get(vmid)?.type !== "lxc" &&
+    vmid >= MIN_VMID &&
+    vmid <= MAX_VMID &&
+    api.isTaken(vmid, signal);
   // An ACL on the VM or its pool can hide it from the list.
-  if (!cluster.guests.has(vmid) && vmid >= MIN_VMID && vmid <= MAX_VMID && (await api.isTaken(vmid, signal))) {
+  if (await isHidden()) {
     cluster = await api.cluster(signal);
-    if (!cluster.guests.has(vmid) && (await api.isTaken(vmid, signal))) {
+    guest = await readGuest(job, cluster, vmid);
+    if (await isHidden()) {
       throw new DriverError("PermissionDenied", `VM ${vmid} exists, but VM.Audit on /vms/${vmid} is needed to see it`);
     }
   }
-  const found = sort(job, cluster, [await readGuest(job, cluster, vmid)]);
+  const found = sort(job, cluster, [guest]);
   return { ...found, vms: found.vms.filter(({ marks }) => uuid === undefined || marks.uuid === uuid) };
+}
+
+/**
+ * For a provider ID. A VMID is used again, so a guest that is plainly another's shows that the Machine's VM is gone.
+ * One that may be that VM, changed by hand, is neither absent nor ours to touch.
+ */
+export async function surveyTarget(job: MachineJob, id: VmID): Promise<Survey> {
+  const survey = await surveyByID(job, id);
+  for (const guest of survey.others) {
+    const why = whyDoubtful(job, id, guest);
+    if (why)
+      throw new DriverError(
+        "FailedPrecondition",
+        `VM ${id.vmid} was left alone, as it may not be ${job.machine.name}: ${why}`,
+      );
+  }
+  return survey;
+}
+
+function whyDoubtful({ machine, scope }: MachineJob, { uuid }: VmID, { vmid, config }: Sighting): string | undefined {
+  const marks = marksOf(vmid, config);
+  if (!marks) {
+    const isTagged = config.tags?.includes(machineDigest(scope, machine.name));
+    return isTagged || config.name === machine.name
+      ? "its description has no line of the driver's for this VMID"
+      : undefined;
+  }
+  if (marks.machine !== machine.name || (uuid ?? marks.uuid) !== marks.uuid) return undefined;
+  if (isOfScope(scope, marks)) return whyDisowned(marks, config);
+  return uuid && "its description names another cluster, role, namespace or region";
 }
 
 /** Costs one request for each guest that has the Machine's name, its tag or one of its VMIDs, and none for others. */
@@ -106,7 +156,7 @@ export async function settled(job: MachineJob, survey: () => Promise<Survey>): P
 export async function reread(job: MachineJob, vm: Vm): Promise<Vm> {
   const current = proveOwned(job.scope, vm, await job.api.config(vm, job.signal));
   if (current?.marks.uuid === vm.marks.uuid) return current;
-  throw new ProxmoxError("absent", "Aborted", `VM ${vm.vmid} was removed meanwhile`);
+  throw new ProxmoxError("absent", "Aborted", `VM ${vm.vmid} was removed or renamed meanwhile`);
 }
 
 /** The Machine's one VM. OutOfRange makes the controller run its orphan collector. */
@@ -123,11 +173,10 @@ function doubtfulIn({ vms, stubs }: Survey): Sighting[] {
 
 function sort({ scope, machine }: MachineJob, cluster: Cluster, sightings: (Sighting | undefined)[]): Survey {
   const guests = sightings.filter((guest) => guest !== undefined);
-  return {
-    cluster,
-    vms: guests
-      .flatMap((guest) => proveOwned(scope, guest, guest.config) ?? [])
-      .filter(({ marks }) => marks.machine === machine.name),
-    stubs: guests.filter(({ config }) => !config.name && (config.lock === "clone" || config.lock === "destroyed")),
-  };
+  const vms = guests
+    .flatMap((guest) => proveOwned(scope, guest, guest.config) ?? [])
+    .filter(({ marks }) => marks.machine === machine.name);
+  const stubs = guests.filter(({ config }) => !config.name && (config.lock === "clone" || config.lock === "destroyed"));
+  const others = guests.filter((guest) => [...vms, ...stubs].every(({ vmid }) => vmid !== guest.vmid));
+  return { cluster, vms, stubs, others };
 }

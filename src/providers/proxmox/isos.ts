@@ -1,10 +1,10 @@
 /** The NoCloud ISO that carries a VM's user data. Proxmox's own cloud-init drive cannot be filled through the API. */
 import { createHash } from "node:crypto";
 import { drivesOf } from "./api/config.js";
-import type { Cluster, StorageAddress } from "./api/types.js";
+import type { Cluster, Config, StorageAddress } from "./api/types.js";
 import { writeIso } from "./iso9660.js";
 import { type ClassJob, change, type MachineJob } from "./job.js";
-import { digest, type Scope, type Vm } from "./ownership.js";
+import { digest, marksOf, type Scope, type Vm } from "./ownership.js";
 
 /** A file has no other marks than its name: the owner's digest, the VMID, the content's digest and the Machine. */
 const ISO_VOLID = /^([^:]+):iso\/mcm-([0-9a-f]{16})-(\d+)-[0-9a-f]{8}-([a-z0-9.-]+)\.iso$/;
@@ -67,23 +67,31 @@ export async function isosOf(job: MachineJob, vm: Vm, cluster: Cluster): Promise
   return [...listed, ...unlisted].filter(({ vmid, machine }) => vmid === vm.vmid && machine === vm.marks.machine);
 }
 
-export function removeIso(job: MachineJob, iso: Iso): Promise<void> {
-  return change(job, {
+export async function removeIso(job: MachineJob, iso: Iso): Promise<void> {
+  await change(job, {
     what: `the removal of ${iso.volid}`,
     send: () => job.api.deleteVolume(iso, iso.volid, job.signal),
     isDone: async () => !(await isosAt(job, iso)).some(({ volid }) => volid === iso.volid),
   });
 }
 
+/** Whether the guest that has the ISO's VMID is the one that it was made for, even if that is not ours any more. */
+export function isIsoOf({ volid, vmid, machine }: Iso, config: Config): boolean {
+  return marksOf(vmid, config)?.machine === machine || drivesOf(config).some((drive) => drive.volid === volid);
+}
+
 export function isUserDataIso(volid: string): boolean {
   return ISO_VOLID.test(volid);
 }
 
+/** The second digest is that of format version 1, which has neither namespace nor region. */
 function parseIso(scope: Scope, node: string, volid: string): Iso | undefined {
   const [, storage = "", owner, vmid, machine = ""] = ISO_VOLID.exec(volid) ?? [];
-  return owner === ownerDigest(scope) ? { node, storage, volid, vmid: Number(vmid), machine } : undefined;
+  return [ownerDigest(scope), digest(16, scope.cluster, scope.role)].includes(owner ?? "")
+    ? { node, storage, volid, vmid: Number(vmid), machine }
+    : undefined;
 }
 
-function ownerDigest({ cluster, role }: Scope): string {
-  return digest(16, cluster, role);
+function ownerDigest({ cluster, role, namespace, region }: Scope): string {
+  return digest(16, cluster, role, namespace, region);
 }

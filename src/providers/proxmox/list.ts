@@ -1,14 +1,14 @@
-import type { ListedMachine } from "../../driver/provider.js";
+import type { Listing } from "../../driver/provider.js";
 import type { Guest } from "./api/types.js";
 import { unlessUnreachable } from "./errors.js";
 import { readGuest } from "./find.js";
-import { isoPlaces, isosAt } from "./isos.js";
+import { isIsoOf, isoPlaces, isosAt } from "./isos.js";
 import type { ClassJob } from "./job.js";
 import { leftoverID, proveOwned, type Scope } from "./ownership.js";
 import { candidateVmids } from "./vmids.js";
 
 /** Names and IDs come from each VM's own marks: the cluster's list can show a former holder's name for a VMID. */
-export async function listMachines(job: ClassJob): Promise<ListedMachine[]> {
+export async function listMachines(job: ClassJob): Promise<Listing> {
   const { api, scope, signal } = job;
   // A VM is older than its ISO. With the ISOs read first, a create that is under way never looks like a leftover.
   const places = isoPlaces(scope, await api.cluster(signal));
@@ -20,16 +20,18 @@ export async function listMachines(job: ClassJob): Promise<ListedMachine[]> {
     if (withIso.has(guest.vmid) || isLikely(scope, guest)) return readGuest(job, cluster, guest.vmid);
     return isUnsampled(scope, guest) ? readGuest(job, cluster, guest.vmid).catch(unlessUnreachable) : undefined;
   });
-  const vms = (await Promise.all(sightings)).flatMap(
-    (guest) => (guest && proveOwned(scope, guest, guest.config)) ?? [],
-  );
+  const guests = (await Promise.all(sightings)).filter((guest) => guest !== undefined);
+  const vms = guests.flatMap((guest) => proveOwned(scope, guest, guest.config) ?? []);
 
   const names = new Set(vms.map(({ marks }) => marks.machine));
-  const leftovers = new Set(isos.map(({ machine }) => machine).filter((name) => !names.has(name)));
-  return [
+  const configs = new Map(guests.map(({ vmid, config }) => [vmid, config]));
+  const strays = isos.filter((iso) => !names.has(iso.machine) && !isIsoOf(iso, configs.get(iso.vmid) ?? {}));
+  const leftovers = new Set(strays.map(({ machine }) => machine));
+  const machines = [
     ...vms.map(({ marks }) => ({ providerID: marks.providerID, name: marks.machine, leftover: false })),
     ...[...leftovers].map((name) => ({ providerID: leftoverID(name), name, leftover: true })),
   ];
+  return { machines };
 }
 
 /** A clone has no tags of ours until it is configured, but its VMID fits its name. */

@@ -99,7 +99,7 @@ describe("credentials", () => {
 });
 
 it("the VMIDs and the tag of a Machine never change, since running VMs are found by them", () => {
-  const scope = scopeOf(SPEC);
+  const scope = scopeOf({ spec: SPEC, machineClass: {} });
   expect(candidateVmids(scope, "m-1").slice(0, 3)).toMatchInlineSnapshot(`
     [
       396059,
@@ -114,7 +114,10 @@ it("the VMIDs and the tag of a Machine never change, since running VMs are found
 
 it("a Machine's VMIDs are distinct and in range, whatever the range's size", () => {
   for (const size of [1, 2, 6, 32, 33, 100, 1024, 999_000_000]) {
-    const vmids = candidateVmids(scopeOf({ ...SPEC, vmidRange: { start: 20_000, end: 19_999 + size } }), `m-${size}`);
+    const vmids = candidateVmids(
+      scopeOf({ spec: { ...SPEC, vmidRange: { start: 20_000, end: 19_999 + size } }, machineClass: {} }),
+      `m-${size}`,
+    );
     expect(new Set(vmids.filter((vmid) => vmid >= 20_000 && vmid < 20_000 + size)).size).toBe(Math.min(size, 32));
   }
 });

@@ -1,7 +1,7 @@
 import type { ClassInput, ProviderModule } from "../../driver/provider.js";
 import { type Fault, faultsOf, nameLengthFaults, secretText } from "../../driver/validation.js";
 import { createProvider } from "./provider.js";
-import { secretSchema } from "./secret.js";
+import { secretSchema, strayKeyFaults, variablesUsed } from "./secret.js";
 import { specSchema } from "./spec.js";
 
 /** The name is part of the ISO's file name, which may have 255 characters. */
@@ -17,7 +17,9 @@ export const proxmoxModule: ProviderModule = {
   validate: ({ spec, secret }: ClassInput, machineName?: string): Fault[] => [
     ...faultsOf(specSchema, spec, ["providerSpec"]),
     ...faultsOf(secretSchema, secretText(secret), ["secret"]),
+    ...strayKeyFaults(secret),
     ...nameLengthFaults(machineName, MAX_NAME_LENGTH, "to fit a file name"),
   ],
+  variablesUsed,
   createProvider,
 };

@@ -4,7 +4,8 @@
  */
 import { createHash, randomUUID } from "node:crypto";
 import { z } from "zod";
-import type { ClassInput } from "../../driver/provider.js";
+import { DriverError } from "../../driver/errors.js";
+import type { ClassInput, Machine } from "../../driver/provider.js";
 import { invalidInput, parseOrRefuse } from "../../driver/validation.js";
 import { parseJson } from "../../support/json.js";
 import { properties } from "./api/config.js";
@@ -14,6 +15,7 @@ import {
   checkOwnerKeys,
   DEFAULT_VMID_RANGE,
   ROLE_PREFIX,
+  regionSchema,
   type Spec,
   storageSchema,
   type VmidRange,
@@ -28,6 +30,8 @@ const MACHINE_TAG = /^mcm-([0-9a-f]{6})-([0-9a-f]{12})$/;
 export interface Scope {
   cluster: string;
   role: string;
+  namespace: string;
+  region: string;
   vmidRange: VmidRange;
   isoStorage: string | undefined;
 }
@@ -36,6 +40,11 @@ const marksSchema = z.object({
   cluster: z.string(),
   role: z.string(),
   machine: z.string(),
+  /** Format version 1 has none of these three. */
+  namespace: z.string().optional(),
+  region: z.string().optional(),
+  /** The keys of the disks that the clone was made with, such as `scsi0`. */
+  disks: z.array(z.string()).optional(),
   /** A copy or a restored backup has the same description under another VMID, and is not ours. */
   vmid: z.number(),
   uuid: z.string(),
@@ -54,16 +63,17 @@ export interface Vm extends VmAddress {
 }
 
 const scopeSchema = z.object({
+  region: regionSchema,
   tags: z.record(z.string(), z.unknown()).superRefine(checkOwnerKeys),
   vmidRange: vmidRangeSchema.catch(DEFAULT_VMID_RANGE),
   isoStorage: storageSchema.optional().catch(undefined),
 });
 
-/** Works on a providerSpec that no longer validates, as long as it has the two owner keys. */
-export function scopeOf(spec: Record<string, unknown>): Scope {
-  const { tags, vmidRange, isoStorage } = parseOrRefuse(scopeSchema, spec, ["providerSpec"]);
+/** Works on a providerSpec that no longer validates, as long as it has the region and the two owner keys. */
+export function scopeOf({ spec, machineClass: { namespace } }: ClassInput): Scope {
+  const { region, tags, vmidRange, isoStorage } = parseOrRefuse(scopeSchema, spec, ["providerSpec"]);
   const keyFor = (prefix: string): string => Object.keys(tags).find((key) => key.startsWith(prefix)) ?? "";
-  return { cluster: keyFor(CLUSTER_PREFIX), role: keyFor(ROLE_PREFIX), vmidRange, isoStorage };
+  return { cluster: keyFor(CLUSTER_PREFIX), role: keyFor(ROLE_PREFIX), namespace, region, vmidRange, isoStorage };
 }
 
 /** Hex digits that stand for `parts`. What is derived from them lives in Proxmox, so this must never change. */
@@ -71,11 +81,16 @@ export function digest(length: number, ...parts: string[]): string {
   return createHash("sha256").update(parts.join("\n")).digest("hex").slice(0, length);
 }
 
-export function newMarks(scope: Scope, spec: Spec, machine: string, vmid: number, refusedBy: string[]): Marks {
+export function newMarks(
+  { cluster, role, namespace, region }: Scope,
+  spec: Spec,
+  clone: Pick<Marks, "machine" | "vmid" | "disks" | "refusedBy">,
+): Marks {
+  const { vmid } = clone;
   // The UUID begins with the VMID: no list shows UUIDs, and this way either form of ID leads straight to the VM.
   const uuid = vmid.toString(16).padStart(8, "0") + randomUUID().slice(8);
-  const providerID = spec.providerIDFormat === "uuid" ? `proxmox://${uuid}` : `proxmox://${spec.region}/${vmid}`;
-  return { cluster: scope.cluster, role: scope.role, machine, vmid, uuid, providerID, refusedBy };
+  const providerID = spec.providerIDFormat === "uuid" ? `proxmox://${uuid}` : `proxmox://${region}/${vmid}`;
+  return { cluster, role, namespace, region, ...clone, uuid, providerID };
 }
 
 export function describeVm(marks: Marks, tags: Spec["tags"]): string {
@@ -83,13 +98,30 @@ export function describeVm(marks: Marks, tags: Spec["tags"]): string {
   return [notice, MARKS_LEAD + JSON.stringify(marks), `tags: ${JSON.stringify(tags)}`].join("\n\n");
 }
 
-/** The VM, if it belongs to the scope's cluster and role. */
+/** The VM, if it is the scope's, and still has its Machine's name. */
 export function proveOwned(scope: Scope, { node, vmid }: VmAddress, config: Config): Vm | undefined {
+  const marks = marksOf(vmid, config);
+  return marks && isOfScope(scope, marks) && !whyDisowned(marks, config) ? { node, vmid, config, marks } : undefined;
+}
+
+/** The marks that were written for this very VM, whoever's it is. */
+export function marksOf(vmid: number, config: Config): Marks | undefined {
   const lines = config.description?.split("\n").map((line) => line.trim());
   const json = lines?.find((line) => line.startsWith(MARKS_LEAD))?.slice(MARKS_LEAD.length);
   const marks = marksSchema.safeParse(parseJson(json ?? "")).data;
-  const owned = marks?.cluster === scope.cluster && marks.role === scope.role && marks.vmid === vmid;
-  return owned && config.template !== "1" ? { node, vmid, config, marks } : undefined;
+  return marks?.vmid === vmid ? marks : undefined;
+}
+
+export function isOfScope(scope: Scope, marks: Marks): boolean {
+  const { namespace = scope.namespace, region = idIn(marks.providerID)?.region ?? scope.region } = marks;
+  const isOfCluster = marks.cluster === scope.cluster && marks.role === scope.role;
+  return isOfCluster && namespace === scope.namespace && region === scope.region;
+}
+
+/** Why a VM that was made for a Machine is now somebody's to keep. */
+export function whyDisowned({ machine }: Marks, { name, template }: Config): string | undefined {
+  if (template === "1") return "it has been made a template";
+  return name === machine ? undefined : `it has been renamed to "${name}"`;
 }
 
 /** Whether the VM has had its settings. Until then it is a plain copy of the template. */
@@ -119,21 +151,31 @@ export function tagOf(guest: Guest): { ofClass: string; ofMachine: string } | un
 export interface VmID {
   vmid: number;
   uuid?: string;
+  region?: string;
 }
 
-export function parseProviderID(providerID: string): VmID {
-  const [, vmid] = /^proxmox:\/\/[^/]+\/(\d{1,9})$/.exec(providerID) ?? [];
-  if (vmid) return { vmid: Number(vmid) };
-  const [, uuid] = /^proxmox:\/\/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$/.exec(providerID.toLowerCase()) ?? [];
-  if (uuid) return { vmid: Number.parseInt(uuid.slice(0, 8), 16), uuid };
+/** What the Machine's provider ID points at. Undefined while it has none. */
+export function targetOf(scope: Scope, { name, providerID }: Machine): VmID | "leftover" | undefined {
+  if (providerID === "") return undefined;
+  if (providerID === leftoverID(name)) return "leftover";
+  const id = idIn(providerID);
   const message = "must be proxmox://<region>/<vmid> or proxmox://<uuid>";
-  throw invalidInput([{ path: ["machine", "providerID"], message }]);
+  if (!id) throw invalidInput([{ path: ["machine", "providerID"], message }]);
+  // Another Proxmox cluster has the same VMIDs.
+  if ((id.region ?? scope.region) === scope.region) return id;
+  throw new DriverError(
+    "FailedPrecondition",
+    `${providerID} was left alone: it lies outside the class's region, ${scope.region}`,
+  );
 }
 
 export function leftoverID(machine: string): string {
   return LEFTOVER_SCHEME + machine;
 }
 
-export function isLeftoverID(providerID: string): boolean {
-  return providerID.startsWith(LEFTOVER_SCHEME);
+function idIn(providerID: string): VmID | undefined {
+  const [, region, vmid] = /^proxmox:\/\/([^/]+)\/(\d{1,9})$/.exec(providerID) ?? [];
+  if (region) return { region, vmid: Number(vmid) };
+  const [, uuid] = /^proxmox:\/\/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$/.exec(providerID.toLowerCase()) ?? [];
+  return uuid ? { vmid: Number.parseInt(uuid.slice(0, 8), 16), uuid } : undefined;
 }

@@ -1,14 +1,24 @@
 import { DriverError } from "../../driver/errors.js";
 import { MINUTE } from "../../support/clock.js";
 import { poll } from "../../support/poll.js";
-import { change, type MachineJob } from "./job.js";
+import { troubleOf } from "./errors.js";
+import { change, type MachineJob, ownerOf } from "./job.js";
 import type { Vm } from "./ownership.js";
 
 /** Under HA the task only files a request, which the HA manager picks up in a later round. */
 const HA_TIMEOUT_MS = 3 * MINUTE;
 
 export function start(job: MachineJob, vm: Vm): Promise<void> {
-  return switchTo(job, vm, "start");
+  const isRefusal = (caught: unknown): boolean => ["noMemory", "noSpace"].includes(troubleOf(caught) ?? "");
+  return job.unstarted.starting(ownerOf(job), () => switchTo(job, vm, "start"), isRefusal);
+}
+
+/** The proof that lets a kept VM go without its Machine's order: no guest has run on its disks. */
+export async function hasNeverRun(job: MachineJob, vm: Vm): Promise<boolean> {
+  const { api, signal } = job;
+  const clone = job.unstarted.of(ownerOf(job));
+  if (job.machine.providerID || clone?.uuid !== vm.marks.uuid) return false;
+  return !(await api.isRunning(vm, signal)) && !(await api.tasks.hasStarted(vm, clone.upid, signal));
 }
 
 /** Cuts the power. The controller has drained the node, and a guest can ignore a shutdown. */

@@ -1,8 +1,10 @@
 import { X509Certificate } from "node:crypto";
 import { z } from "zod";
-import { ALWAYS, invalidInput, parseOrRefuse, secretText } from "../../driver/validation.js";
+import type { ClassInput, VariableUse } from "../../driver/provider.js";
+import { ALWAYS, type Fault, invalidInput, parseOrRefuse, secretText } from "../../driver/validation.js";
 import type { Environment } from "../../support/http/proxy.js";
 import type { TlsOptions } from "../../support/http/types.js";
+import { didYouMean } from "../../support/nearest.js";
 
 export interface Credentials {
   /** Entry nodes, each ending in `/api2/json`. */
@@ -12,6 +14,7 @@ export interface Credentials {
 }
 
 const TRUE = /^(1|t|true)$/i;
+const KEYS_BESIDE_VARIABLES = ["userData", "caCert", "insecure"];
 const PAIRS = [
   ["tokenID", "tokenSecret"],
   ["username", "password"],
@@ -47,7 +50,7 @@ const loginKeys = {
   url: urlsSchema
     .optional()
     .describe(
-      "One or more entry nodes, separated by commas, such as `https://pve1.example.com:8006`. Without it, the driver's `PVE_API`, `PVE_USER`, `PVE_PASSWORD` and `PVE_INSECURE` apply.",
+      "One or more entry nodes, separated by commas, such as `https://pve1.example.com:8006`. If the Secret has no key but `userData`, `caCert` and `insecure`, the driver's `PVE_API`, `PVE_USER`, `PVE_PASSWORD` and `PVE_INSECURE` apply.",
     ),
   tokenID: z
     .string()
@@ -93,7 +96,35 @@ export const secretSchema = z
 
 const variablesSchema = z.object({ PVE_API: urlsSchema, PVE_USER: usernameSchema, PVE_PASSWORD: z.string().min(1) });
 
-export function readCredentials(secret: Readonly<Record<string, Buffer>>, env: Environment): Credentials {
+/** A Secret that was meant to name a cluster must not count as empty, or the call would go to the one in PVE_API. */
+export function strayKeyFaults(secret: ClassInput["secret"]): Fault[] {
+  const values = secretText(secret);
+  // With any part of a login, the schema asks for the rest.
+  if (["url", ...PAIRS.flat()].some((key) => values[key])) return [];
+  const known = Object.keys(loginKeys);
+  return Object.keys(secret)
+    .filter((key) => !KEYS_BESIDE_VARIABLES.includes(key))
+    .map((key) => {
+      const fault = known.includes(key) ? "is blank" : `is not a known key${didYouMean(key, known)}`;
+      return {
+        path: ["secret", key],
+        message: `${fault}, and a Secret without url may have only ${KEYS_BESIDE_VARIABLES.join(", ")}`,
+      };
+    });
+}
+
+export function variablesUsed({ secret }: ClassInput, env: Environment): VariableUse[] {
+  if (!env.PVE_API || Object.keys(secret).some((key) => !KEYS_BESIDE_VARIABLES.includes(key))) return [];
+  return [
+    { name: "PVE_API", gives: "endpoint" },
+    { name: "PVE_USER", gives: "login" },
+    { name: "PVE_PASSWORD", gives: "login" },
+  ];
+}
+
+export function readCredentials(secret: ClassInput["secret"], env: Environment): Credentials {
+  const strays = strayKeyFaults(secret);
+  if (strays.length > 0) throw invalidInput(strays);
   const { userData: _, ...keys } = secret;
   const values = parseOrRefuse(loginSchema, secretText(keys), ["secret"]);
   const { url, tokenID, tokenSecret = "", username = "", password = "", caCert: ca, insecure = "" } = values;

@@ -25,13 +25,14 @@ function word(example: string): z.ZodString {
 
 const vmid = whole(MIN_VMID, MAX_VMID);
 
+export const regionSchema = word("r1");
 export const storageSchema = word("local-lvm");
 
 export const vmidRangeSchema = z
   .strictObject({ start: vmid.describe("The lowest VMID."), end: vmid.describe("The highest VMID.") })
   .refine(({ start, end }) => start <= end, { path: ["end"], error: "must not be below start" });
 
-/** What proves ownership. It is all that status, delete and list need of a providerSpec. */
+/** What proves ownership. With the region, it is all that status, delete and list need of a providerSpec. */
 export function checkOwnerKeys(tags: unknown, context: z.RefinementCtx): void {
   if (!isRecord(tags)) return;
   for (const prefix of [CLUSTER_PREFIX, ROLE_PREFIX]) {
@@ -94,7 +95,9 @@ const networkSchema = z.strictObject({
 });
 
 export const specSchema = z.strictObject({
-  region: word("r1").describe("The cluster's `region` in the settings of the cloud controller manager and CSI plugin."),
+  region: regionSchema.describe(
+    "The cluster's `region` in the settings of the cloud controller manager and CSI plugin.",
+  ),
   template: templateSchema.describe("The template to clone: exactly one of `id`, `name` and `tags`."),
   nodes: z
     .array(word("pve1"))

@@ -17,9 +17,9 @@ describe("provider IDs", () => {
     }
   });
 
-  it("stay as they were made when a class changes its format or region, and between classes that differ", async () => {
+  it("stay as they were made when a class changes its format, and between classes that differ", async () => {
     const { create, list, status, classWith, sample } = await startRig();
-    const capmox = { ...classWith({ providerIDFormat: "uuid", region: "r2" }), name: "pool-b" };
+    const capmox = { ...classWith({ providerIDFormat: "uuid" }), name: "pool-b" };
     const made = [await create("m-1", sample), await create("m-2", capmox)];
     expect(made.map(({ providerId }) => providerId)).toEqual(
       [/^proxmox:\/\/r1\/\d+$/, /^proxmox:\/\/[-\w]{36}$/].map((form) => expect.stringMatching(form)),

@@ -2,20 +2,20 @@ import { isIP } from "node:net";
 import { DriverError } from "../../driver/errors.js";
 import type { Address, MachineInfo, MachineStatus } from "../../driver/provider.js";
 import { hasAgent, macOf, nicKeysOf } from "./api/config.js";
-import { onlyVm, surveyByID, surveyByName } from "./find.js";
+import { onlyVm, surveyByName, surveyTarget } from "./find.js";
 import type { MachineJob } from "./job.js";
-import { isConfigured, isLeftoverID, parseProviderID, type Vm } from "./ownership.js";
+import { isConfigured, targetOf, type Vm } from "./ownership.js";
 
 const LINK_LOCAL = /^(169\.254\.|fe[89ab].:)/i;
 
 export async function getMachineStatus(job: MachineJob): Promise<MachineStatus> {
-  const { providerID } = job.machine;
-  if (isLeftoverID(providerID)) return { state: "absent" };
-  const survey = await (providerID ? surveyByID(job, parseProviderID(providerID)) : surveyByName(job));
+  const target = targetOf(job.scope, job.machine);
+  if (target === "leftover") return { state: "absent" };
+  const survey = await (target ? surveyTarget(job, target) : surveyByName(job));
   const vm = onlyVm(survey);
   if (!vm) {
     // A VM that has been given its provider ID is no stub, unless it is all but destroyed.
-    const stub = providerID ? undefined : survey.stubs[0];
+    const stub = target ? undefined : survey.stubs[0];
     return stub
       ? { state: "unfinished", reason: `VM ${stub.vmid} is locked (${stub.config.lock})` }
       : { state: "absent" };

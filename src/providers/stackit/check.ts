@@ -41,7 +41,7 @@ export async function check(project: Project, call: ClassCall): Promise<Finding[
 async function checkAccess(project: Project, call: ClassCall): Promise<Finding> {
   const place = `project ${project.iaas.projectID} in ${project.place.region}`;
   try {
-    const { length } = await listMachines(project, call);
+    const { length } = (await listMachines(project, call)).machines;
     const message = `logged in; ${place} has ${length} of this class's servers (STACKIT does not tell the rights to write)`;
     return { level: "ok", path: ["secret", "serviceaccount.json"], message };
   } catch (caught) {

@@ -140,16 +140,27 @@ describe("without capacity", () => {
     expect(simulator.inventory()).toEqual(ONE_MACHINE);
   });
 
-  it("never destroys the user's own boot volume to clear a failure", async () => {
-    const { create, classWith, clock, simulator } = await startRig();
-    const { id } = addVolume(simulator.cloud(), "golden");
-    const machineClass = classWith({ bootVolume: { source: { type: "volume", id } } });
-    simulator.setCapacity("full");
-    for (let attempt = 0; attempt < 2; attempt++) {
-      await expect(create("m-1", machineClass)).rejects.toThrow(/server is kept, since deleteOnTermination/);
-      clock.advance(10 * MINUTE);
-    }
-    expect(simulator.inventory()).toMatchObject({ servers: 1, volumes: 1 });
+  it.each([undefined, true])(
+    "never destroys the user's own boot volume to clear a failure (deleteOnTermination: %s)",
+    async (deleteOnTermination) => {
+      const { create, classWith, clock, simulator } = await startRig();
+      const { id } = addVolume(simulator.cloud(), "golden");
+      const machineClass = classWith({ bootVolume: { deleteOnTermination, source: { type: "volume", id } } });
+      simulator.setCapacity("full");
+      for (let attempt = 0; attempt < 2; attempt++) {
+        await expect(create("m-1", machineClass)).rejects.toThrow("the server was removed");
+        clock.advance(10 * MINUTE);
+      }
+      expect(simulator.inventory()).toMatchObject({ servers: 0, volumes: 1 });
+    },
+  );
+
+  it("leaves a server that has run and is now in ERROR", async () => {
+    const { create, servers, simulator } = await startRig();
+    await create("m-1");
+    Object.assign(servers()[0], { status: "ERROR", errorMessage: "the host has failed" });
+    await expect(create("m-1")).rejects.toMatchObject({ code: "FailedPrecondition" });
+    expect(simulator.tally()["servers deleted"]).toBe(0);
   });
 });
 

@@ -10,18 +10,16 @@ import { buildError, StackitError } from "./errors.js";
 import { blockedAddresses, machineInfo } from "./nics.js";
 import { serverPayload, valueBehind } from "./payload.js";
 import { type Project, serversByName } from "./project.js";
-import { parseSpec, type Spec } from "./spec.js";
+import { bootsFromExisting, parseSpec, type Spec } from "./spec.js";
 
 const BUILD_TIMEOUT_MS = 10 * MINUTE;
-/** A server in one of these can never become the machine. */
-const DEAD = ["ERROR", "DELETING"];
 /** Someone put the server into one of these, and it stays there until they act again. */
 const HALTED = ["INACTIVE", "DEALLOCATED", "PAUSED", "RESCUE"];
 
 export async function createMachine(project: Project, call: MachineCall): Promise<MachineInfo> {
   const spec = parseSpec(call.spec);
   const server = await waitUntilSettled(project, call, await ensureServer(project, call, spec));
-  if (server.status === "ERROR") throw await clearFailure(project, call, spec, server);
+  if (hasFailedToStart(server)) throw await clearFailure(project, call, server);
   if (server.status !== "ACTIVE") {
     throw new DriverError("FailedPrecondition", `server ${server.id} is ${server.status}; start or delete it`);
   }
@@ -32,10 +30,9 @@ export async function createMachine(project: Project, call: MachineCall): Promis
 /** Returns the Machine's server, and makes one only if no earlier attempt left one that can still work. */
 async function ensureServer(project: Project, call: MachineCall, spec: Spec): Promise<Server> {
   const found = await serversByName(project, call);
-  const dead = found.filter(({ status }) => DEAD.includes(status));
+  const dead = found.filter((server) => server.status === "DELETING" || hasFailedToStart(server));
   const alive = found.find((server) => !dead.includes(server));
-  if (!alive && dead[0]?.status === "ERROR" && wouldTakeUsersVolume(spec)) return dead[0];
-  await allDone(dead.map((server) => removeServer(project, call, server)));
+  await allDone(dead.map((server) => removeDead(project, call, server)));
   if (alive) call.reused("server");
   return alive ?? requestServer(project, call, spec);
 }
@@ -80,13 +77,10 @@ async function waitUntilSettled(project: Project, call: MachineCall, server: Ser
 }
 
 /** Removes a failed server, which would block every later attempt. Returns the error that the create ends with. */
-async function clearFailure(project: Project, call: MachineCall, spec: Spec, server: Server): Promise<DriverError> {
+async function clearFailure(project: Project, call: MachineCall, server: Server): Promise<DriverError> {
   const failure = buildError(server);
-  if (wouldTakeUsersVolume(spec)) {
-    return failure.adding("the server is kept, since deleteOnTermination would delete the class's boot volume with it");
-  }
   try {
-    await removeServer(project, call, server);
+    await removeDead(project, call, server);
     return failure.adding("the server was removed");
   } catch (caught) {
     call.signal.throwIfAborted();
@@ -96,8 +90,16 @@ async function clearFailure(project: Project, call: MachineCall, spec: Spec, ser
   }
 }
 
-function wouldTakeUsersVolume({ bootVolume }: Spec): boolean {
-  return bootVolume?.source?.type === "volume" && bootVolume.deleteOnTermination;
+/** No guest has run on it. Any other server in ERROR may hold data, and goes only with its Machine. */
+function hasFailedToStart({ status, launchedAt }: Server): boolean {
+  return status === "ERROR" && !launchedAt;
+}
+
+/** A create has no order to delete an existing volume, whatever the class says of its Machine's end. */
+async function removeDead(project: Project, call: MachineCall, server: Server): Promise<void> {
+  const { parts, warnings = [] } = await removeServer(project, call, server, bootsFromExisting(project.place));
+  for (const { kind, id, stays } of parts) if (stays) call.log.warn(`${kind} ${id} stays: ${stays}`);
+  for (const warning of warnings) call.log.warn(warning);
 }
 
 async function ensurePodTraffic({ iaas, place }: Project, server: Server): Promise<Nic[]> {

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { startRig } from "../../../test/stackit/rig.js";
-import { IMAGE, PROJECT_ID } from "../../simulators/stackit/catalog.js";
+import { IMAGE, OTHER_PROJECT_ID, PROJECT_ID } from "../../simulators/stackit/catalog.js";
 import { addVolume } from "../../simulators/stackit/servers.js";
 
 const NOTHING = { servers: 0, volumes: 0, NICs: 0 };
@@ -46,7 +46,7 @@ describe("a boot volume", () => {
     simulator.cloud().bootVolumeFate = "stuck";
     await remove("m-1", (await create("m-1")).providerId);
     const [id] = simulator.cloud().volumes.keys();
-    expect(logs.join()).toContain(`boot volume ${id} may have outlived its server`);
+    expect(logs.join()).toContain(`volume ${id} stays: STACKIT could not delete it`);
   });
 
   it("stays if the class says so, as do the class's other volumes", async () => {
@@ -71,11 +71,28 @@ describe("ownership", () => {
     expect(servers()).toEqual([]);
   });
 
-  it("follows a Machine into another class", async () => {
+  it("follows a Machine into another class by its ID, and never by its name", async () => {
     const { create, remove, classWith, servers } = await startRig();
-    await create("m-1");
-    await remove("m-1", "", { ...classWith(), name: "pool-b" });
-    expect(servers()).toEqual([]);
+    const { providerId } = await create("m-1");
+    const other = { ...classWith(), name: "pool-b" };
+    await remove("m-1", "", other);
+    const second = await create("m-1", other);
+    expect(servers()).toHaveLength(2);
+    await remove("m-1", providerId, other);
+    expect(servers().map(({ id }) => `stackit://${PROJECT_ID}/${id}`)).toEqual([second.providerId]);
+  });
+
+  it("ends at another value of the label kubernetes.io/cluster, in one namespace and with none", async () => {
+    const { create, remove, list, classWith, servers } = await startRig();
+    const [ours, theirs] = ["one", "two"].map((name) => classWith({ labels: { "kubernetes.io/cluster": name } }));
+    const { providerId } = await create("m-1", theirs);
+    for (const _ of ["with its namespace", "without"]) {
+      expect(await list(ours)).toEqual([]);
+      await remove("m-1", "", ours);
+      await expect(remove("m-1", providerId, ours)).rejects.toMatchObject({ code: "FailedPrecondition" });
+      delete servers()[0].labels["kubernetes.io/machine-namespace"];
+    }
+    expect(await list(theirs)).toMatchObject([{ providerId }]);
   });
 
   it("stops a delete by the ID of another Machine's or another cluster's server", async () => {
@@ -121,10 +138,47 @@ describe("absence", () => {
     }
   });
 
-  it("is judged in the provider ID's project, though the Secret names another", async () => {
-    const { create, remove, classWith, servers } = await startRig();
+  it("is not judged in another project than the provider ID's", async () => {
+    const { create, remove, status, classWith, servers } = await startRig();
     const { providerId } = await create("m-1");
-    await remove("m-1", providerId, classWith({}, { "project-id": IMAGE.id }));
-    expect(servers()).toEqual([]);
+    for (const call of [remove, status]) {
+      await expect(call("m-1", providerId, classWith({}, { "project-id": OTHER_PROJECT_ID }))).rejects.toThrow(
+        "outside the Secret's project",
+      );
+    }
+    expect(servers()).toHaveLength(1);
+  });
+});
+
+describe("the existing volume that a class boots from", () => {
+  async function booted(deleteOnTermination?: boolean) {
+    const rig = await startRig();
+    const source = { type: "volume", id: addVolume(rig.simulator.cloud(), "golden").id };
+    const machineClass = rig.classWith({ bootVolume: { deleteOnTermination, source } });
+    const { providerId } = await rig.create("m-1", machineClass);
+    return { ...rig, remove: () => rig.remove("m-1", providerId, machineClass) };
+  }
+
+  it.each([
+    [undefined, 1],
+    [false, 1],
+    [true, 0],
+  ])("with deleteOnTermination %s leaves %i volumes", async (deleteOnTermination, volumes) => {
+    const { remove, simulator } = await booted(deleteOnTermination);
+    await remove();
+    expect(simulator.inventory()).toEqual({ ...NOTHING, volumes });
+  });
+
+  it("survives a server that upstream made, and that server stays while the key may not spare the volume", async () => {
+    const { remove, simulator, servers } = await booted();
+    servers()[0].bootVolume.deleteOnTermination = true;
+    simulator.intercept(({ method }, pass) =>
+      method === "PATCH" ? Response.json({ code: 403, msg: "Forbidden" }, { status: 403 }) : pass(),
+    );
+    await expect(remove()).rejects.toMatchObject({ code: "PermissionDenied" });
+    expect(servers()).toMatchObject([{ status: "ACTIVE" }]);
+    simulator.intercept(undefined);
+    await remove();
+    expect(simulator.inventory()).toEqual({ ...NOTHING, volumes: 1 });
   });
 });

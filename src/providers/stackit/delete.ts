@@ -1,31 +1,55 @@
-import { DriverError } from "../../driver/errors.js";
-import type { Deletion, MachineCall } from "../../driver/provider.js";
+import type { Deletion, DeletionReport, MachineCall } from "../../driver/provider.js";
 import { MINUTE } from "../../support/clock.js";
 import { poll } from "../../support/poll.js";
 import { allDone } from "../../support/signals.js";
 import type { Server } from "./api/answers.js";
-import { StackitError } from "./errors.js";
 import { type Project, serversOfMachine } from "./project.js";
+import { bootsFromExisting, deletesBootVolume } from "./spec.js";
+import { cascadingVolumes, removeBootVolume, spareVolumes } from "./volumes.js";
 
 const TIMEOUT_MS = 10 * MINUTE;
 
 export async function deleteMachine(project: Project, call: MachineCall): Promise<Deletion> {
   const servers = await serversOfMachine(project, call);
-  await allDone(servers.map((server) => removeServer(project, call, server)));
+  const reports = await allDone(servers.map((server) => removeServer(project, call, server, sparesBoot(project))));
   for (const [serverID, { machine }] of project.doomedVolumes) {
     if (machine !== machineKey(project, call) || (await project.iaas.getServer(serverID))) continue;
-    await removeBootVolume(project, call, serverID);
+    reports.push(await removeDoomedVolume(project, call, serverID));
   }
-  return { freedCapacity: servers.some(({ status }) => status !== "ERROR") };
+  return {
+    freedCapacity: servers.some(({ status }) => status !== "ERROR"),
+    parts: reports.flatMap(({ parts }) => parts),
+    warnings: reports.flatMap(({ warnings = [] }) => warnings),
+  };
+}
+
+export async function previewDeletion(project: Project, call: MachineCall): Promise<DeletionReport> {
+  const parts = (await serversOfMachine(project, call)).flatMap((server) => {
+    const id = sparesBoot(project) ? undefined : cascadingBootVolume(server);
+    return [{ kind: "server", id: server.id }, ...(id ? [{ kind: "volume", id }] : [])];
+  });
+  return { parts };
 }
 
 /** Returns when the server and the boot volume that goes with it are gone. The caller has proved that it is ours. */
-export async function removeServer(project: Project, call: MachineCall, server: Server): Promise<void> {
+export async function removeServer(
+  project: Project,
+  call: MachineCall,
+  server: Server,
+  spareBoot: boolean,
+): Promise<DeletionReport> {
   const { clock, iaas, paces, doomedVolumes } = project;
-  const noteBootVolume = ({ id, bootVolume }: Server): void => {
-    if (!bootVolume?.id || !bootVolume.deleteOnTermination) return;
-    doomedVolumes.set(id, { machine: machineKey(project, call), volumeID: bootVolume.id });
+  const noteBootVolume = (current: Server): void => {
+    const volumeID = cascadingBootVolume(current);
+    if (volumeID && !spareBoot) doomedVolumes.set(server.id, { machine: machineKey(project, call), volumeID });
   };
+  const warnings: string[] = [];
+  if (server.status !== "DELETING") {
+    // A server that is being built may not show its boot volume yet.
+    const bootID = server.bootVolume?.id ?? project.place.bootVolume?.source?.id;
+    const boot = spareBoot && server.bootVolume?.deleteOnTermination && bootID ? [bootID] : [];
+    await spareVolumes(project, server.id, [...boot, ...(await cascadingVolumes(project, server, warnings))]);
+  }
   noteBootVolume(server);
   call.progress(`deleting server ${server.id}`);
   await iaas.deleteServer(server.id);
@@ -36,31 +60,29 @@ export async function removeServer(project: Project, call: MachineCall, server: 
     if (current) noteBootVolume(current);
     return current ? undefined : true;
   });
-  await removeBootVolume(project, call, server.id);
+  const volume = await removeDoomedVolume(project, call, server.id);
+  return { parts: [{ kind: "server", id: server.id }, ...volume.parts], warnings: [...warnings, ...volume.warnings] };
 }
 
-/** STACKIT deletes the volume by itself. This waits for that, and steps in if it does not happen. */
-async function removeBootVolume(project: Project, call: MachineCall, serverID: string): Promise<void> {
-  const { clock, iaas, doomedVolumes } = project;
-  const id = doomedVolumes.get(serverID)?.volumeID;
-  if (!id) return;
-  try {
-    await poll({ clock, signal: call.signal, timeoutMs: TIMEOUT_MS, what: `boot volume ${id} to go` }, async () => {
-      const volume = await iaas.getVolume(id);
-      if (!volume) return true;
-      if (volume.status === "ERROR_DELETING") throw new DriverError("Internal", "STACKIT could not delete it");
-      if (volume.serverId && volume.serverId !== serverID) throw new DriverError("Internal", "another server has it");
-      if (["AVAILABLE", "ERROR"].includes(volume.status)) await iaas.deleteVolume(id);
-      return undefined;
-    });
-  } catch (caught) {
-    const { code, message } = DriverError.from(caught);
-    const refused = caught instanceof StackitError && caught.refused;
-    // Asking again would change none of these, and upstream's keys need no rights on volumes.
-    if (!refused && code !== "Internal" && code !== "DeadlineExceeded") throw caught;
-    call.log.warn({ volume: id }, `boot volume ${id} may have outlived its server: ${message}`);
-  }
-  doomedVolumes.delete(serverID);
+/** Upstream and format version 1 asked STACKIT to delete an existing boot volume, unless the class forbade it. */
+function sparesBoot({ place }: Project): boolean {
+  return bootsFromExisting(place) && !deletesBootVolume(place);
+}
+
+function cascadingBootVolume({ bootVolume }: Server): string | undefined {
+  return (bootVolume?.deleteOnTermination && bootVolume.id) || undefined;
+}
+
+async function removeDoomedVolume(
+  project: Project,
+  call: MachineCall,
+  serverID: string,
+): Promise<Required<DeletionReport>> {
+  const id = project.doomedVolumes.get(serverID)?.volumeID;
+  const warnings: string[] = [];
+  const parts = id ? await removeBootVolume(project, call, { serverID, id }, warnings) : [];
+  project.doomedVolumes.delete(serverID);
+  return { parts, warnings };
 }
 
 function machineKey({ iaas, place }: Project, { machine }: MachineCall): string {

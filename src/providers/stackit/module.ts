@@ -1,5 +1,6 @@
 import type { ClassInput, ProviderModule } from "../../driver/provider.js";
 import { type Fault, faultsOf, secretText } from "../../driver/validation.js";
+import { variablesUsed } from "./api/session.js";
 import { nameFaults } from "./ownership.js";
 import { createProvider } from "./provider.js";
 import { secretSchema } from "./secret.js";
@@ -17,5 +18,6 @@ export const stackitModule: ProviderModule = {
     ...faultsOf(secretSchema, secretText(secret), ["secret"]),
     ...nameFaults(machineClass.name, machineName),
   ],
+  variablesUsed,
   createProvider,
 };

@@ -3,12 +3,14 @@ import { DriverError } from "../../driver/errors.js";
 import type { ClassInput, MachineCall } from "../../driver/provider.js";
 import { type Fault, invalidInput } from "../../driver/validation.js";
 import type { Server } from "./api/answers.js";
-import { LABEL_VALUE, LABEL_VALUE_RULE, uuid } from "./spec.js";
+import { LABEL_VALUE, LABEL_VALUE_RULE, type Place, uuid } from "./spec.js";
 
 export const MACHINE_LABEL = "kubernetes.io/machine";
 export const CLASS_LABEL = "kubernetes.io/machineclass";
 /** Upstream's two labels do not tell apart two clusters of one project that use the same names. It ignores this one. */
 const NAMESPACE_LABEL = "kubernetes.io/machine-namespace";
+/** STACKIT's extension for Gardener gives it to every class. */
+const CLUSTER_LABEL = "kubernetes.io/cluster";
 
 export function ownerLabels({ machine, machineClass }: MachineCall): Record<string, string> {
   return {
@@ -25,33 +27,30 @@ export function nameFaults(className: string, machineName = ""): Fault[] {
     .map(([object]) => ({ path: [object, "name"], message: `must be ${LABEL_VALUE_RULE}, to fit a STACKIT label` }));
 }
 
-export function machineNameOf(server: Server): string {
-  return server.labels[MACHINE_LABEL] ?? server.name;
+export function belongsToClass(server: Server, call: ClassInput, place: Place): boolean {
+  return server.labels[CLASS_LABEL] === call.machineClass.name && !whyForeign(server, call, place);
 }
 
-export function belongsToClass(server: Server, call: ClassInput): boolean {
-  return server.labels[CLASS_LABEL] === call.machineClass.name && !ofAnotherCluster(server, call);
+/** For the server that the Machine's provider ID names. The ID vouches for the class, which a Machine can change. */
+export function requireOwned(server: Server, call: MachineCall, place: Place): void {
+  const { name } = call.machine;
+  const isLabelled = server.labels[MACHINE_LABEL] === name || server.labels[CLASS_LABEL] === call.machineClass.name;
+  const why =
+    whyForeign(server, call, place) ??
+    (isLabelled && server.name === name ? undefined : `its label ${MACHINE_LABEL} is not that name`);
+  if (why)
+    throw new DriverError("FailedPrecondition", `server ${server.id} was left alone, as it may not be ${name}: ${why}`);
 }
 
-/** A Machine can move to another class. The namespace label then proves the cluster; upstream's servers lack it. */
-export function belongsToMachine(server: Server, call: MachineCall): boolean {
-  const ofCluster = server.labels[NAMESPACE_LABEL] === call.machineClass.namespace || belongsToClass(server, call);
-  return ofCluster && machineNameOf(server) === call.machine.name;
-}
-
-/** For the server that the Machine's provider ID names: the ID vouches for the class, and the labels for the rest. */
-export function requireOwned(server: Server, call: MachineCall): void {
-  const named = server.labels[MACHINE_LABEL] === call.machine.name && !ofAnotherCluster(server, call);
-  if (named || belongsToMachine(server, call)) return;
-  throw new DriverError(
-    "FailedPrecondition",
-    `server ${server.id} is left alone, since its labels ${MACHINE_LABEL} and ${NAMESPACE_LABEL} ` +
-      `do not mark it as machine ${call.machine.name} of namespace ${call.machineClass.namespace}`,
-  );
-}
-
-function ofAnotherCluster({ labels }: Server, { machineClass }: ClassInput): boolean {
-  return (labels[NAMESPACE_LABEL] ?? machineClass.namespace) !== machineClass.namespace;
+/** A label that the server or the class lacks decides nothing. A copy has the labels under another name. */
+function whyForeign({ name, labels }: Server, { machineClass }: ClassInput, place: Place): string | undefined {
+  const wanted = {
+    [NAMESPACE_LABEL]: machineClass.namespace,
+    [CLUSTER_LABEL]: place.labels[CLUSTER_LABEL],
+    [MACHINE_LABEL]: name,
+  };
+  const [key] = Object.entries(wanted).find(([one, value]) => value != null && (labels[one] ?? value) !== value) ?? [];
+  return key && `it is named "${name}", and its label ${key} is "${labels[key]}"`;
 }
 
 export function formatProviderID(projectID: string, serverID: string): string {

@@ -1,6 +1,6 @@
 import type { ClassInput, MachineCall } from "../../driver/provider.js";
 import { ownerLabels } from "./ownership.js";
-import type { Spec } from "./spec.js";
+import { deletesBootVolume, type Spec } from "./spec.js";
 
 /** The body of the one request that makes server, boot volume and NIC. Most of the spec goes in as it is. */
 export function serverPayload(spec: Spec, call: MachineCall): { name: string } & Record<string, unknown> {
@@ -10,7 +10,11 @@ export function serverPayload(spec: Spec, call: MachineCall): { name: string } &
     name: call.machine.name,
     labels: { ...labels, ...ownerLabels(call) },
     // This always carries deleteOnTermination, which the API would take as false.
-    bootVolume: bootVolume && { ...bootVolume, size: bootVolume.size || undefined },
+    bootVolume: bootVolume && {
+      ...bootVolume,
+      size: bootVolume.size || undefined,
+      deleteOnTermination: deletesBootVolume(spec),
+    },
     userData: encodedUserData(spec, call) || undefined,
   };
 }

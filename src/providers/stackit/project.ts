@@ -7,7 +7,7 @@ import type { Pace } from "../../support/poll.js";
 import type { Server } from "./api/answers.js";
 import { Iaas } from "./api/iaas.js";
 import { Session } from "./api/session.js";
-import { belongsToMachine, CLASS_LABEL, MACHINE_LABEL, parseProviderID, requireOwned } from "./ownership.js";
+import { belongsToClass, CLASS_LABEL, MACHINE_LABEL, parseProviderID, requireOwned } from "./ownership.js";
 import type { ServiceAccountKey } from "./secret.js";
 import { LABEL_VALUE, type Place } from "./spec.js";
 
@@ -80,11 +80,13 @@ export async function listByLabel(iaas: Iaas, label: string, value: string): Pro
   return LABEL_VALUE.test(value) ? iaas.listServers(label, value) : [];
 }
 
-/** The servers under the Machine's name, running ones first, then the oldest. Names are not unique. */
-export async function serversByName({ iaas }: Project, call: MachineCall): Promise<Server[]> {
+/** The class's servers under the Machine's name, running ones first, then the oldest. Names are not unique. */
+export async function serversByName({ iaas, place }: Project, call: MachineCall): Promise<Server[]> {
   const rank = ({ status, createdAt, id }: Server): string => `${status === "ACTIVE" ? 0 : 1} ${createdAt} ${id}`;
   const servers = await listByLabel(iaas, MACHINE_LABEL, call.machine.name);
-  return servers.filter((server) => belongsToMachine(server, call)).sort((a, b) => (rank(a) < rank(b) ? -1 : 1));
+  return servers
+    .filter((server) => server.name === call.machine.name && belongsToClass(server, call, place))
+    .sort((a, b) => (rank(a) < rank(b) ? -1 : 1));
 }
 
 /** With a provider ID, only that server: the orphan collector passes a duplicate's ID under a live Machine's name. */
@@ -92,6 +94,6 @@ export async function serversOfMachine(project: Project, call: MachineCall): Pro
   if (!call.machine.providerID) return serversByName(project, call);
   const server = await project.iaas.getServer(parseProviderID(call.machine.providerID).serverID);
   if (!server) return [];
-  requireOwned(server, call);
+  requireOwned(server, call, project.place);
   return [server];
 }

@@ -1,9 +1,10 @@
+import { DriverError } from "../../driver/errors.js";
 import type { ClassCall, Provider, ProviderContext } from "../../driver/provider.js";
 import { fingerprint } from "../../support/fingerprint.js";
 import { createPool } from "../../support/pool.js";
 import { check } from "./check.js";
 import { createMachine } from "./create.js";
-import { deleteMachine } from "./delete.js";
+import { deleteMachine, previewDeletion } from "./delete.js";
 import { listMachines } from "./list.js";
 import { parseProviderID } from "./ownership.js";
 import { Account, type Project } from "./project.js";
@@ -18,14 +19,20 @@ export function createProvider(context: ProviderContext): Provider {
   function projectOf(call: ClassCall, providerID = ""): Project {
     const { projectID, key } = parseCredentials(call.secret);
     const account = accounts.get(fingerprint(key), () => new Account(context, key));
-    // A machine stays in its project, even if the Secret has moved on to another.
-    return account.project(providerID ? parseProviderID(providerID).projectID : projectID, parsePlace(call.spec), call);
+    if (providerID && parseProviderID(providerID).projectID !== projectID) {
+      throw new DriverError(
+        "FailedPrecondition",
+        `${providerID} was left alone: it lies outside the Secret's project, ${projectID}`,
+      );
+    }
+    return account.project(projectID, parsePlace(call.spec), call);
   }
 
   return {
     createMachine: async (call) => createMachine(projectOf(call), call),
     getMachineStatus: async (call) => getMachineStatus(projectOf(call, call.machine.providerID), call),
     deleteMachine: async (call) => deleteMachine(projectOf(call, call.machine.providerID), call),
+    previewDeletion: async (call) => previewDeletion(projectOf(call, call.machine.providerID), call),
     listMachines: async (call) => listMachines(projectOf(call), call),
     check: async (call) => check(projectOf(call), call),
     close: (): Promise<void> => accounts.close(),

@@ -31,7 +31,10 @@ const networking = z
 const bootVolume = z.strictObject({
   size: wholeNumber().min(0, "must not be negative").optional().describe("In GB."),
   performanceClass: z.string().nullish().describe("Such as `storage_premium_perf4`. Default: STACKIT's."),
-  deleteOnTermination: z.boolean().default(true).describe("Whether the volume is deleted with its server."),
+  deleteOnTermination: z
+    .boolean()
+    .optional()
+    .describe("Whether the volume is deleted with its server. Default: true, but false for an existing volume."),
   source: z
     .strictObject({
       type: z.enum(["image", "volume", "snapshot"]).describe("The kind of thing that `id` names."),
@@ -96,9 +99,29 @@ const placeSchema = z.object({
   region,
   networking: networking.catch({}),
   allowedAddresses: specSchema.shape.allowedAddresses.catch(undefined),
+  labels: z.record(z.string(), z.unknown()).catch({}),
+  bootVolume: z
+    .object({
+      deleteOnTermination: z.boolean().optional().catch(undefined),
+      source: z
+        .object({ type: z.string(), id: uuid.optional().catch(undefined) })
+        .optional()
+        .catch(undefined),
+    })
+    .optional()
+    .catch(undefined),
 });
 
 export type Place = z.output<typeof placeSchema>;
+
+/** Whether the class boots from a volume that was there before the server, and so is its user's. */
+export function bootsFromExisting({ bootVolume }: Pick<Place, "bootVolume">): boolean {
+  return bootVolume?.source?.type === "volume";
+}
+
+export function deletesBootVolume(spec: Pick<Place, "bootVolume">): boolean {
+  return spec.bootVolume?.deleteOnTermination ?? !bootsFromExisting(spec);
+}
 
 export function parseSpec(spec: Record<string, unknown>): Spec {
   return parseOrRefuse(specSchema, asGoDecodes(specSchema, spec), ["providerSpec"]);

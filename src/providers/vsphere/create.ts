@@ -8,13 +8,14 @@ import type { VCenter } from "./api/vcenter.js";
 import type { Vm } from "./api/vms.js";
 import { bootOf } from "./boot-config.js";
 import { afterClones, clone, extraConfigOf } from "./clone.js";
+import { completedMark } from "./disks.js";
 import { VimFault } from "./errors.js";
 import { inFolder } from "./names.js";
-import { machineOf, marksFor } from "./ownership.js";
+import { isOwned, marksFor } from "./ownership.js";
 import { type Plan, planFor } from "./plan.js";
-import { readSpec, type Spec } from "./spec.js";
+import { readScope, readSpec, type Spec } from "./spec.js";
 import { infoOf } from "./status.js";
-import { ensure, ensureByTask, settled, unreadable } from "./steps.js";
+import { ensure, ensureByTask, machineKey, settled, unreadable } from "./steps.js";
 import { diskGrowth, HARDWARE_VERSION, needsUpgrade } from "./template.js";
 import { type Delivery, deliveryFor } from "./user-data.js";
 
@@ -35,7 +36,11 @@ export async function createMachine(vcenter: VCenter, call: MachineCall): Promis
     await ensureAttributes(job, vm);
     if (vm.powerState === "poweredOff") await ensureUpgraded(job, vm);
     const done = (now: Vm | undefined): boolean => now?.powerState === "poweredOn";
-    await ensureByTask(vcenter, call, vm, { action: `power on ${vm.name}`, method: "PowerOnVM_Task", done });
+    await vcenter.unstarted.starting(
+      machineKey(call),
+      () => ensureByTask(vcenter, call, vm, { action: `power on ${vm.name}`, method: "PowerOnVM_Task", done }),
+      (caught) => caught instanceof VimFault && caught.code === "ResourceExhausted",
+    );
     return infoOf(job.spec, call, job.spec.waitForIP ? await withAddress(job, vm) : vm);
   } catch (caught) {
     if (VimFault.is(caught, "ManagedObjectNotFound")) throw removedMeanwhile(call);
@@ -46,7 +51,7 @@ export async function createMachine(vcenter: VCenter, call: MachineCall): Promis
 async function ensureVm(job: Job): Promise<Vm> {
   const { vcenter, call, spec } = job;
   const { machine, signal } = call;
-  const isOurs = (vm: Vm): boolean => machineOf(vm, spec.tags) === machine.name;
+  const isOurs = (vm: Vm): boolean => vm.name === machine.name && isOwned(vm, readScope(call));
 
   const vm = await inFolder(vcenter, spec, signal, async (folder) => {
     const existing = await settled(vcenter, await vcenter.vms.byName(folder.ref, machine.name, signal), signal);
@@ -60,7 +65,10 @@ async function ensureVm(job: Job): Promise<Vm> {
   if (!vm) throw removedMeanwhile(call);
   if (!vm.readable || vm.connectionState !== "connected") throw unreadable(vm);
   if (isOurs(vm)) return vm;
-  throw new DriverError("AlreadyExists", `a VM named ${vm.name} exists without this cluster's marks; it is left alone`);
+  throw new DriverError(
+    "AlreadyExists",
+    `a VM named ${vm.name} exists, and is a copy or lacks this cluster's marks; it is left alone`,
+  );
 }
 
 /** Finds every fault of the class that shows without a write. */
@@ -77,7 +85,7 @@ async function ensureConfigured(job: Job, vm: Vm): Promise<void> {
   const done = (now: Vm | undefined): boolean => now?.marks.configured === configured;
   if (done(vm)) return;
   const { extraConfig, vAppConfig, vAppConfigRemoved } = (await prepare(job)).delivery;
-  const marks = { ...marksFor(spec.tags, call.machine.name), configured };
+  const marks = { ...marksFor(readScope(call), call.machine.name), disks: completedMark(vm), configured };
   const config = {
     guestId: spec.guestId,
     // The CSI driver finds a volume in the guest by its disk's UUID.

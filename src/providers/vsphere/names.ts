@@ -4,7 +4,7 @@ import { type FieldPath, formatFault } from "../../driver/validation.js";
 import { type Entity, matching, suggestion } from "./api/inventory.js";
 import type { VCenter } from "./api/vcenter.js";
 import { VimFault } from "./errors.js";
-import type { Scope } from "./spec.js";
+import type { Place } from "./spec.js";
 
 /** For each field: what it names, the types that can be, and the datacenter's folder that holds them. */
 const FIELDS = {
@@ -58,14 +58,14 @@ export function findOne(tree: readonly Entity[], datacenter: Entity, field: Name
   return onlyOne(field, FIELDS[field][0], typed, findAll(tree, datacenter, field, typed), []);
 }
 
-export function folderIn(inventory: readonly Entity[], datacenter: Entity, { folder }: Scope): Entity {
+export function folderIn(inventory: readonly Entity[], datacenter: Entity, { folder }: Place): Entity {
   return findOne(inventory, datacenter, "folder", folder ?? `${datacenter.path}/vm`);
 }
 
 /** Runs `work` on the class's folder, and once more if an object that was looked up earlier has been replaced since. */
 export function inFolder<T>(
   vcenter: VCenter,
-  scope: Scope,
+  scope: Place,
   signal: AbortSignal,
   work: (folder: Entity) => Promise<T>,
 ): Promise<T> {

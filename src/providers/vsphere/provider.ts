@@ -4,7 +4,7 @@ import { createPool } from "../../support/pool.js";
 import { VCenter } from "./api/vcenter.js";
 import { check } from "./check.js";
 import { createMachine } from "./create.js";
-import { deleteMachine, releaseKept } from "./delete.js";
+import { deleteMachine, previewDeletion, releaseKept } from "./delete.js";
 import { listMachines } from "./list.js";
 import { readCredentials } from "./secret.js";
 import { getMachineStatus } from "./status.js";
@@ -21,6 +21,7 @@ export function createProvider(context: ProviderContext): Provider {
     createMachine: async (call) => createMachine(vcenterOf(call), call),
     getMachineStatus: async (call) => getMachineStatus(vcenterOf(call), call),
     deleteMachine: async (call) => deleteMachine(vcenterOf(call), call),
+    previewDeletion: async (call) => previewDeletion(vcenterOf(call), call),
     listMachines: async (call) => listMachines(vcenterOf(call), call),
     releaseKept: async (call) => releaseKept(vcenterOf(call), call),
     check: async (call) => check(vcenterOf(call), call),

@@ -1,10 +1,11 @@
 /** The providerSpec, which is upstream's. */
 import { z } from "zod";
+import type { ClassInput } from "../../driver/provider.js";
 import { ALWAYS, parseOrRefuse, wholeNumber } from "../../driver/validation.js";
 import { isRecord } from "../../support/json.js";
 import { MARK_PREFIX } from "./api/vms.js";
 import { isXmlText } from "./api/xml.js";
-import { ownerFaults } from "./ownership.js";
+import { type Owner, ownerFaults } from "./ownership.js";
 
 export const xmlText = z.string().refine(isXmlText, "must not hold control characters");
 const name = xmlText.min(1);
@@ -71,6 +72,7 @@ const scopeSchema = z.object({
   region: fields.shape.region,
   datacenter: fields.shape.datacenter,
   folder: fields.shape.folder,
+  templateVM: name.optional().catch(undefined),
   waitForIP: z.boolean().catch(false),
   tags: z.record(z.string(), z.unknown()).superRefine((value, context) => {
     for (const message of ownerFaults(value)) context.addIssue({ code: "custom", message });
@@ -78,14 +80,15 @@ const scopeSchema = z.object({
 });
 
 export type Spec = z.output<typeof specSchema>;
-export type Scope = Pick<Spec, "region" | "datacenter" | "folder" | "waitForIP"> & { tags: Record<string, unknown> };
+export type Place = Pick<Spec, "region" | "datacenter" | "folder" | "waitForIP">;
+export type Scope = Place & Owner & { templateVM?: string | undefined };
 
 export function readSpec(spec: Record<string, unknown>): Spec {
   return parseOrRefuse(specSchema, asUpstreamReads(spec), ["providerSpec"]);
 }
 
-export function readScope(spec: Record<string, unknown>): Scope {
-  return parseOrRefuse(scopeSchema, asUpstreamReads(spec), ["providerSpec"]);
+export function readScope({ spec, machineClass: { namespace } }: ClassInput): Scope {
+  return { ...parseOrRefuse(scopeSchema, asUpstreamReads(spec), ["providerSpec"]), namespace };
 }
 
 /** Go's decoder ignores the letter case of a field, and takes null and "" for unset. Existing classes rely on both. */

@@ -3,17 +3,17 @@ import type { VCenter } from "./api/vcenter.js";
 import type { Vm } from "./api/vms.js";
 import { findVm } from "./find.js";
 import { providerIdOf } from "./ownership.js";
-import { readScope, type Scope } from "./spec.js";
+import { type Place, readScope, type Scope } from "./spec.js";
 
 export async function getMachineStatus(vcenter: VCenter, call: MachineCall): Promise<MachineStatus> {
-  const scope = readScope(call.spec);
+  const scope = readScope(call);
   const vm = await findVm(vcenter, call, scope);
   if (!vm) return { state: "absent" };
   const reason = whyUnfinished(vm, scope, call);
   return reason ? { state: "unfinished", reason } : { state: "finished", ...infoOf(scope, call, vm) };
 }
 
-export function infoOf({ region }: Scope, { machine }: MachineCall, vm: Vm): MachineInfo {
+export function infoOf({ region }: Place, { machine }: MachineCall, vm: Vm): MachineInfo {
   const addresses = vm.ipAddress ? [{ type: "InternalIP", address: vm.ipAddress }] : [];
   return { providerID: providerIdOf(region, vm), nodeName: machine.name, addresses };
 }

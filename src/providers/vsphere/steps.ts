@@ -60,3 +60,8 @@ export function unreadable({ name, connectionState }: Vm): DriverError {
         `the VM ${name} is ${connectionState}, so vCenter cannot read or change it`,
       );
 }
+
+/** Stands for the Machine in this process's memory. */
+export function machineKey({ machine }: MachineCall): string {
+  return `${machine.namespace}/${machine.name}`;
+}

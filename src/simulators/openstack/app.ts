@@ -15,7 +15,7 @@ const MAX_URL_LENGTH = 8192;
 /** All five services on one origin, each under its own path. */
 export function createApp(cloud: Cloud): Handler {
   // Nova and Cinder answer with and without the project's ID after the version.
-  const projectSegment = new RegExp(`(?<=^/(?:compute/v2\\.1|volume/v3))/${cloud.project.id}`);
+  const projectSegment = /(?<=^\/(?:compute\/v2\.1|volume\/v3))\/[0-9a-f]{32}/;
   const app = new Hono({
     getPath: ({ url }) => new URL(url).pathname.replace(projectSegment, "").replace(/(?<=.)\/$/, ""),
   });

@@ -2,7 +2,7 @@ import { SECOND } from "../../support/clock.js";
 import { Timeline } from "../shared/timeline.js";
 import { createVolume } from "./cinder/volumes.js";
 import { issueToken } from "./keystone.js";
-import type { Cloud, Failure, QuotaName } from "./model.js";
+import type { Cloud, Failure, QuotaName, User } from "./model.js";
 import { createPort, deletePort } from "./neutron/ports.js";
 import { createServer } from "./nova/create.js";
 import { defaultSettings, type Seed } from "./seed.js";
@@ -48,7 +48,7 @@ export function createControls(cloud: Cloud, seed: Seed): Controls {
       cloud.servers.clear();
       cloud.volumes.clear();
     }),
-    token: (): string => issueToken(cloud).token,
+    token: (): string => issueToken(cloud, cloud.users[0] as User).token,
     pageSize: fromNow((pageSize) => Object.assign(settings, { pageSize })),
     softDelete: fromNow((state) => Object.assign(settings, { softDelete: state === "on" })),
     cellDown: fromNow((serverIds) => {
@@ -75,11 +75,16 @@ function addForeign(cloud: Cloud, seed: Seed, count: number): void {
     for (let index = 0; index < count; index++) {
       now = began;
       const name = `foreign-${cloud.serial}`;
-      const port = createPort(cloud, { name, network_id: seed.network.id });
+      const port = createPort(cloud, seed.project.id, { name, network_id: seed.network.id });
       port.tags = Object.keys(metadata);
-      const volume = createVolume(cloud, { name, size: 1, imageRef: seed.image.id, metadata: { ...metadata } });
+      const volume = createVolume(cloud, seed.project.id, {
+        name,
+        size: 1,
+        imageRef: seed.image.id,
+        metadata: { ...metadata },
+      });
       settle();
-      createServer(cloud, {
+      createServer(cloud, seed.project.id, {
         server: {
           name,
           flavorRef: seed.flavor.id,

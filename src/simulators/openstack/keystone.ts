@@ -30,25 +30,35 @@ const SERVICE_NAMES: Record<string, string> = {
 };
 const UNAUTHENTICATED = "The request you have made requires authentication.";
 
-export function issueToken(cloud: Cloud): { token: string; expiresAt: number } {
+export function issueToken(cloud: Cloud, user: User): { token: string; expiresAt: number } {
   const now = cloud.timeline.now();
-  for (const [token, expiresAt] of cloud.tokens) {
+  for (const [token, { expiresAt }] of cloud.tokens) {
     if (expiresAt > now) break;
     cloud.tokens.delete(token);
   }
   const token = `gAAAAA${randomBytes(48).toString("base64url")}`;
   const expiresAt = Math.floor((now + cloud.settings.tokenLifeMs) / SECOND) * SECOND;
-  cloud.tokens.set(token, expiresAt);
+  cloud.tokens.set(token, { user, expiresAt });
   return { token, expiresAt };
 }
 
 export function requireToken(cloud: Cloud): MiddlewareHandler {
   return async (c, next): Promise<void> => {
-    if ((cloud.tokens.get(c.req.header("x-auth-token") ?? "") ?? 0) <= cloud.timeline.now()) {
+    if ((cloud.tokens.get(c.req.header("x-auth-token") ?? "")?.expiresAt ?? 0) <= cloud.timeline.now()) {
       throw keystoneError(401, UNAUTHENTICATED, { "www-authenticate": `Keystone uri="${originOf(c)}/identity"` });
     }
     await next();
   };
+}
+
+export function callerOf(cloud: Cloud, c: Context): User {
+  return cloud.tokens.get(c.req.header("x-auth-token") ?? "")?.user ?? refuse(keystoneError(401, UNAUTHENTICATED));
+}
+
+/** Whether the caller may read or change, by its ID, what that project has. */
+export function mayReach(cloud: Cloud, c: Context, projectId: string | undefined): boolean {
+  const { project, isAdmin } = callerOf(cloud, c);
+  return isAdmin || project.id === projectId;
 }
 
 export function keystone(cloud: Cloud): Hono {
@@ -56,11 +66,12 @@ export function keystone(cloud: Cloud): Hono {
     .post("/auth/tokens", async (c) => {
       const { auth } = await bodyOf(c, Login, ({ path }) => missing(String(path.at(-1)), String(path.at(-2))));
       const byCredential = auth.identity.methods.includes("application_credential");
-      const { id, name, domain } = byCredential ? credentialUser(cloud, auth) : passwordUser(cloud, auth);
-      if (auth.scope && !isMeant(cloud.project, auth.scope.project, "project"))
-        throw keystoneError(401, UNAUTHENTICATED);
+      const user = byCredential ? credentialUser(cloud, auth) : passwordUser(cloud, auth);
+      const { id, name, domain, project } = user;
+      const role = user.isAdmin ? "admin" : "member";
+      if (auth.scope && !isMeant(project, auth.scope.project, "project")) throw keystoneError(401, UNAUTHENTICATED);
       const scoped = byCredential || auth.scope !== undefined;
-      const { token, expiresAt } = issueToken(cloud);
+      const { token, expiresAt } = issueToken(cloud, user);
       // No service accepts an unscoped token.
       if (!scoped) cloud.tokens.delete(token);
       const body = {
@@ -69,9 +80,9 @@ export function keystone(cloud: Cloud): Hono {
         issued_at: `${isoMicroseconds(cloud.timeline.now())}Z`,
         expires_at: `${isoMicroseconds(expiresAt)}Z`,
         ...(scoped && {
-          project: cloud.project,
-          roles: [{ id: "member", name: "member" }],
-          catalog: catalog(cloud, c),
+          project,
+          roles: [{ id: role, name: role }],
+          catalog: catalog(cloud, project, c),
         }),
       };
       return c.json({ token: body }, 201, { "x-subject-token": token });
@@ -125,7 +136,7 @@ function credentialUser(cloud: Cloud, { identity, scope }: Auth): User {
   return user || refuse(keystoneError(401, UNAUTHENTICATED));
 }
 
-function catalog({ project, region, settings }: Cloud, c: Context): object[] {
+function catalog({ region, settings }: Cloud, project: Named, c: Context): object[] {
   const offered = Object.entries(endpointsAt(originOf(c), project.id)).filter(([type]) => settings.services.has(type));
   return offered.map(([type, url]) => ({
     id: type,

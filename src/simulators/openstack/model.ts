@@ -1,4 +1,4 @@
-/** The state of one OpenStack project. Tests may read and change it, to set up what no member's request can. */
+/** The state of one OpenStack. Tests may read and change it, to set up what no member's request can. */
 import type { Timeline } from "../shared/timeline.js";
 
 export interface Named {
@@ -9,6 +9,13 @@ export interface Named {
 export interface User extends Named {
   domain: Named;
   password: string;
+  project: Project;
+  /** Has the role `admin`, which reaches beyond its project. */
+  isAdmin: boolean;
+}
+
+export interface Project extends Named {
+  domain: Named;
 }
 
 export interface ApplicationCredential extends Named {
@@ -49,6 +56,7 @@ export interface ServerGroup extends Named {
 
 /** As Neutron shows it. */
 export interface Port extends Named {
+  project_id: string;
   description: string;
   network_id: string;
   mac_address: string;
@@ -68,6 +76,7 @@ export interface Port extends Named {
 export interface Volume extends Named {
   /** Its place in the order of creation. */
   serial: number;
+  projectId: string;
   description: string | null;
   status: string;
   size: number;
@@ -77,6 +86,12 @@ export interface Volume extends Named {
   image: Image | undefined;
   bootable: boolean;
   createdAt: number;
+  updatedAt: number;
+  /** A guest has run on it. No answer of Cinder shows that. */
+  booted?: boolean;
+  hasSnapshot?: boolean;
+  /** The volume that it is a clone of. */
+  sourceId?: string;
   attachment?: { id: string; serverId: string; status: "reserved" | "attached" } | undefined;
 }
 
@@ -84,6 +99,8 @@ export interface Disk {
   /** Undefined until Nova has made the volume. */
   volumeId: string | undefined;
   deleteOnTermination: boolean;
+  /** `/dev/sda` is the root disk's. */
+  device: string;
   /** What Nova makes once it has found a host. */
   order?: { imageRef: string; size: number; volume_type: string | undefined };
 }
@@ -97,6 +114,7 @@ export interface Nic {
 
 export interface Server extends Named {
   serial: number;
+  projectId: string;
   status: "BUILD" | "ACTIVE" | "SHUTOFF" | "ERROR" | "SOFT_DELETED" | "DELETED";
   task: string | null;
   /** False for a server that was never scheduled, which lives in cell0. */
@@ -159,11 +177,11 @@ export interface Cloud {
   timeline: Timeline;
   settings: Settings;
   region: string;
-  project: Named & { domain: Named };
+  /** The member's. Its quotas count what any project has. */
+  project: Project;
   users: User[];
   credentials: ApplicationCredential[];
-  /** When each token expires. */
-  tokens: Map<string, number>;
+  tokens: Map<string, { user: User; expiresAt: number }>;
   zones: string[];
   volumeZones: string[];
   flavors: Flavor[];

@@ -10,6 +10,7 @@ export interface OpenStackEnv {
   domain: Named;
   project: Named;
   user: Named & { password: string };
+  admin: { name: string; password: string; project: string };
   applicationCredential: Named & { secret: string };
   image: Named;
   flavor: Named;
@@ -53,6 +54,7 @@ export function createSeed(): Seed {
     domain: { id: "default", name: "Default" },
     project: keystoneNamed("demo"),
     user: { ...keystoneNamed("demo"), password: "demo-secret" },
+    admin: { name: "admin", password: "admin-secret", project: "admin" },
     applicationCredential: { ...keystoneNamed("lab-cred"), secret: "cred-secret" },
     image: named("lab-image"),
     flavor: named("lab.small"),
@@ -89,12 +91,18 @@ export function defaultSettings(): Settings {
 export function createCloud(seed: Seed, timeline: Timeline): Cloud {
   const size = { vcpus: 1, ram: 512, disk: 10 };
   const network_id = seed.network.id;
+  const { admin, domain } = seed;
+  const project = { ...seed.project, domain };
+  const adminProject = { ...keystoneNamed(admin.project), domain };
   return {
     timeline,
     settings: defaultSettings(),
     region: seed.region,
-    project: { ...seed.project, domain: seed.domain },
-    users: [{ ...seed.user, domain: seed.domain }],
+    project,
+    users: [
+      { ...seed.user, domain, project, isAdmin: false },
+      { ...keystoneNamed(admin.name), password: admin.password, domain, project: adminProject, isAdmin: true },
+    ],
     credentials: [{ ...seed.applicationCredential, userId: seed.user.id }],
     tokens: new Map(),
     zones: [seed.availabilityZone],

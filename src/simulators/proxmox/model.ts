@@ -38,6 +38,10 @@ export interface Storage {
 }
 
 export interface Volume {
+  /** A guest has run on it. No answer shows that. */
+  booted?: boolean;
+  /** Its storage refuses to free it. */
+  busy?: boolean;
   serial: number;
   volid: string;
   /** Undefined on shared storage. */

@@ -27,6 +27,7 @@ export function start(call: Call): string {
       throw new Failure("start failed: QEMU exited with code 1");
     }
     guest.startedAt = cluster.timeline.now();
+    for (const { volid } of drivesIn(config)) Object.assign(cluster.volume(node.name, volid) ?? {}, { booted: true });
   }
   return power(call, "start", work);
 }
@@ -57,12 +58,13 @@ export function destroy(call: Call): string {
     if (guest.startedAt !== undefined) throw new Failure(`VM ${vmid} is running - destroy failed`);
     return guest;
   };
-  function* work(): Work {
+  function* work(log: string[]): Work {
     const guest = check();
     checkQuorum(cluster);
     checkLock(guest);
     yield cluster.durations.short;
-    freeDisks(cluster, guest);
+    for (const volid of freeDisks(cluster, guest))
+      log.push(`WARN: Could not remove disk '${volid}', check manually: it is busy`);
     for (const { volid } of unreferenced ? cluster.volumes : [])
       if (volid.includes(`:vm-${vmid}-`)) cluster.removeVolume(node, volid);
     guest.config = { lock: "destroyed" };
@@ -70,12 +72,15 @@ export function destroy(call: Call): string {
     cluster.guests.delete(vmid);
   }
   check();
-  return fork(call, "qmdestroy", vmid, () => holding(call, vmid, work()));
+  return fork(call, "qmdestroy", vmid, (log) => holding(call, vmid, work(log)));
 }
 
-/** A volume belongs to the VMID in its name, whichever VM it is attached to. */
-export function freeDisks(cluster: Cluster, { node, vmid, config }: Guest): void {
-  for (const { volid } of drivesIn(config)) if (volid.includes(`:vm-${vmid}-`)) cluster.removeVolume(node, volid);
+/** A volume belongs to the VMID in its name, whichever VM it is attached to. Returns those that it could not free. */
+export function freeDisks(cluster: Cluster, { node, vmid, config }: Guest): string[] {
+  const owned = drivesIn(config).flatMap(({ volid }) => (volid.includes(`:vm-${vmid}-`) ? volid : []));
+  const busy = owned.filter((volid) => cluster.volume(node, volid)?.busy);
+  for (const volid of owned) if (!busy.includes(volid)) cluster.removeVolume(node, volid);
+  return busy;
 }
 
 export function currentStatus(call: Call): object {

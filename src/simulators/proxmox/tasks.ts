@@ -77,13 +77,16 @@ export function* locked<T>(
 
 /** Newest first. The default source leaves out the tasks that are running. */
 export function listTasks(call: Call): object[] {
-  const { source, limit, since } = read(call, {
+  const { source, limit, since, vmid, typefilter } = read(call, {
     source: z.enum(["archive", "active", "all"]).default("archive"),
     limit: integer.default(DEFAULT_LIMIT),
     since: integer.default(0),
+    vmid: integer.optional(),
+    typefilter: z.string().optional(),
   });
   return [...call.cluster.tasks.values()]
     .filter(({ node, startedAt }) => node === call.node && startedAt >= since * 1000)
+    .filter(({ id, type }) => id === `${vmid ?? id}` && type === (typefilter ?? type))
     .filter(({ exitStatus }) => source === "all" || (source === "active") === !exitStatus)
     .reverse()
     .slice(0, limit)

@@ -2,10 +2,10 @@ import { randomUUID } from "node:crypto";
 import { Hono } from "hono";
 import type { Handler } from "../shared/host.js";
 import * as catalog from "./catalog.js";
-import { ApiError, type Cloud, found, type Server } from "./model.js";
+import { ApiError, type Cloud, found, type Server, type Volume } from "./model.js";
 import { quotaList } from "./quota.js";
-import { createServerBody, readBody, updateNicBody } from "./requests.js";
-import { createServer, deleteServer, deleteVolume, nicsOf } from "./servers.js";
+import { createServerBody, readBody, updateAttachmentBody, updateNicBody } from "./requests.js";
+import { attachmentOf, createServer, deleteServer, deleteVolume, nicsOf, volumesOf } from "./servers.js";
 import { grantToken, isAuthorized } from "./tokens.js";
 
 /** The token service and the IaaS API on one origin. */
@@ -19,9 +19,10 @@ export function createApp(cloud: Cloud): Handler {
   });
   app.get("/v2/keypairs", (c) => c.json({ items: [catalog.KEYPAIR] }));
   app.get(`/v2/regions/${catalog.REGION}/availability-zones`, (c) => c.json({ items: catalog.ZONES }));
-  app.route(`/v2/projects/${catalog.PROJECT_ID}/regions/${catalog.REGION}`, projectRoutes(cloud));
+  const projects = [catalog.PROJECT_ID, catalog.OTHER_PROJECT_ID];
+  for (const id of projects) app.route(`/v2/projects/${id}/regions/${catalog.REGION}`, projectRoutes(cloud, id));
   app.all("*", ({ req }) => {
-    const ofAnotherProject = req.path.startsWith("/v2/projects/") && !req.path.includes(catalog.PROJECT_ID);
+    const ofAnotherProject = req.path.startsWith("/v2/projects/") && !projects.some((id) => req.path.includes(id));
     throw new ApiError(404, ofAnotherProject ? "project not found" : "route not found");
   });
   app.onError((error, c) => {
@@ -31,19 +32,23 @@ export function createApp(cloud: Cloud): Handler {
   return (request: Request): Response | Promise<Response> => app.fetch(request);
 }
 
-function projectRoutes(cloud: Cloud): Hono {
+function projectRoutes(cloud: Cloud, projectId: string): Hono {
   const app = new Hono();
-  const serverOf = (id: string): Server => found(cloud.servers.get(id), "server");
+  const ofProject = (): Server[] => [...cloud.servers.values()].filter((server) => server.projectId === projectId);
+  const serverOf = (id: string): Server =>
+    found(
+      ofProject().find((server) => server.id === id),
+      "server",
+    );
+  const summary = (server: Server): object => serverView(cloud, server);
 
   app.get("/servers", (c) => {
     const pairs = parseSelector(c.req.query("label_selector"));
-    const servers = [...cloud.servers.values()].filter(({ labels }) =>
-      pairs.every(([key, value]) => labels[key] === value),
-    );
+    const servers = ofProject().filter(({ labels }) => pairs.every(([key, value]) => labels[key] === value));
     return c.json({ items: servers.map(summary) });
   });
   app.post("/servers", async (c) =>
-    c.json(summary(createServer(cloud, await readBody(c.req.raw, createServerBody))), 201),
+    c.json(summary(createServer(cloud, projectId, await readBody(c.req.raw, createServerBody))), 201),
   );
   app.get("/servers/:id", (c) => c.json(summary(serverOf(c.req.param("id")))));
   app.delete("/servers/:id", (c) => {
@@ -58,7 +63,25 @@ function projectRoutes(cloud: Cloud): Hono {
     return c.json(Object.assign(found(cloud.nics.get(c.req.param("id")), "nic"), update));
   });
 
-  app.get("/volumes/:id", (c) => c.json(found(cloud.volumes.get(c.req.param("id")), "volume")));
+  app.get("/servers/:id/volume-attachments", (c) => {
+    const server = serverOf(c.req.param("id"));
+    return c.json({ items: volumesOf(cloud, server).map((volume) => attachmentView(server, volume)) });
+  });
+  app.patch("/servers/:id/volume-attachments/:volume", async (c) => {
+    const update = await readBody(c.req.raw, updateAttachmentBody);
+    const server = serverOf(c.req.param("id"));
+    const volume = found(
+      volumesOf(cloud, server).find(({ id }) => id === c.req.param("volume")),
+      "volume",
+    );
+    Object.assign(attachmentOf(server, volume), update);
+    return c.json(attachmentView(server, volume));
+  });
+
+  app.get("/volumes/:id", (c) => {
+    const { deleteOnTermination: _, ...volume } = found(cloud.volumes.get(c.req.param("id")), "volume");
+    return c.json(volume);
+  });
   app.delete("/volumes/:id", (c) => {
     deleteVolume(cloud, found(cloud.volumes.get(c.req.param("id")), "volume"));
     return c.body(null, 204);
@@ -88,8 +111,14 @@ function projectRoutes(cloud: Cloud): Hono {
 }
 
 /** User data is shown only with `details=true`, which is not simulated. */
-function summary({ userData: _, ...server }: Server): Omit<Server, "userData"> {
-  return server;
+function serverView(cloud: Cloud, server: Server): object {
+  const { userData: _, projectId: __, ...shown } = server;
+  return { ...shown, volumes: volumesOf(cloud, server).map(({ id }) => id) };
+}
+
+function attachmentView(server: Server, volume: Volume): object {
+  const { deleteOnTermination = false } = attachmentOf(server, volume);
+  return { serverId: server.id, volumeId: volume.id, deleteOnTermination };
 }
 
 function parseSelector(selector: string | undefined): [string, string][] {

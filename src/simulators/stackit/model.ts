@@ -1,15 +1,17 @@
-/** The state of one simulated STACKIT project, in the shapes of the IaaS API v2. */
+/** The state of a simulated STACKIT, in the shapes of the IaaS API v2. */
 import type { KeyObject } from "node:crypto";
 import type { Timeline } from "../shared/timeline.js";
 
 export interface Server {
   id: string;
+  projectId: string;
   name: string;
   machineType: string;
   availabilityZone: string;
   status: string;
   errorMessage?: string;
   createdAt: string;
+  launchedAt?: string;
   labels: Record<string, string>;
   metadata?: Record<string, unknown> | undefined;
   keypairName?: string | undefined;
@@ -34,6 +36,8 @@ export interface Volume {
   size: number;
   status: string;
   serverId?: string | undefined;
+  /** Of an attachment other than the boot volume's. */
+  deleteOnTermination?: boolean;
 }
 
 export type QuotaName = "vcpu" | "ram" | "nics" | "volumes" | "gigabytes";

@@ -36,6 +36,8 @@ export const updateNicBody = z.object({
   allowedAddresses: z.array(z.union([z.cidrv4(), z.cidrv6(), z.ipv4(), z.ipv6()])).optional(),
 });
 
+export const updateAttachmentBody = z.object({ deleteOnTermination: z.boolean().optional() });
+
 export async function readBody<T>(request: Request, schema: z.ZodType<T>): Promise<T> {
   const result = schema.safeParse(parseJson(await request.text()));
   if (result.success) return result.data;

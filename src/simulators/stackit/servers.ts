@@ -11,7 +11,7 @@ const BOOT_MS = 2 * SECOND;
 const DELETE_MS = SECOND;
 const VOLUME_DELETE_MS = SECOND;
 
-export function createServer(cloud: Cloud, body: CreateServerBody): Server {
+export function createServer(cloud: Cloud, projectId: string, body: CreateServerBody): Server {
   const { name, machineType, imageId, keypairName, labels, metadata, userData, bootVolume } = body;
   const { nics, volumes } = admit(cloud, body);
   const server: Server = {
@@ -23,7 +23,7 @@ export function createServer(cloud: Cloud, body: CreateServerBody): Server {
       deleteOnTermination: bootVolume.deleteOnTermination,
       ...(bootVolume.source?.type === "volume" && { id: bootVolume.source.id }),
     },
-    ...{ name, machineType, imageId, keypairName, labels, metadata, userData },
+    ...{ projectId, name, machineType, imageId, keypairName, labels, metadata, userData },
   };
   cloud.servers.set(server.id, server);
   for (const nic of nics) nic.device = server.id;
@@ -84,7 +84,8 @@ function equip(cloud: Cloud, server: Server, { networking, bootVolume }: CreateS
     server.bootVolume.id = attach(addVolume(cloud, server.name, bootVolume?.size), server).id;
   }
   cloud.timeline.after(BOOT_MS, () => {
-    if (server.status === "CREATING") server.status = "ACTIVE";
+    if (server.status === "CREATING")
+      Object.assign(server, { status: "ACTIVE", launchedAt: new Date(cloud.timeline.now()).toISOString() });
   });
 }
 
@@ -99,8 +100,8 @@ export function deleteServer(cloud: Cloud, server: Server): void {
     }
     for (const volume of volumesOf(cloud, server)) {
       Object.assign(volume, { serverId: undefined, status: "AVAILABLE" });
-      const goesWithServer = volume.id === server.bootVolume?.id && server.bootVolume.deleteOnTermination;
-      if (goesWithServer && cloud.bootVolumeFate !== "forgotten") deleteVolume(cloud, volume);
+      if (attachmentOf(server, volume).deleteOnTermination && cloud.bootVolumeFate !== "forgotten")
+        deleteVolume(cloud, volume);
     }
   });
 }
@@ -137,6 +138,11 @@ export function nicsOf({ nics }: Cloud, server: Server): Nic[] {
   return [...nics.values()].filter(({ device }) => device === server.id);
 }
 
-function volumesOf({ volumes }: Cloud, server: Server): Volume[] {
+/** What holds the volume's `deleteOnTermination`. */
+export function attachmentOf({ bootVolume }: Server, volume: Volume): { deleteOnTermination?: boolean } {
+  return volume.id === bootVolume?.id ? bootVolume : volume;
+}
+
+export function volumesOf({ volumes }: Cloud, server: Server): Volume[] {
   return [...volumes.values()].filter(({ serverId }) => serverId === server.id);
 }

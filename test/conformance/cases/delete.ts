@@ -47,6 +47,26 @@ export const deleteCases: Case[] = [
     },
   },
   {
+    title: "a preview writes nothing and names what a delete then reports as gone, and a second delete finds nothing",
+    async run(rig) {
+      const { calls } = rig;
+      const { name, parts } = await rig.machine();
+      const writes = rig.record();
+      const { report } = await calls.preview(name, { orphan: true });
+      expect(writes("write")).toEqual([]);
+      expect(await rig.resources()).toEqual(parts);
+      expect(report?.parts.length).toBeGreaterThan(0);
+      expect(report?.parts.filter(({ stays }) => stays)).toEqual([]);
+
+      // Where a delete takes several calls, the last one finds that the earlier ones' work is done.
+      const deleted = await calls.delete(name, { orphan: true });
+      if (rig.has("blockingCalls")) expect(deleted).toEqual({ report });
+      for (const call of [calls.preview, calls.delete]) {
+        expect(await call.call(calls, name, { orphan: true })).toEqual({ report: { parts: [], warnings: [] } });
+      }
+    },
+  },
+  {
     title: "it fails while the cloud refuses to delete",
     async run(rig) {
       const { name, providerID, server } = await rig.machine();

@@ -5,11 +5,16 @@ import { afterEachKill } from "../faults.js";
 
 export const ownershipCases: Case[] = [
   {
-    title: "killed after any write, what was made carries its marks, so the orphan collector finds it all",
+    title: "killed after any write, what was made carries its marks, so it is swept, or is a volume that is reported",
     run: (rig) =>
       afterEachKill(rig, async (name, moment) => {
         await rig.settle();
         await rig.calls.sweep();
+        const left = await rig.resources(name);
+        const reported = left.map(({ id }) => expect.stringContaining(`volume ${id}`));
+        expect(await rig.calls.unproven(), moment).toEqual(reported);
+        // The next round's list must be empty again.
+        if (left.length > 0) await rig.calls.delete(name, { orphan: true });
         expect(await rig.resources(name), moment).toEqual([]);
       }),
   },

@@ -1,6 +1,6 @@
 /** A site whose classes point at the OpenStack lab. */
 import { classFor, withSpec } from "../../conformance/openstack-machines.js";
-import type { Lab, LabEnv } from "../../lab/openstack.js";
+import type { Lab } from "../../lab/openstack.js";
 import { type Inventory, OpenStackApi } from "../../lab/openstack-api.js";
 import { USER_DATA } from "./machines.js";
 import type { Site } from "./site.js";
@@ -47,7 +47,7 @@ export class OpenStackSite {
 
   /** Nova shows it to administrators only. */
   async userData(serverID: string): Promise<string> {
-    const env = this.#lab.env as LabEnv & { admin: { name: string; password: string; project: string } };
+    const { env } = this.#lab;
     const admin = new OpenStackApi({ ...env, user: env.admin, project: { name: env.admin.project } });
     const { server } = await admin.call("compute", "GET", `/servers/${serverID}`);
     return atob(server["OS-EXT-SRV-ATTR:user_data"]);

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
 
+	"github.com/google/uuid"
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/session"
+	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
 )
 
@@ -18,7 +20,10 @@ type command struct {
 	Names      []string
 	Attributes map[string]string
 	Options    map[string]string
+	Folder     string
 	FirstClass bool
+	Inside     bool
+	On         bool
 	Bytes      int64
 }
 
@@ -38,7 +43,23 @@ func (vc *vcenter) serveControl(w http.ResponseWriter, r *http.Request) {
 	case "plant":
 		vc.plant(args.Names, args.Attributes, options)
 	case "attach":
-		vc.attach(vm, args.FirstClass)
+		vc.attach(vm, args.FirstClass, args.Inside)
+	case "detach":
+		disks := disksOf(get(vm.Device(vc.ctx)))
+		must(vm.RemoveDevice(vc.ctx, true, disks[len(disks)-1]))
+	case "move-root":
+		vc.moveRoot(vm)
+	case "add-disk":
+		vc.addTemplateDisk(args.Name)
+	case "copy":
+		vc.replicate(vm, args.Folder, args.Name)
+	case "move":
+		vc.wait(vc.folder(args.Folder).MoveInto(vc.ctx, []types.ManagedObjectReference{vm.Reference()}))
+	case "power":
+		vc.wait(map[bool]func(context.Context) (*object.Task, error){true: vm.PowerOn, false: vm.PowerOff}[args.On](vc.ctx))
+	case "add-datacenter":
+		datacenter := get(object.NewRootFolder(vc.client).CreateDatacenter(vc.ctx, args.Name))
+		get(get(datacenter.Folders(vc.ctx)).VmFolder.CreateFolder(vc.ctx, "gardener"))
 	case "options":
 		vc.wait(vm.Reconfigure(vc.ctx, types.VirtualMachineConfigSpec{ExtraConfig: options}))
 	case "rename":
@@ -68,9 +89,8 @@ func (vc *vcenter) plant(names []string, attributes map[string]string, options [
 			get(fields.Add(vc.ctx, name, "VirtualMachine", nil, nil))
 		}
 	}
-	finder := vc.finder()
-	folder := get(finder.Folder(vc.ctx, "/DC0/vm/gardener"))
-	pool := get(finder.ResourcePool(vc.ctx, "/DC0/host/DC0_C0/Resources"))
+	folder := vc.folder("gardener")
+	pool := get(vc.finder().ResourcePool(vc.ctx, "/DC0/host/DC0_C0/Resources"))
 	for _, name := range names {
 		files := &types.VirtualMachineFileInfo{VmPathName: "[LocalDS_0]"}
 		spec := types.VirtualMachineConfigSpec{Name: name, Files: files, ExtraConfig: options}
@@ -82,21 +102,22 @@ func (vc *vcenter) plant(names []string, attributes map[string]string, options [
 	}
 }
 
-// attach adds a volume as the CSI driver does, with a first-class disk, or as the in-tree plug-in did.
-func (vc *vcenter) attach(vm *object.VirtualMachine, firstClass bool) {
-	devices := get(vm.Device(vc.ctx))
-	datastore := get(vc.finder().Datastore(vc.ctx, "LocalDS_0"))
-	name := fmt.Sprintf("volume-%s-%d", vm.Reference().Value, len(devices))
-	file := datastore.Path(name + ".vmdk")
-	disk := devices.CreateDisk(get(devices.FindDiskController("")), datastore.Reference(), file)
-	disk.CapacityInKB = 1024
-	if firstClass {
-		disk.VDiskId = &types.ID{Id: name}
+// replicate makes what a backup tool restores. Only the instance UUID is new, since vCenter keeps that unique.
+func (vc *vcenter) replicate(vm *object.VirtualMachine, folder, name string) {
+	var original mo.VirtualMachine
+	must(vm.Properties(vc.ctx, vm.Reference(), []string{"config", "customValue"}, &original))
+	config := &types.VirtualMachineConfigSpec{Uuid: original.Config.Uuid, ExtraConfig: original.Config.ExtraConfig}
+	// The simulator puts a clone's files into the directory of its name, which a renamed original still has.
+	made := vc.wait(vm.Clone(vc.ctx, vc.folder(folder), uuid.NewString(), types.VirtualMachineCloneSpec{Config: config}))
+	replica := object.NewVirtualMachine(vc.client, made.(types.ManagedObjectReference))
+	vc.wait(replica.Rename(vc.ctx, name))
+	for _, value := range original.CustomValue {
+		value := value.(*types.CustomFieldStringValue)
+		must(get(object.GetCustomFieldsManager(vc.client)).Set(vc.ctx, replica.Reference(), value.Key, value.Value))
 	}
-	change := get(object.VirtualDeviceList{disk}.ConfigSpec(types.VirtualDeviceConfigSpecOperationAdd))
-	vc.wait(vm.Reconfigure(vc.ctx, types.VirtualMachineConfigSpec{DeviceChange: change}))
+	vc.wait(replica.PowerOn(vc.ctx))
+}
 
-	vc.mutex.Lock()
-	defer vc.mutex.Unlock()
-	vc.volumes = append(vc.volumes, file)
+func (vc *vcenter) folder(name string) *object.Folder {
+	return get(vc.finder().Folder(vc.ctx, "/DC0/vm/"+name))
 }

@@ -59,7 +59,7 @@ func (vc *vcenter) copyOf(source, folder, name string) *object.VirtualMachine {
 	pool := get(finder.ResourcePool(vc.ctx, "/DC0/host/DC0_C0/Resources")).Reference()
 	spec := types.VirtualMachineCloneSpec{Location: types.VirtualMachineRelocateSpec{Pool: &pool}}
 	vm := get(finder.VirtualMachine(vc.ctx, source))
-	made := vc.wait(vm.Clone(vc.ctx, get(finder.Folder(vc.ctx, "/DC0/vm/"+folder)), name, spec))
+	made := vc.wait(vm.Clone(vc.ctx, vc.folder(folder), name, spec))
 	return object.NewVirtualMachine(vc.client, made.(types.ManagedObjectReference))
 }
 

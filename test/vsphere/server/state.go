@@ -3,8 +3,6 @@ package main
 import (
 	"maps"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/property"
@@ -92,10 +90,8 @@ func (vc *vcenter) nameOf(ref *types.ManagedObjectReference) string {
 	return vc.service.Context.Map.Get(*ref).(mo.Entity).Entity().Name
 }
 
-// exists looks at the directory in which the simulator keeps the files of LocalDS_0.
 func (vc *vcenter) exists(file string) bool {
-	datastore := vc.datastore("LocalDS_0")
-	_, err := os.Stat(filepath.Join(datastore.Summary.Url, strings.TrimPrefix(file, "[LocalDS_0] ")))
+	_, err := os.Stat(vc.pathOf(file))
 	return err == nil
 }
 

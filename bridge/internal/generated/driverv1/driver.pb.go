@@ -603,7 +603,9 @@ func (x *DeleteMachineRequest) GetSecret() *Secret {
 }
 
 type DeleteMachineResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Optional for a driver.
+	Report        *DeletionReport `protobuf:"bytes,1,opt,name=report,proto3" json:"report,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -638,6 +640,233 @@ func (*DeleteMachineResponse) Descriptor() ([]byte, []int) {
 	return file_mcm_driver_v1_driver_proto_rawDescGZIP(), []int{9}
 }
 
+func (x *DeleteMachineResponse) GetReport() *DeletionReport {
+	if x != nil {
+		return x.Report
+	}
+	return nil
+}
+
+type PreviewDeleteMachineRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Machine       *Machine               `protobuf:"bytes,1,opt,name=machine,proto3" json:"machine,omitempty"`
+	MachineClass  *MachineClass          `protobuf:"bytes,2,opt,name=machine_class,json=machineClass,proto3" json:"machine_class,omitempty"`
+	Secret        *Secret                `protobuf:"bytes,3,opt,name=secret,proto3" json:"secret,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PreviewDeleteMachineRequest) Reset() {
+	*x = PreviewDeleteMachineRequest{}
+	mi := &file_mcm_driver_v1_driver_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreviewDeleteMachineRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreviewDeleteMachineRequest) ProtoMessage() {}
+
+func (x *PreviewDeleteMachineRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_mcm_driver_v1_driver_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreviewDeleteMachineRequest.ProtoReflect.Descriptor instead.
+func (*PreviewDeleteMachineRequest) Descriptor() ([]byte, []int) {
+	return file_mcm_driver_v1_driver_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *PreviewDeleteMachineRequest) GetMachine() *Machine {
+	if x != nil {
+		return x.Machine
+	}
+	return nil
+}
+
+func (x *PreviewDeleteMachineRequest) GetMachineClass() *MachineClass {
+	if x != nil {
+		return x.MachineClass
+	}
+	return nil
+}
+
+func (x *PreviewDeleteMachineRequest) GetSecret() *Secret {
+	if x != nil {
+		return x.Secret
+	}
+	return nil
+}
+
+type PreviewDeleteMachineResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Report        *DeletionReport        `protobuf:"bytes,1,opt,name=report,proto3" json:"report,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PreviewDeleteMachineResponse) Reset() {
+	*x = PreviewDeleteMachineResponse{}
+	mi := &file_mcm_driver_v1_driver_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreviewDeleteMachineResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreviewDeleteMachineResponse) ProtoMessage() {}
+
+func (x *PreviewDeleteMachineResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_mcm_driver_v1_driver_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreviewDeleteMachineResponse.ProtoReflect.Descriptor instead.
+func (*PreviewDeleteMachineResponse) Descriptor() ([]byte, []int) {
+	return file_mcm_driver_v1_driver_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *PreviewDeleteMachineResponse) GetReport() *DeletionReport {
+	if x != nil {
+		return x.Report
+	}
+	return nil
+}
+
+type DeletionReport struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What the call found of the machine. Empty if there was nothing.
+	Parts         []*Part  `protobuf:"bytes,1,rep,name=parts,proto3" json:"parts,omitempty"`
+	Warnings      []string `protobuf:"bytes,2,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeletionReport) Reset() {
+	*x = DeletionReport{}
+	mi := &file_mcm_driver_v1_driver_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeletionReport) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeletionReport) ProtoMessage() {}
+
+func (x *DeletionReport) ProtoReflect() protoreflect.Message {
+	mi := &file_mcm_driver_v1_driver_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeletionReport.ProtoReflect.Descriptor instead.
+func (*DeletionReport) Descriptor() ([]byte, []int) {
+	return file_mcm_driver_v1_driver_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *DeletionReport) GetParts() []*Part {
+	if x != nil {
+		return x.Parts
+	}
+	return nil
+}
+
+func (x *DeletionReport) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+// One thing that a Machine has in the cloud.
+type Part struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Such as "server" or "volume".
+	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	Id   string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	// Why it stays. Empty if it goes.
+	Stays         string `protobuf:"bytes,3,opt,name=stays,proto3" json:"stays,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Part) Reset() {
+	*x = Part{}
+	mi := &file_mcm_driver_v1_driver_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Part) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Part) ProtoMessage() {}
+
+func (x *Part) ProtoReflect() protoreflect.Message {
+	mi := &file_mcm_driver_v1_driver_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Part.ProtoReflect.Descriptor instead.
+func (*Part) Descriptor() ([]byte, []int) {
+	return file_mcm_driver_v1_driver_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Part) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Part) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Part) GetStays() string {
+	if x != nil {
+		return x.Stays
+	}
+	return ""
+}
+
 type GetMachineStatusRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Machine       *Machine               `protobuf:"bytes,1,opt,name=machine,proto3" json:"machine,omitempty"`
@@ -649,7 +878,7 @@ type GetMachineStatusRequest struct {
 
 func (x *GetMachineStatusRequest) Reset() {
 	*x = GetMachineStatusRequest{}
-	mi := &file_mcm_driver_v1_driver_proto_msgTypes[10]
+	mi := &file_mcm_driver_v1_driver_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -661,7 +890,7 @@ func (x *GetMachineStatusRequest) String() string {
 func (*GetMachineStatusRequest) ProtoMessage() {}
 
 func (x *GetMachineStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mcm_driver_v1_driver_proto_msgTypes[10]
+	mi := &file_mcm_driver_v1_driver_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -674,7 +903,7 @@ func (x *GetMachineStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineStatusRequest.ProtoReflect.Descriptor instead.
 func (*GetMachineStatusRequest) Descriptor() ([]byte, []int) {
-	return file_mcm_driver_v1_driver_proto_rawDescGZIP(), []int{10}
+	return file_mcm_driver_v1_driver_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GetMachineStatusRequest) GetMachine() *Machine {
@@ -709,7 +938,7 @@ type GetMachineStatusResponse struct {
 
 func (x *GetMachineStatusResponse) Reset() {
 	*x = GetMachineStatusResponse{}
-	mi := &file_mcm_driver_v1_driver_proto_msgTypes[11]
+	mi := &file_mcm_driver_v1_driver_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -721,7 +950,7 @@ func (x *GetMachineStatusResponse) String() string {
 func (*GetMachineStatusResponse) ProtoMessage() {}
 
 func (x *GetMachineStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_mcm_driver_v1_driver_proto_msgTypes[11]
+	mi := &file_mcm_driver_v1_driver_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -734,7 +963,7 @@ func (x *GetMachineStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMachineStatusResponse.ProtoReflect.Descriptor instead.
 func (*GetMachineStatusResponse) Descriptor() ([]byte, []int) {
-	return file_mcm_driver_v1_driver_proto_rawDescGZIP(), []int{11}
+	return file_mcm_driver_v1_driver_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetMachineStatusResponse) GetProviderId() string {
@@ -768,7 +997,7 @@ type ListMachinesRequest struct {
 
 func (x *ListMachinesRequest) Reset() {
 	*x = ListMachinesRequest{}
-	mi := &file_mcm_driver_v1_driver_proto_msgTypes[12]
+	mi := &file_mcm_driver_v1_driver_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -780,7 +1009,7 @@ func (x *ListMachinesRequest) String() string {
 func (*ListMachinesRequest) ProtoMessage() {}
 
 func (x *ListMachinesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mcm_driver_v1_driver_proto_msgTypes[12]
+	mi := &file_mcm_driver_v1_driver_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -793,7 +1022,7 @@ func (x *ListMachinesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMachinesRequest.ProtoReflect.Descriptor instead.
 func (*ListMachinesRequest) Descriptor() ([]byte, []int) {
-	return file_mcm_driver_v1_driver_proto_rawDescGZIP(), []int{12}
+	return file_mcm_driver_v1_driver_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ListMachinesRequest) GetMachineClass() *MachineClass {
@@ -811,15 +1040,17 @@ func (x *ListMachinesRequest) GetSecret() *Secret {
 }
 
 type ListMachinesResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Machines      []*ListedMachine       `protobuf:"bytes,1,rep,name=machines,proto3" json:"machines,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Machines []*ListedMachine       `protobuf:"bytes,1,rep,name=machines,proto3" json:"machines,omitempty"`
+	// One for each part that has no server, and is left out for want of proof.
+	Warnings      []string `protobuf:"bytes,2,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListMachinesResponse) Reset() {
 	*x = ListMachinesResponse{}
-	mi := &file_mcm_driver_v1_driver_proto_msgTypes[13]
+	mi := &file_mcm_driver_v1_driver_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -831,7 +1062,7 @@ func (x *ListMachinesResponse) String() string {
 func (*ListMachinesResponse) ProtoMessage() {}
 
 func (x *ListMachinesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_mcm_driver_v1_driver_proto_msgTypes[13]
+	mi := &file_mcm_driver_v1_driver_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -844,12 +1075,19 @@ func (x *ListMachinesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMachinesResponse.ProtoReflect.Descriptor instead.
 func (*ListMachinesResponse) Descriptor() ([]byte, []int) {
-	return file_mcm_driver_v1_driver_proto_rawDescGZIP(), []int{13}
+	return file_mcm_driver_v1_driver_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListMachinesResponse) GetMachines() []*ListedMachine {
 	if x != nil {
 		return x.Machines
+	}
+	return nil
+}
+
+func (x *ListMachinesResponse) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
 	}
 	return nil
 }
@@ -867,7 +1105,7 @@ type ListedMachine struct {
 
 func (x *ListedMachine) Reset() {
 	*x = ListedMachine{}
-	mi := &file_mcm_driver_v1_driver_proto_msgTypes[14]
+	mi := &file_mcm_driver_v1_driver_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -879,7 +1117,7 @@ func (x *ListedMachine) String() string {
 func (*ListedMachine) ProtoMessage() {}
 
 func (x *ListedMachine) ProtoReflect() protoreflect.Message {
-	mi := &file_mcm_driver_v1_driver_proto_msgTypes[14]
+	mi := &file_mcm_driver_v1_driver_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -892,7 +1130,7 @@ func (x *ListedMachine) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListedMachine.ProtoReflect.Descriptor instead.
 func (*ListedMachine) Descriptor() ([]byte, []int) {
-	return file_mcm_driver_v1_driver_proto_rawDescGZIP(), []int{14}
+	return file_mcm_driver_v1_driver_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListedMachine) GetProviderId() string {
@@ -926,7 +1164,7 @@ type GetVolumeIDsRequest struct {
 
 func (x *GetVolumeIDsRequest) Reset() {
 	*x = GetVolumeIDsRequest{}
-	mi := &file_mcm_driver_v1_driver_proto_msgTypes[15]
+	mi := &file_mcm_driver_v1_driver_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -938,7 +1176,7 @@ func (x *GetVolumeIDsRequest) String() string {
 func (*GetVolumeIDsRequest) ProtoMessage() {}
 
 func (x *GetVolumeIDsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mcm_driver_v1_driver_proto_msgTypes[15]
+	mi := &file_mcm_driver_v1_driver_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -951,7 +1189,7 @@ func (x *GetVolumeIDsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetVolumeIDsRequest.ProtoReflect.Descriptor instead.
 func (*GetVolumeIDsRequest) Descriptor() ([]byte, []int) {
-	return file_mcm_driver_v1_driver_proto_rawDescGZIP(), []int{15}
+	return file_mcm_driver_v1_driver_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetVolumeIDsRequest) GetPvSpecs() [][]byte {
@@ -970,7 +1208,7 @@ type GetVolumeIDsResponse struct {
 
 func (x *GetVolumeIDsResponse) Reset() {
 	*x = GetVolumeIDsResponse{}
-	mi := &file_mcm_driver_v1_driver_proto_msgTypes[16]
+	mi := &file_mcm_driver_v1_driver_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -982,7 +1220,7 @@ func (x *GetVolumeIDsResponse) String() string {
 func (*GetVolumeIDsResponse) ProtoMessage() {}
 
 func (x *GetVolumeIDsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_mcm_driver_v1_driver_proto_msgTypes[16]
+	mi := &file_mcm_driver_v1_driver_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -995,7 +1233,7 @@ func (x *GetVolumeIDsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetVolumeIDsResponse.ProtoReflect.Descriptor instead.
 func (*GetVolumeIDsResponse) Descriptor() ([]byte, []int) {
-	return file_mcm_driver_v1_driver_proto_rawDescGZIP(), []int{16}
+	return file_mcm_driver_v1_driver_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetVolumeIDsResponse) GetVolumeIds() []string {
@@ -1060,8 +1298,22 @@ const file_mcm_driver_v1_driver_proto_rawDesc = "" +
 	"\x14DeleteMachineRequest\x120\n" +
 	"\amachine\x18\x01 \x01(\v2\x16.mcm.driver.v1.MachineR\amachine\x12@\n" +
 	"\rmachine_class\x18\x02 \x01(\v2\x1b.mcm.driver.v1.MachineClassR\fmachineClass\x12-\n" +
-	"\x06secret\x18\x03 \x01(\v2\x15.mcm.driver.v1.SecretR\x06secret\"\x17\n" +
-	"\x15DeleteMachineResponse\"\xbc\x01\n" +
+	"\x06secret\x18\x03 \x01(\v2\x15.mcm.driver.v1.SecretR\x06secret\"N\n" +
+	"\x15DeleteMachineResponse\x125\n" +
+	"\x06report\x18\x01 \x01(\v2\x1d.mcm.driver.v1.DeletionReportR\x06report\"\xc0\x01\n" +
+	"\x1bPreviewDeleteMachineRequest\x120\n" +
+	"\amachine\x18\x01 \x01(\v2\x16.mcm.driver.v1.MachineR\amachine\x12@\n" +
+	"\rmachine_class\x18\x02 \x01(\v2\x1b.mcm.driver.v1.MachineClassR\fmachineClass\x12-\n" +
+	"\x06secret\x18\x03 \x01(\v2\x15.mcm.driver.v1.SecretR\x06secret\"U\n" +
+	"\x1cPreviewDeleteMachineResponse\x125\n" +
+	"\x06report\x18\x01 \x01(\v2\x1d.mcm.driver.v1.DeletionReportR\x06report\"W\n" +
+	"\x0eDeletionReport\x12)\n" +
+	"\x05parts\x18\x01 \x03(\v2\x13.mcm.driver.v1.PartR\x05parts\x12\x1a\n" +
+	"\bwarnings\x18\x02 \x03(\tR\bwarnings\"@\n" +
+	"\x04Part\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\x12\x14\n" +
+	"\x05stays\x18\x03 \x01(\tR\x05stays\"\xbc\x01\n" +
 	"\x17GetMachineStatusRequest\x120\n" +
 	"\amachine\x18\x01 \x01(\v2\x16.mcm.driver.v1.MachineR\amachine\x12@\n" +
 	"\rmachine_class\x18\x02 \x01(\v2\x1b.mcm.driver.v1.MachineClassR\fmachineClass\x12-\n" +
@@ -1073,9 +1325,10 @@ const file_mcm_driver_v1_driver_proto_rawDesc = "" +
 	"\taddresses\x18\x03 \x03(\v2\x16.mcm.driver.v1.AddressR\taddresses\"\x86\x01\n" +
 	"\x13ListMachinesRequest\x12@\n" +
 	"\rmachine_class\x18\x01 \x01(\v2\x1b.mcm.driver.v1.MachineClassR\fmachineClass\x12-\n" +
-	"\x06secret\x18\x02 \x01(\v2\x15.mcm.driver.v1.SecretR\x06secret\"P\n" +
+	"\x06secret\x18\x02 \x01(\v2\x15.mcm.driver.v1.SecretR\x06secret\"l\n" +
 	"\x14ListMachinesResponse\x128\n" +
-	"\bmachines\x18\x01 \x03(\v2\x1c.mcm.driver.v1.ListedMachineR\bmachines\"`\n" +
+	"\bmachines\x18\x01 \x03(\v2\x1c.mcm.driver.v1.ListedMachineR\bmachines\x12\x1a\n" +
+	"\bwarnings\x18\x02 \x03(\tR\bwarnings\"`\n" +
 	"\rListedMachine\x12\x1f\n" +
 	"\vprovider_id\x18\x01 \x01(\tR\n" +
 	"providerId\x12\x12\n" +
@@ -1085,11 +1338,12 @@ const file_mcm_driver_v1_driver_proto_rawDesc = "" +
 	"\bpv_specs\x18\x01 \x03(\fR\apvSpecs\"5\n" +
 	"\x14GetVolumeIDsResponse\x12\x1d\n" +
 	"\n" +
-	"volume_ids\x18\x01 \x03(\tR\tvolumeIds2\xc6\x04\n" +
+	"volume_ids\x18\x01 \x03(\tR\tvolumeIds2\xb7\x05\n" +
 	"\rDriverService\x12Z\n" +
 	"\rCreateMachine\x12#.mcm.driver.v1.CreateMachineRequest\x1a$.mcm.driver.v1.CreateMachineResponse\x12f\n" +
 	"\x11InitializeMachine\x12'.mcm.driver.v1.InitializeMachineRequest\x1a(.mcm.driver.v1.InitializeMachineResponse\x12Z\n" +
-	"\rDeleteMachine\x12#.mcm.driver.v1.DeleteMachineRequest\x1a$.mcm.driver.v1.DeleteMachineResponse\x12c\n" +
+	"\rDeleteMachine\x12#.mcm.driver.v1.DeleteMachineRequest\x1a$.mcm.driver.v1.DeleteMachineResponse\x12o\n" +
+	"\x14PreviewDeleteMachine\x12*.mcm.driver.v1.PreviewDeleteMachineRequest\x1a+.mcm.driver.v1.PreviewDeleteMachineResponse\x12c\n" +
 	"\x10GetMachineStatus\x12&.mcm.driver.v1.GetMachineStatusRequest\x1a'.mcm.driver.v1.GetMachineStatusResponse\x12W\n" +
 	"\fListMachines\x12\".mcm.driver.v1.ListMachinesRequest\x1a#.mcm.driver.v1.ListMachinesResponse\x12W\n" +
 	"\fGetVolumeIDs\x12\".mcm.driver.v1.GetVolumeIDsRequest\x1a#.mcm.driver.v1.GetVolumeIDsResponseb\x06proto3"
@@ -1106,35 +1360,39 @@ func file_mcm_driver_v1_driver_proto_rawDescGZIP() []byte {
 	return file_mcm_driver_v1_driver_proto_rawDescData
 }
 
-var file_mcm_driver_v1_driver_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_mcm_driver_v1_driver_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_mcm_driver_v1_driver_proto_goTypes = []any{
-	(*Machine)(nil),                   // 0: mcm.driver.v1.Machine
-	(*MachineClass)(nil),              // 1: mcm.driver.v1.MachineClass
-	(*Secret)(nil),                    // 2: mcm.driver.v1.Secret
-	(*Address)(nil),                   // 3: mcm.driver.v1.Address
-	(*CreateMachineRequest)(nil),      // 4: mcm.driver.v1.CreateMachineRequest
-	(*CreateMachineResponse)(nil),     // 5: mcm.driver.v1.CreateMachineResponse
-	(*InitializeMachineRequest)(nil),  // 6: mcm.driver.v1.InitializeMachineRequest
-	(*InitializeMachineResponse)(nil), // 7: mcm.driver.v1.InitializeMachineResponse
-	(*DeleteMachineRequest)(nil),      // 8: mcm.driver.v1.DeleteMachineRequest
-	(*DeleteMachineResponse)(nil),     // 9: mcm.driver.v1.DeleteMachineResponse
-	(*GetMachineStatusRequest)(nil),   // 10: mcm.driver.v1.GetMachineStatusRequest
-	(*GetMachineStatusResponse)(nil),  // 11: mcm.driver.v1.GetMachineStatusResponse
-	(*ListMachinesRequest)(nil),       // 12: mcm.driver.v1.ListMachinesRequest
-	(*ListMachinesResponse)(nil),      // 13: mcm.driver.v1.ListMachinesResponse
-	(*ListedMachine)(nil),             // 14: mcm.driver.v1.ListedMachine
-	(*GetVolumeIDsRequest)(nil),       // 15: mcm.driver.v1.GetVolumeIDsRequest
-	(*GetVolumeIDsResponse)(nil),      // 16: mcm.driver.v1.GetVolumeIDsResponse
-	nil,                               // 17: mcm.driver.v1.Machine.LabelsEntry
-	nil,                               // 18: mcm.driver.v1.Machine.AnnotationsEntry
-	nil,                               // 19: mcm.driver.v1.Secret.DataEntry
-	(*timestamppb.Timestamp)(nil),     // 20: google.protobuf.Timestamp
+	(*Machine)(nil),                      // 0: mcm.driver.v1.Machine
+	(*MachineClass)(nil),                 // 1: mcm.driver.v1.MachineClass
+	(*Secret)(nil),                       // 2: mcm.driver.v1.Secret
+	(*Address)(nil),                      // 3: mcm.driver.v1.Address
+	(*CreateMachineRequest)(nil),         // 4: mcm.driver.v1.CreateMachineRequest
+	(*CreateMachineResponse)(nil),        // 5: mcm.driver.v1.CreateMachineResponse
+	(*InitializeMachineRequest)(nil),     // 6: mcm.driver.v1.InitializeMachineRequest
+	(*InitializeMachineResponse)(nil),    // 7: mcm.driver.v1.InitializeMachineResponse
+	(*DeleteMachineRequest)(nil),         // 8: mcm.driver.v1.DeleteMachineRequest
+	(*DeleteMachineResponse)(nil),        // 9: mcm.driver.v1.DeleteMachineResponse
+	(*PreviewDeleteMachineRequest)(nil),  // 10: mcm.driver.v1.PreviewDeleteMachineRequest
+	(*PreviewDeleteMachineResponse)(nil), // 11: mcm.driver.v1.PreviewDeleteMachineResponse
+	(*DeletionReport)(nil),               // 12: mcm.driver.v1.DeletionReport
+	(*Part)(nil),                         // 13: mcm.driver.v1.Part
+	(*GetMachineStatusRequest)(nil),      // 14: mcm.driver.v1.GetMachineStatusRequest
+	(*GetMachineStatusResponse)(nil),     // 15: mcm.driver.v1.GetMachineStatusResponse
+	(*ListMachinesRequest)(nil),          // 16: mcm.driver.v1.ListMachinesRequest
+	(*ListMachinesResponse)(nil),         // 17: mcm.driver.v1.ListMachinesResponse
+	(*ListedMachine)(nil),                // 18: mcm.driver.v1.ListedMachine
+	(*GetVolumeIDsRequest)(nil),          // 19: mcm.driver.v1.GetVolumeIDsRequest
+	(*GetVolumeIDsResponse)(nil),         // 20: mcm.driver.v1.GetVolumeIDsResponse
+	nil,                                  // 21: mcm.driver.v1.Machine.LabelsEntry
+	nil,                                  // 22: mcm.driver.v1.Machine.AnnotationsEntry
+	nil,                                  // 23: mcm.driver.v1.Secret.DataEntry
+	(*timestamppb.Timestamp)(nil),        // 24: google.protobuf.Timestamp
 }
 var file_mcm_driver_v1_driver_proto_depIdxs = []int32{
-	20, // 0: mcm.driver.v1.Machine.creation_time:type_name -> google.protobuf.Timestamp
-	17, // 1: mcm.driver.v1.Machine.labels:type_name -> mcm.driver.v1.Machine.LabelsEntry
-	18, // 2: mcm.driver.v1.Machine.annotations:type_name -> mcm.driver.v1.Machine.AnnotationsEntry
-	19, // 3: mcm.driver.v1.Secret.data:type_name -> mcm.driver.v1.Secret.DataEntry
+	24, // 0: mcm.driver.v1.Machine.creation_time:type_name -> google.protobuf.Timestamp
+	21, // 1: mcm.driver.v1.Machine.labels:type_name -> mcm.driver.v1.Machine.LabelsEntry
+	22, // 2: mcm.driver.v1.Machine.annotations:type_name -> mcm.driver.v1.Machine.AnnotationsEntry
+	23, // 3: mcm.driver.v1.Secret.data:type_name -> mcm.driver.v1.Secret.DataEntry
 	0,  // 4: mcm.driver.v1.CreateMachineRequest.machine:type_name -> mcm.driver.v1.Machine
 	1,  // 5: mcm.driver.v1.CreateMachineRequest.machine_class:type_name -> mcm.driver.v1.MachineClass
 	2,  // 6: mcm.driver.v1.CreateMachineRequest.secret:type_name -> mcm.driver.v1.Secret
@@ -1145,30 +1403,38 @@ var file_mcm_driver_v1_driver_proto_depIdxs = []int32{
 	0,  // 11: mcm.driver.v1.DeleteMachineRequest.machine:type_name -> mcm.driver.v1.Machine
 	1,  // 12: mcm.driver.v1.DeleteMachineRequest.machine_class:type_name -> mcm.driver.v1.MachineClass
 	2,  // 13: mcm.driver.v1.DeleteMachineRequest.secret:type_name -> mcm.driver.v1.Secret
-	0,  // 14: mcm.driver.v1.GetMachineStatusRequest.machine:type_name -> mcm.driver.v1.Machine
-	1,  // 15: mcm.driver.v1.GetMachineStatusRequest.machine_class:type_name -> mcm.driver.v1.MachineClass
-	2,  // 16: mcm.driver.v1.GetMachineStatusRequest.secret:type_name -> mcm.driver.v1.Secret
-	3,  // 17: mcm.driver.v1.GetMachineStatusResponse.addresses:type_name -> mcm.driver.v1.Address
-	1,  // 18: mcm.driver.v1.ListMachinesRequest.machine_class:type_name -> mcm.driver.v1.MachineClass
-	2,  // 19: mcm.driver.v1.ListMachinesRequest.secret:type_name -> mcm.driver.v1.Secret
-	14, // 20: mcm.driver.v1.ListMachinesResponse.machines:type_name -> mcm.driver.v1.ListedMachine
-	4,  // 21: mcm.driver.v1.DriverService.CreateMachine:input_type -> mcm.driver.v1.CreateMachineRequest
-	6,  // 22: mcm.driver.v1.DriverService.InitializeMachine:input_type -> mcm.driver.v1.InitializeMachineRequest
-	8,  // 23: mcm.driver.v1.DriverService.DeleteMachine:input_type -> mcm.driver.v1.DeleteMachineRequest
-	10, // 24: mcm.driver.v1.DriverService.GetMachineStatus:input_type -> mcm.driver.v1.GetMachineStatusRequest
-	12, // 25: mcm.driver.v1.DriverService.ListMachines:input_type -> mcm.driver.v1.ListMachinesRequest
-	15, // 26: mcm.driver.v1.DriverService.GetVolumeIDs:input_type -> mcm.driver.v1.GetVolumeIDsRequest
-	5,  // 27: mcm.driver.v1.DriverService.CreateMachine:output_type -> mcm.driver.v1.CreateMachineResponse
-	7,  // 28: mcm.driver.v1.DriverService.InitializeMachine:output_type -> mcm.driver.v1.InitializeMachineResponse
-	9,  // 29: mcm.driver.v1.DriverService.DeleteMachine:output_type -> mcm.driver.v1.DeleteMachineResponse
-	11, // 30: mcm.driver.v1.DriverService.GetMachineStatus:output_type -> mcm.driver.v1.GetMachineStatusResponse
-	13, // 31: mcm.driver.v1.DriverService.ListMachines:output_type -> mcm.driver.v1.ListMachinesResponse
-	16, // 32: mcm.driver.v1.DriverService.GetVolumeIDs:output_type -> mcm.driver.v1.GetVolumeIDsResponse
-	27, // [27:33] is the sub-list for method output_type
-	21, // [21:27] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	12, // 14: mcm.driver.v1.DeleteMachineResponse.report:type_name -> mcm.driver.v1.DeletionReport
+	0,  // 15: mcm.driver.v1.PreviewDeleteMachineRequest.machine:type_name -> mcm.driver.v1.Machine
+	1,  // 16: mcm.driver.v1.PreviewDeleteMachineRequest.machine_class:type_name -> mcm.driver.v1.MachineClass
+	2,  // 17: mcm.driver.v1.PreviewDeleteMachineRequest.secret:type_name -> mcm.driver.v1.Secret
+	12, // 18: mcm.driver.v1.PreviewDeleteMachineResponse.report:type_name -> mcm.driver.v1.DeletionReport
+	13, // 19: mcm.driver.v1.DeletionReport.parts:type_name -> mcm.driver.v1.Part
+	0,  // 20: mcm.driver.v1.GetMachineStatusRequest.machine:type_name -> mcm.driver.v1.Machine
+	1,  // 21: mcm.driver.v1.GetMachineStatusRequest.machine_class:type_name -> mcm.driver.v1.MachineClass
+	2,  // 22: mcm.driver.v1.GetMachineStatusRequest.secret:type_name -> mcm.driver.v1.Secret
+	3,  // 23: mcm.driver.v1.GetMachineStatusResponse.addresses:type_name -> mcm.driver.v1.Address
+	1,  // 24: mcm.driver.v1.ListMachinesRequest.machine_class:type_name -> mcm.driver.v1.MachineClass
+	2,  // 25: mcm.driver.v1.ListMachinesRequest.secret:type_name -> mcm.driver.v1.Secret
+	18, // 26: mcm.driver.v1.ListMachinesResponse.machines:type_name -> mcm.driver.v1.ListedMachine
+	4,  // 27: mcm.driver.v1.DriverService.CreateMachine:input_type -> mcm.driver.v1.CreateMachineRequest
+	6,  // 28: mcm.driver.v1.DriverService.InitializeMachine:input_type -> mcm.driver.v1.InitializeMachineRequest
+	8,  // 29: mcm.driver.v1.DriverService.DeleteMachine:input_type -> mcm.driver.v1.DeleteMachineRequest
+	10, // 30: mcm.driver.v1.DriverService.PreviewDeleteMachine:input_type -> mcm.driver.v1.PreviewDeleteMachineRequest
+	14, // 31: mcm.driver.v1.DriverService.GetMachineStatus:input_type -> mcm.driver.v1.GetMachineStatusRequest
+	16, // 32: mcm.driver.v1.DriverService.ListMachines:input_type -> mcm.driver.v1.ListMachinesRequest
+	19, // 33: mcm.driver.v1.DriverService.GetVolumeIDs:input_type -> mcm.driver.v1.GetVolumeIDsRequest
+	5,  // 34: mcm.driver.v1.DriverService.CreateMachine:output_type -> mcm.driver.v1.CreateMachineResponse
+	7,  // 35: mcm.driver.v1.DriverService.InitializeMachine:output_type -> mcm.driver.v1.InitializeMachineResponse
+	9,  // 36: mcm.driver.v1.DriverService.DeleteMachine:output_type -> mcm.driver.v1.DeleteMachineResponse
+	11, // 37: mcm.driver.v1.DriverService.PreviewDeleteMachine:output_type -> mcm.driver.v1.PreviewDeleteMachineResponse
+	15, // 38: mcm.driver.v1.DriverService.GetMachineStatus:output_type -> mcm.driver.v1.GetMachineStatusResponse
+	17, // 39: mcm.driver.v1.DriverService.ListMachines:output_type -> mcm.driver.v1.ListMachinesResponse
+	20, // 40: mcm.driver.v1.DriverService.GetVolumeIDs:output_type -> mcm.driver.v1.GetVolumeIDsResponse
+	34, // [34:41] is the sub-list for method output_type
+	27, // [27:34] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_mcm_driver_v1_driver_proto_init() }
@@ -1182,7 +1448,7 @@ func file_mcm_driver_v1_driver_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mcm_driver_v1_driver_proto_rawDesc), len(file_mcm_driver_v1_driver_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,12 +19,13 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	DriverService_CreateMachine_FullMethodName     = "/mcm.driver.v1.DriverService/CreateMachine"
-	DriverService_InitializeMachine_FullMethodName = "/mcm.driver.v1.DriverService/InitializeMachine"
-	DriverService_DeleteMachine_FullMethodName     = "/mcm.driver.v1.DriverService/DeleteMachine"
-	DriverService_GetMachineStatus_FullMethodName  = "/mcm.driver.v1.DriverService/GetMachineStatus"
-	DriverService_ListMachines_FullMethodName      = "/mcm.driver.v1.DriverService/ListMachines"
-	DriverService_GetVolumeIDs_FullMethodName      = "/mcm.driver.v1.DriverService/GetVolumeIDs"
+	DriverService_CreateMachine_FullMethodName        = "/mcm.driver.v1.DriverService/CreateMachine"
+	DriverService_InitializeMachine_FullMethodName    = "/mcm.driver.v1.DriverService/InitializeMachine"
+	DriverService_DeleteMachine_FullMethodName        = "/mcm.driver.v1.DriverService/DeleteMachine"
+	DriverService_PreviewDeleteMachine_FullMethodName = "/mcm.driver.v1.DriverService/PreviewDeleteMachine"
+	DriverService_GetMachineStatus_FullMethodName     = "/mcm.driver.v1.DriverService/GetMachineStatus"
+	DriverService_ListMachines_FullMethodName         = "/mcm.driver.v1.DriverService/ListMachines"
+	DriverService_GetVolumeIDs_FullMethodName         = "/mcm.driver.v1.DriverService/GetVolumeIDs"
 )
 
 // DriverServiceClient is the client API for DriverService service.
@@ -63,12 +64,17 @@ type DriverServiceClient interface {
 	InitializeMachine(ctx context.Context, in *InitializeMachineRequest, opts ...grpc.CallOption) (*InitializeMachineResponse, error)
 	// Removes the machine and all that was made for it, and returns when it is gone. An absent machine is a success.
 	// With a provider ID, no other server is removed, whatever its name. With a leftover's ID, nothing is removed while
-	// a server of that name exists.
+	// a server of that name exists. A disk that cannot go, or must not, is in the report and does not fail the call.
 	//
 	//	Condition                                        Code                 The caller
 	//	the provider ID is malformed                     INVALID_ARGUMENT     corrects it
 	//	the cloud protects the server (a lock)           FAILED_PRECONDITION  lifts the protection
+	//	the ID's server is not provably this Machine's,  FAILED_PRECONDITION  does what the message says
+	//	  or would take somebody's disk with it
 	DeleteMachine(ctx context.Context, in *DeleteMachineRequest, opts ...grpc.CallOption) (*DeleteMachineResponse, error)
+	// Reports what DeleteMachine would do, with reads only, and fails where those show that it would. It is a call of its
+	// own because a driver ignores a field that it does not know, and would delete.
+	PreviewDeleteMachine(ctx context.Context, in *PreviewDeleteMachineRequest, opts ...grpc.CallOption) (*PreviewDeleteMachineResponse, error)
 	// Succeeds only for a finished machine. It never fails with RESOURCE_EXHAUSTED.
 	//
 	//	Condition                                        Code                 The caller
@@ -77,7 +83,8 @@ type DriverServiceClient interface {
 	//	  or is being deleted
 	//	unfinished or stopped otherwise                  FAILED_PRECONDITION  repairs or deletes the machine
 	GetMachineStatus(ctx context.Context, in *GetMachineStatusRequest, opts ...grpc.CallOption) (*GetMachineStatusResponse, error)
-	// Lists the machines that the class's ownership marks cover, and leftovers. The list is whole, or the call fails.
+	// Lists the machines that the class's ownership marks cover, and the leftovers that are proven to hold nobody's
+	// data. The list is whole, or the call fails.
 	ListMachines(ctx context.Context, in *ListMachinesRequest, opts ...grpc.CallOption) (*ListMachinesResponse, error)
 	// Gives the cloud's IDs of persistent volumes, skipping those that no provider knows. It calls no cloud.
 	//
@@ -118,6 +125,16 @@ func (c *driverServiceClient) DeleteMachine(ctx context.Context, in *DeleteMachi
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(DeleteMachineResponse)
 	err := c.cc.Invoke(ctx, DriverService_DeleteMachine_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *driverServiceClient) PreviewDeleteMachine(ctx context.Context, in *PreviewDeleteMachineRequest, opts ...grpc.CallOption) (*PreviewDeleteMachineResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PreviewDeleteMachineResponse)
+	err := c.cc.Invoke(ctx, DriverService_PreviewDeleteMachine_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -190,12 +207,17 @@ type DriverServiceServer interface {
 	InitializeMachine(context.Context, *InitializeMachineRequest) (*InitializeMachineResponse, error)
 	// Removes the machine and all that was made for it, and returns when it is gone. An absent machine is a success.
 	// With a provider ID, no other server is removed, whatever its name. With a leftover's ID, nothing is removed while
-	// a server of that name exists.
+	// a server of that name exists. A disk that cannot go, or must not, is in the report and does not fail the call.
 	//
 	//	Condition                                        Code                 The caller
 	//	the provider ID is malformed                     INVALID_ARGUMENT     corrects it
 	//	the cloud protects the server (a lock)           FAILED_PRECONDITION  lifts the protection
+	//	the ID's server is not provably this Machine's,  FAILED_PRECONDITION  does what the message says
+	//	  or would take somebody's disk with it
 	DeleteMachine(context.Context, *DeleteMachineRequest) (*DeleteMachineResponse, error)
+	// Reports what DeleteMachine would do, with reads only, and fails where those show that it would. It is a call of its
+	// own because a driver ignores a field that it does not know, and would delete.
+	PreviewDeleteMachine(context.Context, *PreviewDeleteMachineRequest) (*PreviewDeleteMachineResponse, error)
 	// Succeeds only for a finished machine. It never fails with RESOURCE_EXHAUSTED.
 	//
 	//	Condition                                        Code                 The caller
@@ -204,7 +226,8 @@ type DriverServiceServer interface {
 	//	  or is being deleted
 	//	unfinished or stopped otherwise                  FAILED_PRECONDITION  repairs or deletes the machine
 	GetMachineStatus(context.Context, *GetMachineStatusRequest) (*GetMachineStatusResponse, error)
-	// Lists the machines that the class's ownership marks cover, and leftovers. The list is whole, or the call fails.
+	// Lists the machines that the class's ownership marks cover, and the leftovers that are proven to hold nobody's
+	// data. The list is whole, or the call fails.
 	ListMachines(context.Context, *ListMachinesRequest) (*ListMachinesResponse, error)
 	// Gives the cloud's IDs of persistent volumes, skipping those that no provider knows. It calls no cloud.
 	//
@@ -229,6 +252,9 @@ func (UnimplementedDriverServiceServer) InitializeMachine(context.Context, *Init
 }
 func (UnimplementedDriverServiceServer) DeleteMachine(context.Context, *DeleteMachineRequest) (*DeleteMachineResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeleteMachine not implemented")
+}
+func (UnimplementedDriverServiceServer) PreviewDeleteMachine(context.Context, *PreviewDeleteMachineRequest) (*PreviewDeleteMachineResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PreviewDeleteMachine not implemented")
 }
 func (UnimplementedDriverServiceServer) GetMachineStatus(context.Context, *GetMachineStatusRequest) (*GetMachineStatusResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetMachineStatus not implemented")
@@ -314,6 +340,24 @@ func _DriverService_DeleteMachine_Handler(srv interface{}, ctx context.Context, 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _DriverService_PreviewDeleteMachine_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PreviewDeleteMachineRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DriverServiceServer).PreviewDeleteMachine(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: DriverService_PreviewDeleteMachine_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DriverServiceServer).PreviewDeleteMachine(ctx, req.(*PreviewDeleteMachineRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _DriverService_GetMachineStatus_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetMachineStatusRequest)
 	if err := dec(in); err != nil {
@@ -386,6 +430,10 @@ var DriverService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DeleteMachine",
 			Handler:    _DriverService_DeleteMachine_Handler,
+		},
+		{
+			MethodName: "PreviewDeleteMachine",
+			Handler:    _DriverService_PreviewDeleteMachine_Handler,
 		},
 		{
 			MethodName: "GetMachineStatus",

@@ -1,5 +1,6 @@
 import type { Agent } from "node:https";
 import {
+  AuthorizationV1Api,
   type Configuration,
   createConfiguration,
   type KubeConfig,
@@ -7,6 +8,7 @@ import {
   ResponseContext,
   SelfDecodingBody,
   ServerConfiguration,
+  type V1ResourceAttributes,
   wrapHttpLibrary,
 } from "@kubernetes/client-node";
 import type { ProviderContext } from "../../../driver/provider.js";
@@ -41,6 +43,13 @@ export class Cluster {
       authMethods: { default: this.#config },
       httpApi: wrapHttpLibrary({ send: (request) => this.#send(request, action, signal) }),
     });
+  }
+
+  async may(resourceAttributes: V1ResourceAttributes, signal: AbortSignal): Promise<boolean> {
+    const api = new AuthorizationV1Api(this.configuration("ask for the driver's rights", signal));
+    return (
+      (await api.createSelfSubjectAccessReview({ body: { spec: { resourceAttributes } } })).status?.allowed === true
+    );
   }
 
   close(): Promise<void> {

@@ -8,9 +8,8 @@ describe("the control kubeconfig", () => {
     const { driver, call, sent } = await startRig({ kubeconfig: `\uFEFF${KUBECONFIG.replaceAll("\n", "\r\n")}` });
     await driver.listMachines(call());
     expect(sent[0].url.origin).toBe("https://127.0.0.1:1");
-    expect(sent).toMatchObject([
-      { headers: { authorization: "Bearer hunter2-token" }, tls: { ca: "the CA", insecure: false } },
-    ]);
+    const expected = { headers: { authorization: "Bearer hunter2-token" }, tls: { ca: "the CA", insecure: false } };
+    expect(sent).toMatchObject([expected, expected]);
   });
 
   it("may name a token file, whose rotation is followed", async () => {
@@ -22,7 +21,12 @@ describe("the control kubeconfig", () => {
       vi.setSystemTime(Date.now() + 61_000);
       await driver.listMachines(call());
     }
-    expect(sent.map(({ headers }) => headers.authorization)).toEqual(["Bearer first", "Bearer second"]);
+    expect(sent.map(({ headers }) => headers.authorization)).toEqual([
+      "Bearer first",
+      "Bearer first",
+      "Bearer second",
+      "Bearer second",
+    ]);
   });
 
   it.each([

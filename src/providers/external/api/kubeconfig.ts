@@ -5,11 +5,11 @@ import { parse } from "yaml";
 import { invalidInput } from "../../../driver/validation.js";
 import type { Environment } from "../../../support/http/proxy.js";
 
-const VARIABLE = "MCM_DRIVER_CONTROL_KUBECONFIG";
+export const KUBECONFIG_VARIABLE = "MCM_DRIVER_CONTROL_KUBECONFIG";
 
 /** There is no default: whichever cluster kubectl points at today is no place to delete requests in. */
 export function loadControlKubeconfig(env: Environment): { config: KubeConfig; server: string } {
-  const source = env[VARIABLE];
+  const source = env[KUBECONFIG_VARIABLE];
   if (!source) refuse("must be the path of the control cluster's kubeconfig, or inClusterConfig");
   const config = new KubeConfig();
   try {
@@ -38,5 +38,5 @@ function loadFile(config: KubeConfig, file: string): void {
 }
 
 function refuse(message: string): never {
-  throw invalidInput([{ path: [VARIABLE], message }]);
+  throw invalidInput([{ path: [KUBECONFIG_VARIABLE], message }]);
 }

@@ -1,12 +1,5 @@
-import {
-  AuthorizationV1Api,
-  CoreV1Api,
-  PatchStrategy,
-  setHeaderOptions,
-  type V1Preconditions,
-  type V1Secret,
-} from "@kubernetes/client-node";
-import { KubernetesError } from "../errors.js";
+import { CoreV1Api, PatchStrategy, setHeaderOptions, type V1Secret } from "@kubernetes/client-node";
+import { ifAbsent } from "../errors.js";
 import type { Cluster } from "./cluster.js";
 
 /** With this, a list leaves out the user data of every Machine. */
@@ -62,22 +55,25 @@ export class Secrets {
   }
 
   /** Fails if the Secret has changed since it was read. */
-  async patch({ name, uid, resourceVersion }: Request, change: V1Secret): Promise<Request> {
+  async patch(
+    { name, uid, resourceVersion }: Request,
+    change: { metadata?: object; data?: Record<string, string | null> },
+  ): Promise<Request> {
     const api = this.#api(`change ${this.describe(name)}`);
     const body = { ...change, metadata: { ...change.metadata, uid, resourceVersion } };
     const options = setHeaderOptions("Content-Type", PatchStrategy.MergePatch);
     return toRequest(await api.patchNamespacedSecret({ namespace: this.namespace, name, body }, options));
   }
 
-  async delete(name: string, preconditions: V1Preconditions & { uid: string }): Promise<void> {
+  async delete({ name, uid }: Request): Promise<void> {
     const api = this.#api(`delete ${this.describe(name)}`);
-    await api.deleteNamespacedSecret({ namespace: this.namespace, name, body: { preconditions } }).catch(ifAbsent);
+    await api
+      .deleteNamespacedSecret({ namespace: this.namespace, name, body: { preconditions: { uid } } })
+      .catch(ifAbsent);
   }
 
-  async may(verb: string): Promise<boolean> {
-    const api = new AuthorizationV1Api(this.#cluster.configuration("ask for the driver's rights", this.#signal));
-    const spec = { resourceAttributes: { namespace: this.namespace, resource: "secrets", verb } };
-    return (await api.createSelfSubjectAccessReview({ body: { spec } })).status?.allowed === true;
+  may(verb: string): Promise<boolean> {
+    return this.#cluster.may({ namespace: this.namespace, resource: "secrets", verb }, this.#signal);
   }
 
   #api(action: string): CoreV1Api {
@@ -89,9 +85,4 @@ function toRequest({ metadata = {}, data = {} }: V1Secret): Request {
   const { name = "", uid = "", resourceVersion = "", labels = {}, annotations = {}, finalizers = [] } = metadata;
   const terminating = Boolean(metadata.deletionTimestamp);
   return { name, uid, resourceVersion, labels, annotations, finalizers, terminating, data };
-}
-
-function ifAbsent(error: unknown): undefined {
-  if (error instanceof KubernetesError && error.absent) return undefined;
-  throw error;
 }

@@ -6,7 +6,7 @@ import { type Cache, createCache } from "../../../support/cache.js";
 import { MINUTE } from "../../../support/clock.js";
 import { path, type Query } from "../../../support/http/client.js";
 import { limitsSchema, zonesSchema } from "./nova.js";
-import { type Named, namedSchema, type Service } from "./service.js";
+import { ignoreGone, type Named, namedSchema, type Service } from "./service.js";
 
 /** Below this many waits, reading each volume is no dearer than a list that may miss them. */
 const MIN_SHARED_POLL = 2;
@@ -20,11 +20,17 @@ const volumeSchema = z.object({
   name: z.string().nullish(),
   status: z.string(),
   size: z.number(),
+  bootable: z.string().optional(),
+  updated_at: z.string().nullish(),
+  source_volid: z.string().nullish(),
+  snapshot_id: z.string().nullish(),
   volume_type: z.string().nullish(),
   availability_zone: z.string().nullish(),
   metadata: z.record(z.string(), z.unknown()),
   volume_image_metadata: z.object({ image_id: z.string().optional() }).optional(),
-  attachments: z.array(z.object({ attachment_id: z.string(), server_id: z.string().nullish() })),
+  attachments: z.array(
+    z.object({ attachment_id: z.string(), server_id: z.string().nullish(), device: z.string().nullish() }),
+  ),
 });
 const attachmentSchema = z.object({ id: z.string(), volume_id: z.string(), instance: z.string().nullish() });
 const messageSchema = z.object({ resource_uuid: z.string().nullish(), user_message: z.string() });
@@ -44,7 +50,7 @@ export class Cinder {
     this.#sharedPolls = createCache(context.clock, SHARED_POLL_LIFE_MS);
   }
 
-  /** A cloud without Cinder has no volumes, and serves every class that needs none. */
+  /** Of the login's project only, whatever its roles. A cloud without Cinder has no volumes, and serves every class that needs none. */
   async volumes(query: Query, signal: AbortSignal): Promise<Volume[]> {
     if (!(await this.#service.isInCatalog(signal))) return [];
     const request = { what: "list volumes", path: "/volumes/detail", query };
@@ -71,6 +77,12 @@ export class Cinder {
   createVolume(volume: { name: string }, signal: AbortSignal): Promise<Named> {
     const request = { what: `create volume ${volume.name}`, path: "/volumes", json: { volume } };
     return this.#service.read({ ...request, method: "POST" }, "volume", namedSchema, signal);
+  }
+
+  /** Leaves the other keys, and the volume's `updated_at`, as they are. */
+  async setMetadata(id: string, metadata: Record<string, string>, signal: AbortSignal): Promise<void> {
+    const request = { what: `mark volume ${id}`, path: path`/volumes/${id}/metadata`, json: { metadata } };
+    await this.#service.send({ ...request, method: "POST", repeatable: true }, signal).catch(ignoreGone);
   }
 
   deleteVolume(id: string, signal: AbortSignal): Promise<void> {

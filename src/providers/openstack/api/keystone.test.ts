@@ -17,8 +17,8 @@ const APP = { applicationCredentialSecret: "cred-secret" };
 /** Besides the sample's user, the cloud has one in another domain than the project. */
 async function poolWith(secret: (env: OpenStackEnv) => Record<string, string>) {
   const rig = await startRig();
-  const { users, credentials } = rig.cloud.state();
-  users.push({ id: "g", name: "guest", password: "guest-secret", domain: { id: "s1", name: "staff" } });
+  const { users, credentials, project } = rig.cloud.state();
+  users.push({ id: "g", name: "guest", password: "guest-secret", domain: { id: "s1", name: "staff" }, project });
   credentials.push({ id: "c", name: "guest-cred", userId: "g", secret: "cred-secret" });
   return { rig, pool: rig.pool({ secret: { ...BLANK, ...secret(rig.env) } }) };
 }

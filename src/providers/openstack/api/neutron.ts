@@ -11,6 +11,7 @@ const textSchema = z
 const pairSchema = z.object({ ip_address: z.string(), mac_address: z.string().optional() });
 const portSchema = z.object({
   id: z.string(),
+  tenant_id: z.string(),
   name: textSchema,
   description: textSchema,
   tags: z.array(z.string()).default([]),
@@ -56,10 +57,16 @@ export class Neutron {
     this.portsOf = portsBy("device_id");
   }
 
-  /** Filters ignore letter case, and some clouds ignore the filter: compare again. */
-  ports(filter: Query, signal: AbortSignal): Promise<Port[]> {
-    const request = { what: "list ports", path: "/ports", query: { ...filter, fields: PORT_FIELDS } };
-    return this.#service.list(request, "ports", portSchema, signal);
+  /** Of the login's project only. Filters ignore letter case, and some clouds ignore the filter: compare again. */
+  async ports(filter: Query, signal: AbortSignal): Promise<Port[]> {
+    const tenant_id = await this.#service.projectID(signal);
+    const request = { what: "list ports", path: "/ports", query: { ...filter, tenant_id, fields: PORT_FIELDS } };
+    const ports = await this.#service.list(request, "ports", portSchema, signal);
+    return ports.filter((port) => port.tenant_id === tenant_id);
+  }
+
+  port(id: string, signal: AbortSignal): Promise<Port | undefined> {
+    return this.#service.find({ what: `read port ${id}`, path: path`/ports/${id}` }, "port", portSchema, signal);
   }
 
   createPort(port: { name: string }, signal: AbortSignal): Promise<Port> {

@@ -5,8 +5,14 @@ import { type Batcher, createBatcher } from "../../../support/batcher.js";
 import { path } from "../../../support/http/client.js";
 import { BATCH_LIMIT, ignoreGone, type Named, namedSchema, type Service } from "./service.js";
 
+/** The first that tells which volumes go with their server, and the first that lets that be changed. */
+const READ_API = "compute 2.3";
+const ATTACHMENT_API = "compute 2.85";
+
+const attachedSchema = z.object({ id: z.string(), delete_on_termination: z.boolean().optional() });
 const serverSchema = z.object({
   id: z.string(),
+  tenant_id: z.string(),
   name: z.string(),
   status: z.string(),
   created: z.string(),
@@ -14,7 +20,8 @@ const serverSchema = z.object({
   addresses: z.record(z.string(), z.array(z.object({ addr: z.string() }))).default({}),
   fault: z.object({ message: z.string() }).optional(),
   "OS-EXT-STS:task_state": z.string().nullish(),
-  "os-extended-volumes:volumes_attached": z.array(z.object({ id: z.string() })).default([]),
+  "OS-SRV-USG:launched_at": z.string().nullish(),
+  "os-extended-volumes:volumes_attached": z.array(attachedSchema).default([]),
 });
 const flavorSchema = namedSchema.extend({ vcpus: z.number(), ram: z.number(), disk: z.number() });
 const imageSchema = namedSchema.extend({ status: z.string(), minDisk: z.number().default(0) });
@@ -49,14 +56,15 @@ export class Nova {
     });
   }
 
+  /** Of the login's project only, whatever its roles. */
   servers(signal: AbortSignal, pattern?: string): Promise<Server[]> {
-    const request = { what: "list servers", path: "/servers/detail", query: { name: pattern } };
+    const request = { what: "list servers", path: "/servers/detail", query: { name: pattern }, microversion: READ_API };
     return this.#service.list(request, "servers", serverSchema, signal);
   }
 
-  /** Undefined is Nova's word that the server does not exist. */
+  /** Undefined is Nova's word that the server does not exist. It can be another project's. */
   async server(id: string, signal: AbortSignal): Promise<Server | undefined> {
-    const request = { what: `read server ${id}`, path: path`/servers/${id}` };
+    const request = { what: `read server ${id}`, path: path`/servers/${id}`, microversion: READ_API };
     return this.#service.find(request, "server", serverSchema, signal);
   }
 
@@ -78,6 +86,17 @@ export class Nova {
       json: { forceDelete: null },
     };
     await this.#service.send({ ...request, method: "POST" }, signal).catch(ignoreGone);
+  }
+
+  /** Makes an attached volume outlive the server. */
+  keepVolume(serverID: string, volumeId: string, signal: AbortSignal): Promise<void> {
+    const request = {
+      what: `keep volume ${volumeId} from being deleted with server ${serverID}`,
+      path: path`/servers/${serverID}/os-volume_attachments/${volumeId}`,
+      json: { volumeAttachment: { volumeId, delete_on_termination: false } },
+      microversion: ATTACHMENT_API,
+    };
+    return this.#service.update(request, signal);
   }
 
   flavors(signal: AbortSignal): Promise<Flavor[]> {

@@ -19,8 +19,10 @@ const linksSchema = z.array(z.object({ rel: z.string(), href: z.string() })).nul
 export interface Request {
   /** Completes "could not …". */
   what: string;
-  /** Default GET. Only a POST can do harm twice, so every other method is repeated after a passing fault. */
+  /** Default GET. */
   method?: Method;
+  /** Whether it is sent again after a passing fault. Default: unless it is a POST, which can do harm twice. */
+  repeatable?: boolean;
   path: string;
   query?: Query;
   json?: unknown;
@@ -56,6 +58,11 @@ export class Service {
   async isInCatalog(signal: AbortSignal): Promise<boolean> {
     const { keystone, name, region } = this.#options;
     return findEndpoint((await keystone.login(signal)).catalog, name, region) !== undefined;
+  }
+
+  /** The login's own project. The role `admin` reaches others too. */
+  async projectID(signal: AbortSignal): Promise<string> {
+    return (await this.#options.keystone.login(signal)).project.id;
   }
 
   /** The answer's body. A POST whose outcome is unknown throws LostAnswer. */
@@ -121,7 +128,7 @@ export class Service {
       "x-auth-token": token,
       ...(microversion && { "openstack-api-version": microversion }),
     };
-    const repeatable = method !== "POST";
+    const { repeatable = method !== "POST" } = request;
     try {
       const sent = { service, method, url, query, json, headers, repeatable };
       return await http.send({ ...sent, isTransient: isPassingFault }, signal);

@@ -33,6 +33,10 @@ export function drivesOf(config: Config): Drive[] {
   });
 }
 
+export function diskKeysOf(config: Config): string[] {
+  return drivesOf(config).flatMap(({ key, kind }) => (kind === "disk" && !key.startsWith("unused") ? key : []));
+}
+
 /** The disk `device`, or else the first one that the VM would boot from. */
 export function rootDiskOf(config: Config, device: string | undefined): Drive | undefined {
   const disks = drivesOf(config).filter(({ key, kind }) => kind === "disk" && /^(ide|sata|scsi|virtio)/.test(key));

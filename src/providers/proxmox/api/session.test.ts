@@ -98,7 +98,7 @@ describe("logins", () => {
       { ...sample, secret: {} },
     ];
     for (const machineClass of trusting)
-      expect(await driver.listMachines(requestFor(machineClass))).toEqual({ machines: [] });
+      expect(await driver.listMachines(requestFor(machineClass))).toEqual({ machines: [], warnings: [] });
     await expect(driver.listMachines(requestFor(classWith({}, { url })))).rejects.toThrow("TLS failed");
   });
 });

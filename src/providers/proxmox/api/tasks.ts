@@ -7,6 +7,7 @@ import { path, type Query } from "../../../support/http/client.js";
 import { type Pace, poll } from "../../../support/poll.js";
 import { taskError } from "../errors.js";
 import type { Session } from "./session.js";
+import type { VmAddress } from "./types.js";
 
 /** A full clone of a large disk takes minutes. The task goes on after this, and the next call picks it up. */
 export const TASK_TIMEOUT_MS = 15 * MINUTE;
@@ -58,9 +59,19 @@ export class Tasks {
     });
     if (exitStatus === "OK") return;
     if (exitStatus.startsWith("WARNINGS: ")) return log.warn({ upid }, `${what} ended with warnings: see its log`);
-    const request = { method: "GET", path: `${task}/log`, query: { limit: 0 } } as const;
-    const lines = (await this.#session.call(request, logSchema, signal)).map(({ t }) => t);
-    throw taskError(what, exitStatus, lines);
+    throw taskError(what, exitStatus, await this.log(upid, signal));
+  }
+
+  async log(upid: string, signal: AbortSignal): Promise<string[]> {
+    const request = { path: path`/nodes/${parseUpid(upid).node}/tasks/${upid}/log`, query: { limit: 0 } };
+    return (await this.#session.call({ method: "GET", ...request }, logSchema, signal)).map(({ t }) => t);
+  }
+
+  /** Whether anybody's start of the VM, since that task began, has succeeded or is under way. */
+  async hasStarted({ node, vmid }: VmAddress, sinceUpid: string, signal: AbortSignal): Promise<boolean> {
+    const filter = { source: "all", vmid, typefilter: "qmstart", since: parseUpid(sinceUpid).startTime };
+    const starts = await this.#list(node, filter, signal);
+    return starts.some(({ endtime, status = "" }) => !endtime || /^(OK|WARNINGS|unexpected status)/.test(status));
   }
 
   async #stateOf(task: string, signal: AbortSignal): Promise<State> {

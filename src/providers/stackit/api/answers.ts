@@ -11,6 +11,8 @@ export const server = z.object({
   status: z.string().default("CREATING"),
   errorMessage: z.string().nullish(),
   createdAt: z.string().default(""),
+  launchedAt: z.string().nullish(),
+  volumes: z.array(z.string()).nullish(),
   labels: z
     .record(z.string(), z.string().nullable())
     .nullish()
@@ -33,6 +35,10 @@ export type Nic = z.output<typeof nic>;
 
 export const volume = z.object({ id: z.string(), status: z.string(), serverId: z.string().nullish() });
 export type Volume = z.output<typeof volume>;
+
+export const attachment = z.object({ volumeId: z.string(), deleteOnTermination: z.boolean().nullish() });
+export const attachments = listOf(attachment);
+export type Attachment = z.output<typeof attachment>;
 
 export const machineTypes = listOf(z.object({ name: z.string(), vcpus: z.number(), ram: z.number() }));
 export type MachineType = z.output<typeof machineTypes>[number];

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { path } from "../../../support/http/client.js";
 import { StackitError } from "../errors.js";
-import type { Nic, Server, Volume } from "./answers.js";
+import type { Attachment, Nic, Server, Volume } from "./answers.js";
 import * as answers from "./answers.js";
 import type { Session } from "./session.js";
 
@@ -71,6 +71,24 @@ export class Iaas {
       },
       this.#signal,
     );
+  }
+
+  /** Empty if the server has just gone. */
+  async listAttachments(serverID: string): Promise<Attachment[]> {
+    const subpath = path`/servers/${serverID}/volume-attachments`;
+    return (await orAbsent(this.read(`the volumes of server ${serverID}`, subpath, answers.attachments))) ?? [];
+  }
+
+  /** Makes an attached volume outlive the server. */
+  async keepVolume(serverID: string, volumeID: string): Promise<void> {
+    const request = {
+      action: `keep volume ${volumeID} from being deleted with server ${serverID}`,
+      path: this.#base + path`/servers/${serverID}/volume-attachments/${volumeID}`,
+      json: { deleteOnTermination: false },
+      repeatable: true,
+      answer: answers.attachment,
+    };
+    await this.#session.request({ method: "PATCH", ...request }, this.#signal);
   }
 
   async getVolume(id: string): Promise<Volume | undefined> {

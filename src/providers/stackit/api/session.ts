@@ -1,9 +1,10 @@
 import { z } from "zod";
-import type { ProviderContext } from "../../../driver/provider.js";
+import type { ClassInput, ProviderContext, VariableUse } from "../../../driver/provider.js";
 import { invalidInput } from "../../../driver/validation.js";
 import { type Cache, createCache } from "../../../support/cache.js";
 import { MINUTE } from "../../../support/clock.js";
 import type { HttpClient, HttpRequest } from "../../../support/http/client.js";
+import type { Environment } from "../../../support/http/proxy.js";
 import type { HttpResponse } from "../../../support/http/types.js";
 import { parseJson } from "../../../support/json.js";
 import { abortable } from "../../../support/signals.js";
@@ -20,6 +21,15 @@ export interface ApiRequest<T> extends Pick<HttpRequest, "method" | "query" | "j
   action: string;
   path: string;
   answer: z.ZodType<T>;
+}
+
+export function variablesUsed(_: ClassInput, env: Environment): VariableUse[] {
+  const uses: VariableUse[] = [{ name: "STACKIT_IAAS_ENDPOINT", gives: "endpoint" }];
+  if (env.STACKIT_NO_AUTH !== "true") {
+    const key = env.STACKIT_PRIVATE_KEY ? "STACKIT_PRIVATE_KEY" : "STACKIT_PRIVATE_KEY_PATH";
+    uses.push({ name: "STACKIT_TOKEN_BASEURL", gives: "endpoint" }, { name: key, gives: "login" });
+  }
+  return uses.filter(({ name }) => env[name]);
 }
 
 /** The connections and the token of one service-account key. */

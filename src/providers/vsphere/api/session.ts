@@ -19,6 +19,7 @@ export type Service =
   | "authorizationManager"
   | "customFieldsManager"
   | "customizationSpecManager"
+  | "eventManager"
   | "propertyCollector"
   | "rootFolder"
   | "searchIndex"

@@ -3,12 +3,14 @@ import type { ProviderContext } from "../../../driver/provider.js";
 import { type Cache, createCache } from "../../../support/cache.js";
 import { MINUTE } from "../../../support/clock.js";
 import { abortable } from "../../../support/signals.js";
+import { UnstartedClones } from "../../../support/unstarted-clones.js";
 import type { Credentials } from "../secret.js";
 import { Attributes } from "./attributes.js";
 import { type Entity, loadInventory, loadVmTree } from "./inventory.js";
 import { Session } from "./session.js";
 import { Tasks } from "./tasks.js";
 import { Vms } from "./vms.js";
+import type { Ref } from "./xml.js";
 
 /** Long enough to serve a wave of Machines. What proves wrong is forgotten sooner. */
 const LOOKUP_MS = MINUTE;
@@ -19,6 +21,7 @@ export class VCenter {
   readonly tasks: Tasks;
   readonly attributes: Attributes;
   readonly vms: Vms;
+  readonly unstarted = new UnstartedClones<Ref>();
   readonly #lookups: Cache<unknown>;
 
   constructor(context: ProviderContext, credentials: Credentials) {

@@ -8,22 +8,24 @@ import type { Element, Fields, Ref } from "./xml.js";
 
 /** The driver's own extraConfig keys. They are outside `guestinfo`, so a guest can neither read nor forge them. */
 export const MARK_PREFIX = "mcm-driver.";
-const MARKS = ["cluster", "role", "machine", "configured"] as const;
-export type Marks = Partial<Record<(typeof MARKS)[number], string>>;
+const MARKS = ["cluster", "role", "namespace", "machine", "instance", "id-prefix", "disks", "configured"] as const;
+export type Marks = Partial<Record<(typeof MARKS)[number], string | undefined>>;
 
 /** Marks are asked for one by one: the whole of extraConfig would bring every VM's user data along. */
 const SUMMARY_PATHS = [
   "name",
   "config.uuid",
   "summary.config.uuid",
+  "config.instanceUuid",
+  "config.files.vmPathName",
   "config.template",
   "customValue",
   ...MARKS.map(markPath),
 ];
 const DETAIL_PATHS = [
   ...SUMMARY_PATHS,
+  "parent",
   "config.version",
-  "config.files.vmPathName",
   "config.hardware.device",
   "runtime.powerState",
   "runtime.connectionState",
@@ -37,6 +39,10 @@ export interface VmSummary {
   name: string;
   /** The BIOS UUID. */
   uuid: string;
+  /** Unique in a vCenter, so a copy has another. */
+  instanceUuid: string;
+  /** Such as `[ds] name/name.vmx`. */
+  vmxPath: string;
   /** False while vCenter is still making the VM or cannot reach its files. The marks are unknown then. */
   readable: boolean;
   template: boolean;
@@ -47,8 +53,7 @@ export interface VmSummary {
 export interface Vm extends VmSummary {
   /** Such as `vmx-15`. */
   version: string;
-  /** Such as `[ds] name/name.vmx`. */
-  vmxPath: string;
+  folderID: string | undefined;
   devices: Element[];
   powerState: string;
   connectionState: string;
@@ -75,7 +80,7 @@ export class Vms {
     return {
       ...summaryOf(vm, await this.#attributes.names(attributeKeys(vm), signal)),
       version: vm.text("config.version"),
-      vmxPath: vm.text("config.files.vmPathName"),
+      folderID: vm.get("parent")?.ref?.id,
       devices: vm.list("config.hardware.device"),
       powerState: vm.text("runtime.powerState"),
       connectionState: vm.text("runtime.connectionState"),
@@ -92,6 +97,13 @@ export class Vms {
   /** Several, where a VM's files were copied and registered again. */
   byUuid(uuid: string, signal: AbortSignal): Promise<Vm[]> {
     return this.#search("FindAllByUuid", { uuid, vmSearch: true, instanceUuid: false }, uuid, signal);
+  }
+
+  /** Whether vCenter's events show that anybody has powered it on. */
+  async wasPoweredOn(entity: Ref, signal: AbortSignal): Promise<boolean> {
+    const filter = { entity: { entity, recursion: "self" }, eventTypeId: ["VmPoweredOnEvent", "DrsVmPoweredOnEvent"] };
+    const call = { action: "read a VM's events", method: "QueryEvents", args: { filter }, repeatable: true };
+    return (await this.#session.call({ ...call, on: "eventManager" }, signal)).length > 0;
   }
 
   /** The folder's direct children. */
@@ -126,6 +138,8 @@ function summaryOf(vm: ManagedObject, names: ReadonlyMap<string, string>): VmSum
     ref: vm.ref,
     name: vm.text("name"),
     uuid: vm.text("config.uuid") || vm.text("summary.config.uuid"),
+    instanceUuid: vm.text("config.instanceUuid"),
+    vmxPath: vm.text("config.files.vmPathName"),
     readable: vm.text("config.uuid") !== "",
     template: vm.text("config.template") === "true",
     marks: Object.fromEntries(MARKS.map((mark) => [mark, vm.get(markPath(mark))?.at("value")?.text])),

@@ -2,6 +2,7 @@ import { type Context, Hono } from "hono";
 import { z } from "zod";
 import { isRecord, parseJson } from "../../../support/json.js";
 import { MAX_VOLUME_VERSION } from "../discovery.js";
+import { callerOf, mayReach } from "../keystone.js";
 import type { Cloud, Volume } from "../model.js";
 import { fault, refuse } from "../refusal.js";
 import {
@@ -21,6 +22,7 @@ import {
   deleteVolume,
   detachVolume,
   reserveVolume,
+  reviseVolume,
   usedGigabytes,
   VolumeMetadata,
   VolumeOrder,
@@ -31,6 +33,7 @@ const NewVolume = z.object({ volume: VolumeOrder });
 const ChangedVolume = z.object({
   volume: z.strictObject({ name: z.string(), description: z.string(), metadata: VolumeMetadata }).partial(),
 });
+const Metadata = z.strictObject({ metadata: VolumeMetadata });
 const NewAttachment = z.object({ attachment: z.object({ volume_uuid: z.guid(), instance_uuid: z.guid() }) });
 const LIST_PARAMETERS = [
   "name",
@@ -79,19 +82,36 @@ function requireVersion(c: Context<Versioned>, minor: number): void {
 
 function addVolumes(app: Hono<Versioned>, cloud: Cloud): void {
   const view = (c: Context): ((volume: Volume) => object) => volumeView.bind(null, cloud, originOf(c));
+  function volumeIn(c: Context): Volume {
+    const volume = volumeOf(cloud, c.req.param("id") ?? "");
+    return mayReach(cloud, c, volume.projectId)
+      ? volume
+      : refuse(fault(404, `Volume ${volume.id} could not be found.`));
+  }
+
   app.get("/volumes", (c) => c.json(listBody("volumes", volumePage(cloud, c), ({ id, name }) => ({ id, name }))));
   app.get("/volumes/detail", (c) => c.json(listBody("volumes", volumePage(cloud, c), view(c))));
-  app.get("/volumes/:id", (c) => c.json({ volume: view(c)(volumeOf(cloud, c.req.param("id"))) }));
+  app.get("/volumes/:id", (c) => c.json({ volume: view(c)(volumeIn(c)) }));
   app.post("/volumes", async (c) => {
     const { volume } = await bodyOf(c, NewVolume, schemaFault);
-    return c.json({ volume: view(c)(createVolume(cloud, volume)) }, 202);
+    return c.json({ volume: view(c)(createVolume(cloud, callerOf(cloud, c).project.id, volume)) }, 202);
   });
   app.put("/volumes/:id", async (c) => {
-    const { volume } = await bodyOf(c, ChangedVolume, schemaFault);
-    return c.json({ volume: view(c)(Object.assign(volumeOf(cloud, c.req.param("id")), volume)) });
+    const { volume: change } = await bodyOf(c, ChangedVolume, schemaFault);
+    const volume = Object.assign(volumeIn(c), change);
+    // The answer still has the old `updated_at`.
+    const answer = c.json({ volume: view(c)(volume) });
+    reviseVolume(cloud, volume, {});
+    return answer;
+  });
+  app.post("/volumes/:id/metadata", async (c) => {
+    const { metadata } = await bodyOf(c, Metadata, schemaFault);
+    const volume = volumeIn(c);
+    volume.metadata = { ...volume.metadata, ...metadata };
+    return c.json({ metadata: volume.metadata });
   });
   app.delete("/volumes/:id", (c) => {
-    const volume = volumeOf(cloud, c.req.param("id"));
+    const volume = volumeIn(c);
     if (c.get("version") >= 23 && c.req.query("force") === "true") {
       throw fault(403, "Policy doesn't allow volume:force_delete to be performed.");
     }
@@ -108,8 +128,10 @@ function volumePage(cloud: Cloud, c: Context<Versioned>): Page<Volume> {
   const upwards = query.sort?.endsWith(":asc") ?? false;
   const marker = query.marker === undefined ? undefined : volumeOf(cloud, query.marker).serial;
   const hasMetadata = metadataFilter(query.metadata);
+  const { project } = callerOf(cloud, c);
   const volumes = [...cloud.volumes.values()].filter(
     (volume) =>
+      volume.projectId === project.id &&
       (marker === undefined || (upwards ? volume.serial > marker : volume.serial < marker)) &&
       (query.name === undefined || sameText(volume.name, query.name)) &&
       (query.status === undefined || volume.status === query.status) &&
@@ -145,7 +167,7 @@ function addAttachments(app: Hono<Versioned>, cloud: Cloud): void {
   app.post("/attachments", async (c) => {
     const { attachment } = await bodyOf(c, NewAttachment, schemaFault);
     const volume = volumeOf(cloud, attachment.volume_uuid);
-    reserveVolume(volume, attachment.instance_uuid);
+    reserveVolume(cloud, volume, attachment.instance_uuid);
     return c.json({ attachment: attachmentView(volume) });
   });
   app.delete("/attachments/:id", (c) => {
@@ -158,7 +180,7 @@ function addAttachments(app: Hono<Versioned>, cloud: Cloud): void {
       const advice = `Detach volume from instance ${volume.attachment.serverId} using the Compute API`;
       throw fault(409, `ConflictNovaUsingAttachment: ${advice}`);
     }
-    detachVolume(volume);
+    detachVolume(cloud, volume);
     return c.json({ attachments: [] });
   });
 }

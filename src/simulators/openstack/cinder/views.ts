@@ -4,7 +4,8 @@ import { isoMicroseconds, linksTo } from "../wire.js";
 
 export function volumeView(cloud: Cloud, origin: string, volume: Volume): object {
   const { id, attachment, image } = volume;
-  const created = isoMicroseconds(volume.createdAt);
+  const disks = cloud.servers.get(attachment?.serverId ?? "")?.disks ?? [];
+  const device = disks.find(({ volumeId }) => volumeId === id)?.device;
   return {
     id,
     name: volume.name,
@@ -14,22 +15,22 @@ export function volumeView(cloud: Cloud, origin: string, volume: Volume): object
     availability_zone: volume.zone,
     volume_type: volume.type,
     metadata: volume.metadata,
-    created_at: created,
-    updated_at: created,
-    links: linksTo(`${origin}/volume`, "v3", `${cloud.project.id}/volumes/${id}`),
+    created_at: isoMicroseconds(volume.createdAt),
+    updated_at: isoMicroseconds(volume.updatedAt),
+    links: linksTo(`${origin}/volume`, "v3", `${volume.projectId}/volumes/${id}`),
     user_id: cloud.users[0]?.id,
-    "os-vol-tenant-attr:tenant_id": cloud.project.id,
+    "os-vol-tenant-attr:tenant_id": volume.projectId,
     replication_status: null,
     consistencygroup_id: null,
     snapshot_id: null,
-    source_volid: null,
+    source_volid: volume.sourceId ?? null,
     bootable: String(volume.bootable),
     encrypted: false,
     multiattach: false,
     // A reservation does not show here.
     attachments:
       attachment?.status === "attached"
-        ? [{ id, volume_id: id, attachment_id: attachment.id, server_id: attachment.serverId, device: "/dev/sda" }]
+        ? [{ id, volume_id: id, attachment_id: attachment.id, server_id: attachment.serverId, device }]
         : [],
     ...(image &&
       volume.bootable && {

@@ -28,7 +28,7 @@ export function usedGigabytes(cloud: Cloud): number {
   return sumOf(cloud.volumes, ({ size }) => size);
 }
 
-export function createVolume(cloud: Cloud, order: VolumeOrder): Volume {
+export function createVolume(cloud: Cloud, projectId: string, order: VolumeOrder): Volume {
   const typeName = order.volume_type || "__DEFAULT__";
   const type = byIdOrName(cloud.volumeTypes, typeName);
   if (!type) {
@@ -43,6 +43,7 @@ export function createVolume(cloud: Cloud, order: VolumeOrder): Volume {
   const volume: Volume = {
     id: randomUUID(),
     serial: ++cloud.serial,
+    projectId,
     name: order.name ?? "",
     description: order.description ?? null,
     status: "creating",
@@ -53,6 +54,7 @@ export function createVolume(cloud: Cloud, order: VolumeOrder): Volume {
     image,
     bootable: false,
     createdAt: cloud.timeline.now(),
+    updatedAt: cloud.timeline.now(),
   };
   cloud.volumes.set(volume.id, volume);
   cloud.timeline.after(VOLUME_CREATE_MS + cloud.settings.delayMs.volume, () => finishVolume(cloud, volume));
@@ -89,17 +91,21 @@ function checkQuotas(cloud: Cloud, size: number): void {
 
 function finishVolume(cloud: Cloud, volume: Volume): void {
   if (cloud.settings.failing.has("volume")) {
-    volume.status = "error";
+    reviseVolume(cloud, volume, { status: "error" });
     cloud.messages.push({ id: randomUUID(), volumeId: volume.id, createdAt: cloud.timeline.now() });
     if (cloud.messages.length > MAX_MESSAGES) cloud.messages.shift();
   } else {
-    volume.status = "available";
-    volume.bootable = volume.image !== undefined;
+    reviseVolume(cloud, volume, { status: "available", bootable: volume.image !== undefined });
   }
 }
 
+/** Every change of the volume's own record moves `updated_at`. Its metadata is kept elsewhere, and does not. */
+export function reviseVolume(cloud: Cloud, volume: Volume, change: Partial<Volume>): void {
+  Object.assign(volume, change, { updatedAt: cloud.timeline.now() });
+}
+
 export function isDeletable(volume: Volume): boolean {
-  return DELETABLE.includes(volume.status) && !volume.attachment;
+  return DELETABLE.includes(volume.status) && !volume.attachment && !volume.hasSnapshot;
 }
 
 export function deleteVolume(cloud: Cloud, volume: Volume): void {
@@ -108,29 +114,27 @@ export function deleteVolume(cloud: Cloud, volume: Volume): void {
     const rule = `Volume status must be ${DELETABLE.join(" or ")} and must not be ${others}`;
     throw fault(400, `Invalid volume: ${rule} from snapshots after volume transfer.`);
   }
-  volume.status = "deleting";
+  reviseVolume(cloud, volume, { status: "deleting" });
   cloud.timeline.after(DELETE_MS, () => {
-    if (cloud.settings.failing.has("volume-delete")) volume.status = "error_deleting";
+    if (cloud.settings.failing.has("volume-delete")) reviseVolume(cloud, volume, { status: "error_deleting" });
     else cloud.volumes.delete(volume.id);
   });
 }
 
 /** Only one server can hold a volume, which makes a boot volume a mutex for creates. */
-export function reserveVolume(volume: Volume, serverId: string): void {
+export function reserveVolume(cloud: Cloud, volume: Volume, serverId: string): void {
   if (volume.status !== "available") {
     const rule = "status must be available or downloading to reserve";
     throw fault(400, `Invalid volume: Volume ${volume.id} ${rule}, but the current status is ${volume.status}.`);
   }
-  volume.status = "reserved";
-  volume.attachment = { id: randomUUID(), serverId, status: "reserved" };
+  reviseVolume(cloud, volume, { status: "reserved", attachment: { id: randomUUID(), serverId, status: "reserved" } });
 }
 
-export function attachVolume(volume: Volume, serverId: string): void {
-  volume.status = "in-use";
-  volume.attachment = { id: volume.attachment?.id ?? randomUUID(), serverId, status: "attached" };
+export function attachVolume(cloud: Cloud, volume: Volume, serverId: string): void {
+  const id = volume.attachment?.id ?? randomUUID();
+  reviseVolume(cloud, volume, { status: "in-use", attachment: { id, serverId, status: "attached" } });
 }
 
-export function detachVolume(volume: Volume): void {
-  volume.status = "available";
-  volume.attachment = undefined;
+export function detachVolume(cloud: Cloud, volume: Volume): void {
+  reviseVolume(cloud, volume, { status: "available", attachment: undefined });
 }

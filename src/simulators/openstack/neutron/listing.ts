@@ -4,14 +4,13 @@ import { neutronError } from "../refusal.js";
 import { afterMarkerById, pageOf } from "../wire.js";
 
 const NOT_FILTERS = ["fields", "limit", "marker", "sort_key", "sort_dir", "page_reverse"];
-/** The simulated project is the only one, so these filter nothing out. */
-const PROJECT_FILTERS = ["project_id", "tenant_id"];
 
 export interface Collection<T> {
   /** The list's key in the answer. */
   key: string;
   filters: string[];
-  all(): Iterable<T>;
+  /** All that the caller may see. */
+  all(c: Context): Iterable<T>;
   /** Throws the collection's own 404. */
   one(id: string): T;
   view(item: T): object;
@@ -19,14 +18,16 @@ export interface Collection<T> {
 
 export function list<T extends { id: string }>(cloud: Cloud, c: Context, collection: Collection<T>): Response {
   const query = c.req.queries();
-  const filters = Object.entries(query).filter(([name]) => ![...NOT_FILTERS, ...PROJECT_FILTERS].includes(name));
-  const [unknown] = filters.find(([name]) => !collection.filters.includes(name)) ?? [];
+  const filters = Object.entries(query).filter(([name]) => !NOT_FILTERS.includes(name));
+  const [unknown] = filters.find(([name]) => ![...collection.filters, "project_id", "tenant_id"].includes(name)) ?? [];
   if (unknown) throw neutronError(400, "HTTPBadRequest", `['${unknown}'] is invalid attribute for filtering`);
   const marker = c.req.query("marker");
   if (marker) collection.one(marker);
 
   const tests = filters.map(([name, values]) => filterOf(name, values));
-  const matching = [...collection.all()].filter((item) => tests.every((test) => test(item)));
+  const matching = [...collection.all(c)].filter((item) =>
+    tests.every((test) => test({ ...ownerOf(cloud, item), ...item })),
+  );
   const { items, next } = pageOf(c, afterMarkerById(c, matching), cloud.settings.pageSize ?? Number.POSITIVE_INFINITY);
   const paged = query.limit !== undefined || cloud.settings.pageSize !== undefined;
   const links = [...(next ? [{ rel: "next", href: next.href }] : []), previousLink(c, items[0]?.id)];
@@ -34,6 +35,12 @@ export function list<T extends { id: string }>(cloud: Cloud, c: Context, collect
     [collection.key]: items.map((item) => withFields(c, collection.view(item))),
     ...(paged && { [`${collection.key}_links`]: links }),
   });
+}
+
+/** All but the ports is the member's project's. */
+export function ownerOf(cloud: Cloud, item: { id: string; project_id?: string }): object {
+  const { project_id = cloud.project.id } = item;
+  return { project_id, tenant_id: project_id };
 }
 
 export function withFields(c: Context, view: object): object {

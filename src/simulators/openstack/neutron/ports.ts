@@ -50,7 +50,7 @@ export function portOf(cloud: Cloud, id: string): Port {
   return cloud.ports.get(id) ?? refuse(neutronError(404, "PortNotFound", `Port ${id} could not be found.`));
 }
 
-export function createPort(cloud: Cloud, order: z.infer<typeof PortOrder>): Port {
+export function createPort(cloud: Cloud, project_id: string, order: z.infer<typeof PortOrder>): Port {
   const { network_id, mac_address, admin_state_up: _up, tags: _dropped, ...fields } = order;
   const { port_security_enabled } = networkOf(cloud, network_id);
   if (exceeds(cloud, "port", () => cloud.ports.size + 1)) {
@@ -67,6 +67,7 @@ export function createPort(cloud: Cloud, order: z.infer<typeof PortOrder>): Port
   const secured = fields.port_security_enabled ?? port_security_enabled;
   const port: Port = {
     id: randomUUID(),
+    project_id,
     name: "",
     description: "",
     network_id,

@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { type Context, Hono } from "hono";
 import { z } from "zod";
+import { callerOf, mayReach } from "../keystone.js";
 import type { Cloud, Named, Network, Port, Subnet } from "../model.js";
 import { neutronError, type Refusal } from "../refusal.js";
 import { bodyOf } from "../wire.js";
-import { type Collection, list, withFields } from "./listing.js";
+import { type Collection, list, ownerOf, withFields } from "./listing.js";
 import {
   changePort,
   createPort,
@@ -84,8 +85,7 @@ function addReads<T extends Named>(
   cloud: Cloud,
   collection: Collection<T>,
 ): (c: Context, item: T, status?: 200 | 201) => Response {
-  const owner = { project_id: cloud.project.id, tenant_id: cloud.project.id };
-  const view = (item: T): object => ({ ...collection.view(item), ...owner });
+  const view = (item: T): object => ({ ...collection.view(item), ...ownerOf(cloud, item) });
   const show = (c: Context, item: T, status: 200 | 201 = 200): Response =>
     c.json({ [collection.key.slice(0, -1)]: withFields(c, view(item)) }, status);
   const path = `/${collection.key.replace("_", "-")}`;
@@ -109,7 +109,7 @@ function addPorts(app: Hono, cloud: Cloud): void {
       "tags",
       "tags-any",
     ],
-    all: () => cloud.ports.values(),
+    all: (c) => [...cloud.ports.values()].filter(({ project_id }) => mayReach(cloud, c, project_id)),
     one: (id) => portOf(cloud, id),
     view: (port) => ({ ...port, admin_state_up: true, extra_dhcp_opts: [], "binding:vnic_type": "normal" }),
   });
@@ -130,7 +130,9 @@ function addPorts(app: Hono, cloud: Cloud): void {
     revisePort(cloud, port, { tags: [...new Set(change(port.tags))].sort() });
   }
 
-  app.post("/ports", async (c) => show(c, createPort(cloud, (await bodyOf(c, NewPort, badInput)).port), 201));
+  app.post("/ports", async (c) =>
+    show(c, createPort(cloud, callerOf(cloud, c).project.id, (await bodyOf(c, NewPort, badInput)).port), 201),
+  );
   app.put("/ports/:id", async (c) => {
     const change = (await bodyOf(c, ChangedPort, badInput)).port;
     const port = portToChange(c);

@@ -51,6 +51,7 @@ export function build(cloud: Cloud, server: Server): void {
       throw new BuildFailure(`Exceeded maximum number of retries. ${reason}`);
     }
     Object.assign(server, { status: "ACTIVE", task: null, launched: true });
+    for (const { volumeId = "" } of server.disks) Object.assign(cloud.volumes.get(volumeId) ?? {}, { booted: true });
   }
 
   step(SCHEDULE_MS, "networking", schedule);
@@ -84,7 +85,7 @@ function plug(cloud: Cloud, server: Server, nic: Nic): void {
 function makePort(cloud: Cloud, server: Server, network_id: string): string {
   const groups = server.securityGroupIds.length > 0 && { security_groups: server.securityGroupIds };
   try {
-    return createPort(cloud, { network_id, ...groups }).id;
+    return createPort(cloud, server.projectId, { network_id, ...groups }).id;
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     const full = error.message.startsWith("No more IP addresses");
@@ -97,7 +98,7 @@ function makePort(cloud: Cloud, server: Server, network_id: string): string {
 function makeVolumes(cloud: Cloud, server: Server): boolean {
   try {
     for (const disk of server.disks) {
-      if (disk.order) disk.volumeId = createVolume(cloud, { ...disk.order, description: "" }).id;
+      if (disk.order) disk.volumeId = createVolume(cloud, server.projectId, { ...disk.order, description: "" }).id;
     }
   } catch (error) {
     throw error instanceof Refusal ? aborted(server, error.message) : error;
@@ -115,7 +116,7 @@ function attachVolumes(cloud: Cloud, server: Server): void {
     if (!volume || (!order && volume.attachment?.serverId !== server.id)) {
       throw aborted(server, "Failure prepping block device.");
     }
-    attachVolume(volume, server.id);
+    attachVolume(cloud, volume, server.id);
   }
 }
 

@@ -18,8 +18,8 @@ export function membersOf(cloud: Cloud, groupId: string): Server[] {
   return [...cloud.servers.values()].filter((server) => server.groupId === groupId);
 }
 
-export function createServer(cloud: Cloud, order: ServerOrder): Server {
-  const server = describeServer(cloud, order);
+export function createServer(cloud: Cloud, projectId: string, order: ServerOrder): Server {
+  const server = describeServer(cloud, projectId, order);
   checkQuotas(cloud, server);
   for (const { volumeId } of server.disks) if (volumeId) reserve(cloud, volumeId, server.id);
   // Checked after the reservation, which Nova then leaves behind.
@@ -32,7 +32,11 @@ export function createServer(cloud: Cloud, order: ServerOrder): Server {
   return server;
 }
 
-function describeServer(cloud: Cloud, { server: fields, "os:scheduler_hints": hints }: ServerOrder): Server {
+function describeServer(
+  cloud: Cloud,
+  projectId: string,
+  { server: fields, "os:scheduler_hints": hints }: ServerOrder,
+): Server {
   const flavor = cloud.flavors.find(({ id }) => id === fields.flavorRef);
   if (!flavor) throw fault(400, `Flavor ${fields.flavorRef} could not be found.`);
   const zone = fields.availability_zone ?? cloud.zones[0] ?? "nova";
@@ -52,6 +56,7 @@ function describeServer(cloud: Cloud, { server: fields, "os:scheduler_hints": hi
   return {
     id: randomUUID(),
     serial: ++cloud.serial,
+    projectId,
     name: fields.name,
     status: "BUILD",
     task: "scheduling",
@@ -112,18 +117,19 @@ function nicFor(cloud: Cloud, networkId: string | undefined, portId: string | nu
 
 function diskFor(cloud: Cloud, mapping: Mapping): Disk {
   const { uuid, volume_size: size, volume_type, delete_on_termination: deleteOnTermination = false } = mapping;
+  const device = mapping.boot_index === 0 ? "/dev/sda" : "/dev/sdb";
   const invalid = "Block Device Mapping is Invalid:";
   if (mapping.source_type === "volume") {
     const volume = cloud.volumes.get(uuid) ?? refuse(fault(400, `${invalid} failed to get volume ${uuid}.`));
     if (mapping.boot_index === 0 && !volume.bootable) throw fault(400, `Block Device ${uuid} is not bootable.`);
-    return { volumeId: uuid, deleteOnTermination };
+    return { volumeId: uuid, deleteOnTermination, device };
   }
   if (!cloud.images.some(({ id }) => id === uuid)) throw fault(400, `${invalid} failed to get image ${uuid}.`);
   if (!size) throw fault(400, "Images with destination_type 'volume' need to have a non-zero size specified");
   if (volume_type && !byIdOrName(cloud.volumeTypes, volume_type)) {
     throw fault(400, `Volume type ${volume_type} could not be found.`);
   }
-  return { volumeId: undefined, deleteOnTermination, order: { imageRef: uuid, size, volume_type } };
+  return { volumeId: undefined, deleteOnTermination, device, order: { imageRef: uuid, size, volume_type } };
 }
 
 function checkQuotas(cloud: Cloud, { flavor, metadata, nics }: Server): void {
@@ -148,7 +154,7 @@ function checkQuotas(cloud: Cloud, { flavor, metadata, nics }: Server): void {
 export function reserve(cloud: Cloud, volumeId: string, serverId: string): void {
   const volume = cloud.volumes.get(volumeId) ?? refuse(fault(404, `Volume ${volumeId} could not be found.`));
   try {
-    reserveVolume(volume, serverId);
+    reserveVolume(cloud, volume, serverId);
   } catch (error) {
     const origin = `(HTTP 400) (Request-ID: req-${randomUUID()})`;
     throw fault(400, `Invalid volume: Invalid input received: ${(error as Error).message} ${origin}`);

@@ -64,6 +64,6 @@ export function releaseDisks(cloud: Cloud, server: Server): void {
   if (cloud.settings.failing.has("detach")) return;
   for (const { volumeId = "" } of server.disks) {
     const volume = cloud.volumes.get(volumeId);
-    if (volume?.attachment?.serverId === server.id) detachVolume(volume);
+    if (volume?.attachment?.serverId === server.id) detachVolume(cloud, volume);
   }
 }

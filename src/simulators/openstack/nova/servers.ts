@@ -1,6 +1,7 @@
 import type { Context, Hono } from "hono";
 import { z } from "zod";
 import { attachVolume, detachVolume, volumeOf } from "../cinder/volumes.js";
+import { callerOf, mayReach } from "../keystone.js";
 import type { Cloud, Server } from "../model.js";
 import { fault, plainError, refuse } from "../refusal.js";
 import { bodyOf, listBody, type Page, pageOf, schemaFault, type Versioned } from "../wire.js";
@@ -23,6 +24,7 @@ const LIST_PARAMETERS = [
   "deleted",
 ];
 const Action = z.record(z.string(), z.unknown());
+const Renaming = z.strictObject({ server: z.strictObject({ name: z.string().min(1).max(255) }) });
 const Metadata = z.strictObject({ metadata: ServerMetadata });
 const Attachment = z.object({
   volumeAttachment: z.object({ volumeId: z.guid(), delete_on_termination: z.boolean().optional() }),
@@ -30,7 +32,8 @@ const Attachment = z.object({
 
 function serverOf(cloud: Cloud, c: Context): Server {
   const id = c.req.param("id") ?? "";
-  const server = cloud.servers.get(id) ?? refuse(fault(404, `Instance ${id} could not be found.`));
+  const server = cloud.servers.get(id);
+  if (!server || !mayReach(cloud, c, server.projectId)) throw fault(404, `Instance ${id} could not be found.`);
   if (!server.cellDown) return server;
   const advice = "Please report this at http://bugs.launchpad.net/nova/ and attach the Nova API log if possible.";
   throw fault(500, `Unexpected API Error. ${advice}\n<class 'nova.exception.NovaException'>`);
@@ -51,11 +54,19 @@ export function addServers(app: Hono<Versioned>, cloud: Cloud): void {
     if (Buffer.byteLength(await c.req.text()) > MAX_REQUEST_BYTES) {
       throw plainError(413, `Request is too large. Larger than max_request_body_size (${MAX_REQUEST_BYTES}).`);
     }
-    const { id } = createServer(cloud, await bodyOf(c, serverOrderAt(c.get("version")), schemaFault));
+    const { id } = createServer(
+      cloud,
+      callerOf(cloud, c).project.id,
+      await bodyOf(c, serverOrderAt(c.get("version")), schemaFault),
+    );
     return c.json(
       { server: { id, links: [{ rel: "self", href: `${c.req.url}/${id}` }], adminPass: "simulated" } },
       202,
     );
+  });
+  app.put("/servers/:id", async (c) => {
+    const { server } = await bodyOf(c, Renaming, schemaFault);
+    return c.json({ server: serverView(cloud, Object.assign(serverOf(cloud, c), server), c, "item") });
   });
   app.delete("/servers/:id", (c) => {
     deleteServer(cloud, serverOf(cloud, c), false);
@@ -95,8 +106,10 @@ function serverPage(cloud: Cloud, c: Context<Versioned>): Page<Server> {
   const name = namePattern(query.name);
   const marker = query.marker === undefined ? Number.POSITIVE_INFINITY : markerSerial(cloud, query.marker);
   const [all, any] = c.get("version") >= 26 ? [query.tags?.split(","), query["tags-any"]?.split(",")] : [];
+  const { project } = callerOf(cloud, c);
   const servers = [...cloud.servers.values()].filter(
     (server) =>
+      server.projectId === project.id &&
       server.serial < marker &&
       name.test(server.name) &&
       !(server.cellDown || server.status === "DELETED" || server.status === "SOFT_DELETED") &&
@@ -150,8 +163,8 @@ function addVolumeAttachments(app: Hono<Versioned>, cloud: Cloud): void {
     const server = serverOf(cloud, c);
     requireStatus(server, "attach_volume", "ACTIVE", "SHUTOFF");
     reserve(cloud, volumeId, server.id);
-    attachVolume(volumeOf(cloud, volumeId), server.id);
-    server.disks.push({ volumeId, deleteOnTermination: delete_on_termination });
+    attachVolume(cloud, volumeOf(cloud, volumeId), server.id);
+    server.disks.push({ volumeId, deleteOnTermination: delete_on_termination, device: "/dev/sdb" });
     return c.json({ volumeAttachment: { id: volumeId, volumeId, serverId: server.id, device: "/dev/sdb" } });
   });
   app.put("/servers/:id/os-volume_attachments/:volume", async (c) => {
@@ -166,7 +179,7 @@ function addVolumeAttachments(app: Hono<Versioned>, cloud: Cloud): void {
     const server = serverOf(cloud, c);
     const disk = diskOf(server, c.req.param("volume"));
     server.disks = server.disks.filter((other) => other !== disk);
-    detachVolume(volumeOf(cloud, c.req.param("volume")));
+    detachVolume(cloud, volumeOf(cloud, c.req.param("volume")));
     return c.body(null, 202);
   });
 }

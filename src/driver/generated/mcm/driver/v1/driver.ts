@@ -94,6 +94,28 @@ export interface DeleteMachineRequest {
 }
 
 export interface DeleteMachineResponse {
+  report: DeletionReport | undefined;
+}
+
+export interface PreviewDeleteMachineRequest {
+  machine: Machine | undefined;
+  machineClass: MachineClass | undefined;
+  secret: Secret | undefined;
+}
+
+export interface PreviewDeleteMachineResponse {
+  report: DeletionReport | undefined;
+}
+
+export interface DeletionReport {
+  parts: Part[];
+  warnings: string[];
+}
+
+export interface Part {
+  kind: string;
+  id: string;
+  stays: string;
 }
 
 export interface GetMachineStatusRequest {
@@ -115,6 +137,7 @@ export interface ListMachinesRequest {
 
 export interface ListMachinesResponse {
   machines: ListedMachine[];
+  warnings: string[];
 }
 
 export interface ListedMachine {
@@ -1140,11 +1163,14 @@ export const DeleteMachineRequest: MessageFns<DeleteMachineRequest> = {
 };
 
 function createBaseDeleteMachineResponse(): DeleteMachineResponse {
-  return {};
+  return { report: undefined };
 }
 
 export const DeleteMachineResponse: MessageFns<DeleteMachineResponse> = {
-  encode(_: DeleteMachineResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+  encode(message: DeleteMachineResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.report !== undefined) {
+      DeletionReport.encode(message.report, writer.uint32(10).fork()).join();
+    }
     return writer;
   },
 
@@ -1161,6 +1187,14 @@ export const DeleteMachineResponse: MessageFns<DeleteMachineResponse> = {
       while (reader.pos < end) {
         const tag = reader.uint32();
         switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.report = DeletionReport.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1176,8 +1210,299 @@ export const DeleteMachineResponse: MessageFns<DeleteMachineResponse> = {
   create(base?: DeepPartial<DeleteMachineResponse>): DeleteMachineResponse {
     return DeleteMachineResponse.fromPartial(base ?? {});
   },
-  fromPartial(_: DeepPartial<DeleteMachineResponse>): DeleteMachineResponse {
+  fromPartial(object: DeepPartial<DeleteMachineResponse>): DeleteMachineResponse {
     const message = createBaseDeleteMachineResponse();
+    message.report = (object.report !== undefined && object.report !== null)
+      ? DeletionReport.fromPartial(object.report)
+      : undefined;
+    return message;
+  },
+};
+
+function createBasePreviewDeleteMachineRequest(): PreviewDeleteMachineRequest {
+  return { machine: undefined, machineClass: undefined, secret: undefined };
+}
+
+export const PreviewDeleteMachineRequest: MessageFns<PreviewDeleteMachineRequest> = {
+  encode(message: PreviewDeleteMachineRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.machine !== undefined) {
+      Machine.encode(message.machine, writer.uint32(10).fork()).join();
+    }
+    if (message.machineClass !== undefined) {
+      MachineClass.encode(message.machineClass, writer.uint32(18).fork()).join();
+    }
+    if (message.secret !== undefined) {
+      Secret.encode(message.secret, writer.uint32(26).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): PreviewDeleteMachineRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePreviewDeleteMachineRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.machine = Machine.decode(reader, reader.uint32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.machineClass = MachineClass.decode(reader, reader.uint32());
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.secret = Secret.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<PreviewDeleteMachineRequest>): PreviewDeleteMachineRequest {
+    return PreviewDeleteMachineRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<PreviewDeleteMachineRequest>): PreviewDeleteMachineRequest {
+    const message = createBasePreviewDeleteMachineRequest();
+    message.machine = (object.machine !== undefined && object.machine !== null)
+      ? Machine.fromPartial(object.machine)
+      : undefined;
+    message.machineClass = (object.machineClass !== undefined && object.machineClass !== null)
+      ? MachineClass.fromPartial(object.machineClass)
+      : undefined;
+    message.secret = (object.secret !== undefined && object.secret !== null)
+      ? Secret.fromPartial(object.secret)
+      : undefined;
+    return message;
+  },
+};
+
+function createBasePreviewDeleteMachineResponse(): PreviewDeleteMachineResponse {
+  return { report: undefined };
+}
+
+export const PreviewDeleteMachineResponse: MessageFns<PreviewDeleteMachineResponse> = {
+  encode(message: PreviewDeleteMachineResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.report !== undefined) {
+      DeletionReport.encode(message.report, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): PreviewDeleteMachineResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePreviewDeleteMachineResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.report = DeletionReport.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<PreviewDeleteMachineResponse>): PreviewDeleteMachineResponse {
+    return PreviewDeleteMachineResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<PreviewDeleteMachineResponse>): PreviewDeleteMachineResponse {
+    const message = createBasePreviewDeleteMachineResponse();
+    message.report = (object.report !== undefined && object.report !== null)
+      ? DeletionReport.fromPartial(object.report)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseDeletionReport(): DeletionReport {
+  return { parts: [], warnings: [] };
+}
+
+export const DeletionReport: MessageFns<DeletionReport> = {
+  encode(message: DeletionReport, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.parts) {
+      Part.encode(v!, writer.uint32(10).fork()).join();
+    }
+    for (const v of message.warnings) {
+      writer.uint32(18).string(v!);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): DeletionReport {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseDeletionReport();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.parts.push(Part.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.warnings.push(reader.string());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<DeletionReport>): DeletionReport {
+    return DeletionReport.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<DeletionReport>): DeletionReport {
+    const message = createBaseDeletionReport();
+    message.parts = object.parts?.map((e) => Part.fromPartial(e)) || [];
+    message.warnings = object.warnings?.map((e) => e) || [];
+    return message;
+  },
+};
+
+function createBasePart(): Part {
+  return { kind: "", id: "", stays: "" };
+}
+
+export const Part: MessageFns<Part> = {
+  encode(message: Part, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.kind !== "") {
+      writer.uint32(10).string(message.kind);
+    }
+    if (message.id !== "") {
+      writer.uint32(18).string(message.id);
+    }
+    if (message.stays !== "") {
+      writer.uint32(26).string(message.stays);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Part {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePart();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.kind = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.stays = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Part>): Part {
+    return Part.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Part>): Part {
+    const message = createBasePart();
+    message.kind = object.kind ?? "";
+    message.id = object.id ?? "";
+    message.stays = object.stays ?? "";
     return message;
   },
 };
@@ -1418,13 +1743,16 @@ export const ListMachinesRequest: MessageFns<ListMachinesRequest> = {
 };
 
 function createBaseListMachinesResponse(): ListMachinesResponse {
-  return { machines: [] };
+  return { machines: [], warnings: [] };
 }
 
 export const ListMachinesResponse: MessageFns<ListMachinesResponse> = {
   encode(message: ListMachinesResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
     for (const v of message.machines) {
       ListedMachine.encode(v!, writer.uint32(10).fork()).join();
+    }
+    for (const v of message.warnings) {
+      writer.uint32(18).string(v!);
     }
     return writer;
   },
@@ -1450,6 +1778,14 @@ export const ListMachinesResponse: MessageFns<ListMachinesResponse> = {
             message.machines.push(ListedMachine.decode(reader, reader.uint32()));
             continue;
           }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.warnings.push(reader.string());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1468,6 +1804,7 @@ export const ListMachinesResponse: MessageFns<ListMachinesResponse> = {
   fromPartial(object: DeepPartial<ListMachinesResponse>): ListMachinesResponse {
     const message = createBaseListMachinesResponse();
     message.machines = object.machines?.map((e) => ListedMachine.fromPartial(e)) || [];
+    message.warnings = object.warnings?.map((e) => e) || [];
     return message;
   },
 };
@@ -1694,6 +2031,17 @@ export const DriverServiceService = {
       Buffer.from(DeleteMachineResponse.encode(value).finish()),
     responseDeserialize: (value: Buffer): DeleteMachineResponse => DeleteMachineResponse.decode(value),
   },
+  previewDeleteMachine: {
+    path: "/mcm.driver.v1.DriverService/PreviewDeleteMachine" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: PreviewDeleteMachineRequest): Buffer =>
+      Buffer.from(PreviewDeleteMachineRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): PreviewDeleteMachineRequest => PreviewDeleteMachineRequest.decode(value),
+    responseSerialize: (value: PreviewDeleteMachineResponse): Buffer =>
+      Buffer.from(PreviewDeleteMachineResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): PreviewDeleteMachineResponse => PreviewDeleteMachineResponse.decode(value),
+  },
   getMachineStatus: {
     path: "/mcm.driver.v1.DriverService/GetMachineStatus" as const,
     requestStream: false as const,
@@ -1731,6 +2079,7 @@ export interface DriverServiceServer extends UntypedServiceImplementation {
   createMachine: handleUnaryCall<CreateMachineRequest, CreateMachineResponse>;
   initializeMachine: handleUnaryCall<InitializeMachineRequest, InitializeMachineResponse>;
   deleteMachine: handleUnaryCall<DeleteMachineRequest, DeleteMachineResponse>;
+  previewDeleteMachine: handleUnaryCall<PreviewDeleteMachineRequest, PreviewDeleteMachineResponse>;
   getMachineStatus: handleUnaryCall<GetMachineStatusRequest, GetMachineStatusResponse>;
   listMachines: handleUnaryCall<ListMachinesRequest, ListMachinesResponse>;
   getVolumeIDs: handleUnaryCall<GetVolumeIDsRequest, GetVolumeIDsResponse>;
@@ -1781,6 +2130,21 @@ export interface DriverServiceClient extends Client {
     metadata: Metadata,
     options: Partial<CallOptions>,
     callback: (error: ServiceError | null, response: DeleteMachineResponse) => void,
+  ): ClientUnaryCall;
+  previewDeleteMachine(
+    request: PreviewDeleteMachineRequest,
+    callback: (error: ServiceError | null, response: PreviewDeleteMachineResponse) => void,
+  ): ClientUnaryCall;
+  previewDeleteMachine(
+    request: PreviewDeleteMachineRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: PreviewDeleteMachineResponse) => void,
+  ): ClientUnaryCall;
+  previewDeleteMachine(
+    request: PreviewDeleteMachineRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: PreviewDeleteMachineResponse) => void,
   ): ClientUnaryCall;
   getMachineStatus(
     request: GetMachineStatusRequest,

@@ -1,0 +1,26 @@
+/** What the commands do when a call takes its endpoint or a secret from the process's variables. */
+import { DriverError } from "../../driver/errors.js";
+import type { VariableUse } from "../../driver/provider.js";
+import { printNote } from "../output/print.js";
+
+/** A variable left over in a shell must not go unseen. Each is told once. */
+export function announcer(): (uses: VariableUse[]) => void {
+  const told = new Set<string>();
+  return (uses: VariableUse[]): void => {
+    for (const { name, gives } of uses) {
+      if (!told.has(name)) printNote(`taking the ${gives} from the variable ${name}`);
+      told.add(name);
+    }
+  };
+}
+
+/** For a port that anybody on the machine can call. */
+export function refuseToLend(uses: VariableUse[]): void {
+  const secrets = uses.filter(({ gives }) => gives !== "endpoint").map(({ name }) => name);
+  if (secrets.length === 0) return;
+  throw new DriverError(
+    "Unauthenticated",
+    `over TCP without mutual TLS, the driver does not use its own ${secrets.join(" and ")}: ` +
+      "send the credentials in the Secret, or serve on a Unix socket or with the --tls flags",
+  );
+}

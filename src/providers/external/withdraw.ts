@@ -1,0 +1,19 @@
+/** Tells the service to destroy an instance: first the mark, then the deletion. */
+import { DriverError } from "../../driver/errors.js";
+import type { Request, Secrets } from "./api/secrets.js";
+import { DESTROY } from "./ownership.js";
+
+/** Fails if the request has changed since it was judged, as by an answer or by the service's letting go. */
+export async function markForDestruction(secrets: Secrets, request: Request): Promise<Request> {
+  if (request.annotations[DESTROY]) return request;
+  return secrets.patch(request, { metadata: { annotations: { [DESTROY]: "true" } } });
+}
+
+/** Returns only if the request is gone, which is when the service has let go of it. */
+export async function removeRequest(secrets: Secrets, request: Request): Promise<void> {
+  if (!request.terminating) await secrets.delete(request);
+  const left = request.terminating ? request : await secrets.get(request.name);
+  if (left?.uid !== request.uid) return;
+  const finalizers = `finalizer ${left.finalizers.join(", ")} from ${secrets.describe(left.name)}`;
+  throw new DriverError("Unavailable", `waiting for the service to destroy the instance and remove ${finalizers}`);
+}
