@@ -86,6 +86,8 @@ export interface Harness {
   confidential: string[];
   /** Of an embedded backend. */
   simulator?: Simulator;
+  /** Of a backend that is in the fault campaign. */
+  mischief?: Mischief;
 
   /** All that exists now of what was made through this harness's classes or planted by it, in any order. */
   resources(): Promise<Resource[]>;
@@ -126,6 +128,18 @@ export interface Harness {
   rename?(server: Resource, name: string): Promise<void>;
 }
 
+/** What people and a failing cloud do behind the driver's back. Where the cloud refuses a person, nothing happens. */
+export interface Mischief {
+  stop(server: Resource): Promise<void>;
+  /** Runs a guest on a disk that no running server has, until `stay` ends. */
+  boot?(disk: Resource, stay: () => Promise<void>): Promise<void>;
+  renameDisk?(disk: Resource, name: string): Promise<void>;
+  /** While full, no further disk fits. */
+  setStorage?(state: "full" | "free"): void;
+  /** If the answer lists resources: its text without one of them, and that one's `id`. */
+  omitOne(url: URL, text: string): { text: string; id: string } | undefined;
+}
+
 export interface Resource {
   /** One of `Backend.parts`, or anything else for a persistent volume. */
   kind: string;
@@ -139,6 +153,8 @@ export interface Resource {
   finished?: boolean;
   /** The `id` of the server that uses it now. Two clusters share Machine names, so `machine` cannot tell. */
   usedBy?: string | undefined;
+  /** On a simulator, of a disk: what the cloud knows, whether or not its API shows it. */
+  disk?: { booted: boolean; heldBy: string | undefined; markedForRemoval?: boolean };
   /** What a write could change (marks, power state, attachments), without timestamps. Compared before and after. */
   state: unknown;
 }

@@ -1,17 +1,21 @@
 /** One harness for any OpenStack: the embedded simulator here, and the real lab in test/openstack. */
 import { randomBytes } from "node:crypto";
 import { openstack } from "../../src/providers/openstack/entry.js";
-import { startOpenStackSimulator } from "../../src/simulators/openstack/simulator.js";
+import { type OpenStackSimulator, startOpenStackSimulator } from "../../src/simulators/openstack/simulator.js";
 import type { Clock } from "../../src/support/clock.js";
 import { type Inventory, OpenStackApi } from "../lab/openstack-api.js";
 import type { TestClass } from "../support/requests.js";
 import type { Backend, Harness, HarnessOptions, Resource } from "./harness.js";
 import { type CloudNames, classFor, marksOf, POD_CIDRS, plantMachine, withSpec } from "./openstack-machines.js";
+import { diskOf, openstackMischief } from "./openstack-mischief.js";
 import { simulatedInventory, toResources } from "./openstack-state.js";
 
-export interface OpenStackCloud extends Pick<Harness, "setCapacity" | "simulator" | "expireLogins" | "stall"> {
+export interface OpenStackCloud extends Pick<Harness, "setCapacity" | "mischief" | "expireLogins" | "stall"> {
+  simulator?: OpenStackSimulator;
   env: CloudNames;
   api: OpenStackApi;
+  /** Where machines are made in the admin's project too. */
+  adminApi?: OpenStackApi;
   /** What exists under these names, at least. */
   inventory(names: string[]): Promise<Inventory>;
   close(names: string[]): Promise<void>;
@@ -50,8 +54,16 @@ export const openstackBackend: Backend = {
 
 async function simulatedCloud(clock: Clock): Promise<OpenStackCloud> {
   const simulator = await startOpenStackSimulator({ clock });
+  const { admin } = simulator.env;
+  const adminApi = new OpenStackApi(
+    { ...simulator.env, user: admin, project: { name: admin.project } },
+    clock,
+    simulator.fetch,
+  );
   return {
     simulator,
+    adminApi,
+    mischief: openstackMischief(simulator, adminApi),
     env: simulator.env,
     api: new OpenStackApi(simulator.env, clock, simulator.fetch),
     inventory: async () => simulatedInventory(simulator.state()),
@@ -84,7 +96,7 @@ export async function startOpenStackHarness(
     names.add(name);
     const { id } = await api.create("volumes", { name, size: 1, metadata });
     persistentVolumes.set(id, server.machine);
-    await api.call("compute", "POST", `/servers/${server.id}/os-volume_attachments`, {
+    await (cloud.adminApi ?? api).call("compute", "POST", `/servers/${server.id}/os-volume_attachments`, {
       volumeAttachment: { volumeId: id, ...options },
     });
     await api.reach("volumes", id, "in-use");
@@ -108,6 +120,7 @@ export async function startOpenStackHarness(
       unresolvable("no-such-group", { securityGroups: ["no-such-group"] }, "InvalidArgument"),
     ],
     simulator: cloud.simulator,
+    mischief: cloud.mischief,
     setCapacity: cloud.setCapacity,
     expireLogins: cloud.expireLogins,
     stall: cloud.stall,
@@ -118,11 +131,12 @@ export async function startOpenStackHarness(
       const resources = toResources(await cloud.inventory([...names]), env.region, POD_CIDRS);
       return resources.map((resource): Resource => {
         const machine = persistentVolumes.get(resource.id);
-        return machine ? { ...resource, kind: "persistent volume", machine } : resource;
+        if (machine) return { ...resource, kind: "persistent volume", machine };
+        return { ...resource, disk: cloud.simulator && diskOf(cloud.simulator, resource.id) };
       });
     },
 
-    removeServer: ({ id }) => api.remove("servers", id),
+    removeServer: ({ id }) => (cloud.adminApi ?? api).remove("servers", id),
 
     async plantStranger(name) {
       names.add(name);

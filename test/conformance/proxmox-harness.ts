@@ -4,6 +4,7 @@ import { type Cluster, GIB, type Guest, type Volume } from "../../src/simulators
 import { freeDisks } from "../../src/simulators/proxmox/power.js";
 import { startProxmoxSimulator } from "../../src/simulators/proxmox/simulator.js";
 import type { Backend, Harness, HarnessOptions, Resource } from "./harness.js";
+import { withoutOne } from "./omit.js";
 
 export const proxmoxBackend: Backend = {
   name: "Proxmox simulator",
@@ -36,9 +37,10 @@ async function start({ clock, expose }: HarnessOptions): Promise<Harness> {
   const secret = { url: await expose(simulator.url), username, password, userData: sample.secret.userData ?? "" };
   const machineClass = { ...sample, secret };
   const withSpec = (spec: object) => ({ ...machineClass, providerSpec: { ...sample.providerSpec, ...spec } });
-  const guestOf = (server: Resource) => [...cluster().guests.values()].find((one) => idOf(one) === server.id) as Guest;
+  const guestOf = (server: Pick<Resource, "id">) =>
+    [...cluster().guests.values()].find((one) => idOf(one) === server.id) as Guest;
 
-  function volumeOf({ serial, volid, node, bytes, data }: Volume): Resource[] {
+  function volumeOf({ serial, volid, node, bytes, data, booted = false }: Volume): Resource[] {
     const { guests } = cluster();
     const [, vmid, isoName] = /:iso\/mcm-\w+-(\d+)-\w+-(.+)\.iso$/.exec(volid) ?? /:vm-(\d+)-/.exec(volid) ?? [];
     // The template's cloud-init drive is copied with it, and replaced by the ISO.
@@ -49,7 +51,8 @@ async function start({ clock, expose }: HarnessOptions): Promise<Harness> {
     const owner = guests.get(Number(vmid));
     const kind = data ? "iso" : volid.includes("-pvc-") ? "persistent volume" : "disk";
     const machine = isoName ?? (owner ? nameOf(owner) : "");
-    return [{ kind, id: `volume-${serial}`, machine, usedBy: user && idOf(user), state: { volid, bytes } }];
+    const disk = kind === "disk" ? { booted, heldBy: owner && idOf(owner) } : undefined;
+    return [{ kind, id: `volume-${serial}`, machine, usedBy: user && idOf(user), disk, state: { volid, bytes } }];
   }
 
   function attach(guest: Guest, name: string) {
@@ -58,8 +61,41 @@ async function start({ clock, expose }: HarnessOptions): Promise<Harness> {
     return `volume-${serial}`;
   }
 
+  async function power(guest: Guest | undefined, action: "start" | "stop") {
+    if (!guest || cluster().guests.get(guest.vmid) !== guest) return;
+    const url = `${simulator.url}/api2/json/nodes/${guest.node}/qemu/${guest.vmid}/status/${action}`;
+    const headers = { authorization: `PVEAPIToken=${access.tokenID}=${access.tokenSecret}` };
+    await simulator.fetch(new Request(url, { method: "POST", headers }));
+  }
+  const [storage] = cluster().storages;
+  const { totalBytes } = storage;
+
   return {
     simulator,
+    mischief: {
+      stop: (server) => power(guestOf(server), "stop"),
+      async boot({ disk }, stay) {
+        const guest = guestOf({ id: disk.heldBy });
+        if (guest?.startedAt !== undefined) return;
+        await power(guest, "start");
+        await stay();
+        await power(guest, "stop");
+      },
+      setStorage(state) {
+        const used = cluster()
+          .volumes.filter(({ volid }) => volid.startsWith("ceph:"))
+          .reduce((sum, { bytes }) => sum + bytes, 0);
+        storage.totalBytes = state === "full" ? used + GIB : totalBytes;
+      },
+      omitOne: ({ pathname }, text) =>
+        /\/(cluster\/resources|content)$/.test(pathname)
+          ? withoutOne(text, "data", ({ vmid, template, volid }) => {
+              const guest = template || volid ? undefined : cluster().guests.get(vmid);
+              const volume = cluster().volumes.find((one) => one.volid === volid);
+              return guest ? idOf(guest) : volume && `volume-${volume.serial}`;
+            })
+          : undefined,
+    },
     machineClass,
     invalidSpec: { ...sample.providerSpec, cores: "many" },
     confidential: [password],

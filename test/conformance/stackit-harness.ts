@@ -5,6 +5,7 @@ import type { Cloud, Server } from "../../src/simulators/stackit/model.js";
 import { addNic, addVolume, attach, deleteServer, nicsOf } from "../../src/simulators/stackit/servers.js";
 import { startStackitSimulator } from "../../src/simulators/stackit/simulator.js";
 import type { Backend, Resource } from "./harness.js";
+import { withoutOne } from "./omit.js";
 
 const POD_NETWORK = "100.96.0.0/11";
 const ABSENT_ID = "00000000-0000-4000-8000-00000000dead";
@@ -47,6 +48,11 @@ export const stackitBackend: Backend = {
 
     return {
       simulator,
+      mischief: {
+        stop: async (server) => void Object.assign(serverOf(server), { status: "INACTIVE" }),
+        omitOne: ({ pathname }, text) =>
+          /\/(servers|nics)$/.test(pathname) ? withoutOne(text, "items", ({ id }) => id) : undefined,
+      },
       machineClass,
       invalidSpec: { ...providerSpec, machineType: 7 },
       confidential: [keyFile, key.credentials.privateKey.split("\n")[2]],
@@ -125,6 +131,9 @@ function resourcesOf(cloud: Cloud, persistent: Set<string>): Resource[] {
       id,
       machine: name,
       usedBy: serverId,
+      disk: persistent.has(id)
+        ? undefined
+        : { booted: Boolean(cloud.servers.get(serverId)?.launchedAt), heldBy: serverId },
       state: { status, serverId },
     }));
   const nics = [...cloud.nics.values()].map(({ id, device, allowedAddresses = [] }) => ({

@@ -4,8 +4,8 @@ import { proxmoxBackend } from "../conformance/proxmox-harness.js";
 import { stackitBackend } from "../conformance/stackit-harness.js";
 
 /**
- * A provider joins with its embedded conformance harness, which must have `simulator`, `otherCluster` and
- * `plantStranger`, and must give `usedBy` for each part of a machine.
+ * A provider joins with its embedded conformance harness, which must have `simulator`, `mischief`,
+ * `otherCluster`, `otherPlace` and `plantStranger`, and must give `usedBy` for each part and `disk` for each disk.
  */
 export const backends: Record<string, Backend> = {
   openstack: openstackBackend,

@@ -8,6 +8,12 @@ const seed = Number(process.env.FAULTS_SEED ?? 1);
 const replayed = process.env.FAULTS_REPLAY;
 /** A shorter campaign can miss a rare event by chance. */
 const ENOUGH_RUNS = 100;
+/** What only some clouds allow. */
+const OWN_AIMS = {
+  openstack: ["person: boot", "person: rename", "left for want of proof"],
+  proxmox: ["person: boot"],
+  stackit: [],
+};
 
 describe.each(Object.entries(backends))("%s", (name, backend) => {
   if (replayed) {
@@ -32,7 +38,18 @@ describe.each(Object.entries(backends))("%s", (name, backend) => {
     }
 
     // A campaign whose faults never strike would pass too.
-    const aims = [...FAULT_KINDS.map((kind) => `fault ${kind}`), "late write", "shortage", "machines deleted"];
+    const aims = [
+      ...FAULT_KINDS.map((kind) => `fault ${kind}`),
+      "late write",
+      "shortage",
+      "machines deleted",
+      "machines abandoned",
+      "apart by namespace",
+      "apart by place",
+      "person: stop",
+      "person: detach",
+      ...OWN_AIMS[name],
+    ];
     if (runs >= ENOUGH_RUNS) expect(Object.keys(counts)).toEqual(expect.arrayContaining(aims));
   });
 });

@@ -18,6 +18,9 @@ export interface Machine {
   deleting: boolean;
   /** The phase changes only when the delete flow begins, which is after a running create pass. */
   terminating?: boolean;
+  abandoned?: boolean;
+  /** A person has removed its server. */
+  detached?: boolean;
   /** A create pass on a stale copy is due. */
   stale: boolean;
   /** Set while its worker runs. Aborting it ends the worker's pause. */
@@ -33,6 +36,9 @@ export class Controller {
   readonly #world: World;
   readonly #wire: Wire;
   readonly #label: string;
+  readonly #retired = new Set<string>();
+  /** What the last list left out for want of proof. */
+  reported: string[] = [];
   #added = 0;
   /** The lags of the orphan passes that are running or due. One worker takes them in turn. */
   readonly #passes: number[] = [];
@@ -51,7 +57,7 @@ export class Controller {
   }
 
   add(name: string) {
-    if (this.machines.has(name)) return;
+    if (this.machines.has(name) || this.#retired.has(name)) return;
     const uid = `00000000-0000-4000-8000-${this.#label}${String(++this.#added).padStart(11, "0")}`;
     const creationTime = new Date(Math.floor(this.#world.clock.now() / SECOND) * SECOND);
     const machine = { name, uid, creationTime, providerId: "", deleting: false, stale: false };
@@ -64,6 +70,16 @@ export class Controller {
     Object.assign(machine, change);
     if (machine.worker) machine.worker.abort();
     else this.#world.journal.spawn(this.#work(machine));
+  }
+
+  abandon(machine: Machine) {
+    if (machine.deleting) return;
+    machine.abandoned = true;
+    this.machines.delete(machine.name);
+    this.#retired.add(machine.name);
+    this.#world.judge.abandoned(machine);
+    this.#world.journal.count("machines abandoned");
+    this.collect(0);
   }
 
   collect(lagMs: number) {
@@ -95,7 +111,7 @@ export class Controller {
     let outcome: Outcome<"createMachine"> = await this.#call("getMachineStatus", copy);
     if (outcome.code === "NotFound") outcome = await this.#call("createMachine", copy);
     // What a stale pass learns is lost to a conflict when it is written.
-    if (machine.providerId) return 0;
+    if (machine.providerId || machine.abandoned) return 0;
     if (outcome.code === "ResourceExhausted") return MINUTE;
     if (outcome.code !== "OK") return TRANSIENT.includes(outcome.code) ? 5 * SECOND : 3 * MINUTE;
     machine.providerId = outcome.answer.providerId;
@@ -111,7 +127,7 @@ export class Controller {
       const { code } = await this.#call("getMachineStatus", machine);
       if (code !== "OK" && code !== "NotFound") return TRANSIENT.includes(code) ? 5 * SECOND : 3 * MINUTE;
     }
-    this.#world.judge.released(machine);
+    await this.#world.judge.released(machine);
     const { code } = await this.#call("deleteMachine", machine);
     if (code !== "OK" && code !== "NotFound") return TRANSIENT.includes(code) ? 5 * SECOND : 10 * MINUTE;
     await this.#world.judge.deleted(machine);
@@ -127,6 +143,7 @@ export class Controller {
       const running = [...this.machines.values()].filter(({ providerId }) => providerId);
       const { answer } = await this.#call("listMachines", {});
       if (!answer) continue;
+      this.reported = answer.warnings;
       this.#world.judge.listed(running, answer.machines);
       await this.#world.clock.sleep(this.#passes[0]);
       for (const { name, providerId, leftover } of answer.machines) {
@@ -135,6 +152,7 @@ export class Controller {
         if (life.aborted || creating || machine?.providerId === providerId) continue;
         const what = leftover ? "leftover" : "server";
         this.#world.journal.count(`orphan ${what}${machine?.providerId ? " under a running Machine's name" : ""}`);
+        if (!leftover) await this.#world.judge.collected(providerId);
         await this.#call("deleteMachine", { name, providerId });
       }
     }
@@ -149,7 +167,8 @@ export class Controller {
     journal.note(`${label}${machine.name && !machine.uid ? " (collector)" : ""}`);
     journal.count("driver calls");
     try {
-      const answer = await clock.stoppedFor<unknown>(this.#wire.client[method](requestFor(this.machineClass, machine)));
+      const call = this.#wire.client[method](requestFor(this.machineClass, machine));
+      const answer = await judge.underWay("call", clock.stoppedFor<unknown>(call));
       journal.note(`${label} -> ${JSON.stringify(answer)}`);
       return { code: "OK", answer: answer as Answer<M> };
     } catch (caught) {

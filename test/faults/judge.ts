@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { ListedMachine } from "../../src/driver/generated/mcm/driver/v1/driver.js";
 import type { Resource } from "../conformance/harness.js";
 import type { Machine } from "./controller.js";
+import { DiskWatch } from "./disk-watch.js";
 import type { World } from "./world.js";
 
 /** Added to the user data, where MCM puts the bootstrap token. */
@@ -14,6 +15,7 @@ interface Guarded {
   /** The Machine that it is part of, or attached to. */
   machine?: Machine;
   persistent?: boolean;
+  renamed?: boolean;
   /** It must go on existing, but is being attached or detached. */
   mayChange?: boolean;
 }
@@ -24,6 +26,20 @@ export class Judge {
   /** What nobody has asked the driver to touch, by ID. */
   readonly #guarded = new Map<string, Guarded>();
   readonly #partsOf = new Map<Machine, Resource[]>();
+  readonly #disks = new DiskWatch();
+  /** The Machines whose delete has been asked for, and has not succeeded yet. */
+  readonly #ordered = new Set<Machine>();
+  /** The drivers' calls, and their writes that have yet to land. */
+  readonly #underWay = { call: new Set<Promise<unknown>>(), write: new Set<Promise<unknown>>() };
+  /** The name of each resource when it was first seen. */
+  readonly #names = new Map<string, string>();
+  /** The causes that excuse a part which stays. Each holds IDs of resources, but for `abandoned`, which holds names. */
+  readonly #excuses = {
+    overdue: new Set<string>(),
+    omitted: new Set<string>(),
+    handled: new Set<string>(),
+    abandoned: new Set<string>(),
+  };
 
   constructor(world: Omit<World, "judge">) {
     this.#world = world;
@@ -34,10 +50,20 @@ export class Judge {
   async look(): Promise<Resource[]> {
     const { clock, harness, journal } = this.#world;
     const resources = await clock.stoppedFor(harness.resources());
+    for (const { id, machine } of resources) if (machine && !this.#names.has(id)) this.#names.set(id, machine);
+    const isOrdered = ({ id, machine }: Resource) =>
+      !this.#guarded.has(id) && [...this.#ordered].some(({ name }) => name === machine);
+    for (const disk of this.#disks.lost(resources, isOrdered)) {
+      journal.violation(`a disk that a guest ran on was deleted without its Machine or server: ${describe(disk)}`);
+    }
     for (const { what, resource, mayChange } of this.#guarded.values()) {
       const now = resources.find(({ id }) => id === resource.id);
       if (!now) journal.violation(`${what} was deleted: ${describe(resource)}`);
-      else if (!mayChange && !(isDeepStrictEqual(now.state, resource.state) && now.finished === resource.finished)) {
+      else if (
+        !mayChange &&
+        !this.#excuses.handled.has(now.id) &&
+        !(isDeepStrictEqual(now.state, resource.state) && now.finished === resource.finished)
+      ) {
         const change = `${JSON.stringify(resource.state)} became ${JSON.stringify(now.state)}`;
         journal.violation(`${what} was changed: ${describe(resource)}: ${change}`);
       }
@@ -56,21 +82,25 @@ export class Judge {
     const parts = partsAt(await this.look(), machine.providerId);
     const [server] = parts;
     const kinds = parts.map(({ kind }) => kind).sort();
-    if (!server?.finished || server.machine !== machine.name || !isDeepStrictEqual(kinds, backend.parts.toSorted())) {
+    const isFinished = server?.finished || this.#excuses.handled.has(server?.id);
+    if (!isFinished || server.machine !== machine.name || !isDeepStrictEqual(kinds, backend.parts.toSorted())) {
       return journal.violation(`${machine.name} got the ID of no finished machine of its name: ${parts.map(describe)}`);
     }
-    const taken = parts.find(({ id }) => this.#guarded.has(id));
+    const taken = parts.find(({ id }) => this.#guarded.has(id) && !this.#guarded.get(id).renamed);
     if (taken) return journal.violation(`${machine.name} was given what is another's: ${describe(taken)}`);
     journal.count("machines finished");
     this.#partsOf.set(machine, parts);
-    for (const resource of parts) this.#guarded.set(resource.id, { what: "a finished machine", resource, machine });
+    for (const resource of parts.filter(({ id }) => !this.#guarded.has(id))) {
+      this.#guarded.set(resource.id, { what: "a finished machine", resource, machine });
+    }
   }
 
   /** Attaches a persistent volume to a running Machine. */
   async attachVolume(machine: Machine) {
     const { clock, harness, journal } = this.#world;
     const [server] = this.#partsOf.get(machine) ?? [];
-    if (!server || machine.deleting || !harness.attachPersistentVolume) return;
+    if (!this.#guarded.has(server?.id) || machine.deleting || !harness.attachPersistentVolume) return;
+    harness.mischief.setStorage?.("free");
     await this.look();
     const guard = this.#guarded.get(server.id);
     guard.mayChange = true;
@@ -82,8 +112,80 @@ export class Judge {
     journal.count("persistent volumes");
   }
 
+  /** A person is about to stop or remove a running Machine's server. Returns that, if there is one. */
+  async handOverServer(machine: Machine, removes: boolean): Promise<Resource | undefined> {
+    const [server, ...parts] = this.#partsOf.get(machine) ?? [];
+    if (machine.deleting || !this.#guarded.has(server?.id)) return undefined;
+    await this.look();
+    this.#excuses.handled.add(server.id);
+    if (!removes) return server;
+    this.#unguard(machine);
+    this.#partsOf.delete(machine);
+    for (const { id, disk } of parts.filter(({ disk }) => disk)) {
+      this.#excuses.handled.add(id);
+      // Only OpenStack's root volume outlives its server, and only there can a disk carry a mark.
+      if (disk.markedForRemoval === undefined) this.#disks.condemn(id);
+    }
+    return server;
+  }
+
+  async disksOfDrivers(): Promise<Resource[]> {
+    return (await this.look()).filter(
+      ({ id, disk }) => disk && (!this.#guarded.has(id) || this.#guarded.get(id).machine),
+    );
+  }
+
+  /** A person is about to boot it. */
+  handOverDisk({ id, disk }: Resource) {
+    if (this.#guarded.has(id) && !this.#excuses.handled.has(disk.heldBy)) return;
+    this.#excuses.handled.add(id).add(disk.heldBy);
+  }
+
+  /** Cinder has no compare-and-set, so the new name protects the disk from each call that begins after it. */
+  async renamed({ id }: Resource) {
+    this.#excuses.handled.add(id);
+    await Promise.allSettled(this.#underWay.call);
+    await Promise.allSettled(this.#underWay.write);
+    const resource = (await this.look()).find((one) => one.id === id && one.state.status !== "deleting");
+    if (resource) this.#guarded.set(id, { what: "a renamed disk", resource, renamed: true });
+  }
+
+  underWay<T>(what: "call" | "write", work: Promise<T>): Promise<T> {
+    this.#underWay[what].add(work);
+    return work.finally(() => this.#underWay[what].delete(work));
+  }
+
+  async overdueWrite(deliver: () => Promise<unknown>) {
+    this.#world.journal.count("overdue write");
+    const before = new Set((await this.look()).map(({ id }) => id));
+    await deliver();
+    for (const { id } of await this.look()) if (!before.has(id)) this.#excuses.overdue.add(id);
+  }
+
+  omitted(id: string) {
+    this.#excuses.omitted.add(id);
+  }
+
+  /** The Machine is gone, and no delete was asked for. */
+  abandoned(machine: Machine) {
+    this.#excuses.abandoned.add(machine.name);
+    this.#unguard(machine);
+  }
+
+  /** The orphan collector is about to ask for this server's deletion. */
+  async collected(providerID: string) {
+    const [server] = partsAt(await this.look(), providerID);
+    if (server) this.#disks.condemn(server.id);
+  }
+
   /** MCM is about to ask for this Machine's deletion. */
-  released(machine: Machine) {
+  async released(machine: Machine) {
+    this.#unguard(machine);
+    this.#ordered.add(machine);
+    await this.look();
+  }
+
+  #unguard(machine: Machine) {
     for (const [id, guard] of this.#guarded) {
       if (guard.machine !== machine) continue;
       if (guard.persistent) guard.mayChange = true;
@@ -94,21 +196,29 @@ export class Judge {
   /** The driver has said that this Machine is gone. */
   async deleted(machine: Machine) {
     const { journal } = this.#world;
-    const parts = this.#partsOf.get(machine) ?? [];
+    const { handled, omitted } = this.#excuses;
+    // A disk that a person holds or has renamed stays, and nobody can delete what no list shows.
+    const parts = (this.#partsOf.get(machine) ?? []).filter(({ id, disk }) =>
+      disk ? !handled.has(id) : !omitted.has(id),
+    );
     const left = (await this.look()).filter(({ id }) => parts.some((part) => part.id === id));
+    this.#ordered.delete(machine);
     if (left.length > 0) journal.violation(`the delete of ${machine.name} succeeded and left ${left.map(describe)}`);
     journal.count("machines deleted");
   }
 
   calledAbsent(machine: Machine) {
-    if (this.#partsOf.has(machine) && !machine.deleting && machine.providerId) {
+    if (this.#partsOf.has(machine) && !machine.deleting && !machine.abandoned && machine.providerId) {
       this.#world.journal.violation(`the status of running ${machine.name} was NotFound`);
     }
   }
 
   /** `running` are the Machines that had their provider ID before the call. */
   listed(running: Machine[], list: ListedMachine[]) {
-    for (const { name, providerId, deleting } of running) {
+    for (const machine of running) {
+      const { name, providerId, deleting, abandoned } = machine;
+      const [server] = this.#partsOf.get(machine) ?? [];
+      if (!server || abandoned || this.#excuses.omitted.has(server.id)) continue;
       if (deleting || list.some((entry) => entry.providerId === providerId && entry.name === name)) continue;
       this.#world.journal.violation(`a list left out running ${name}`);
     }
@@ -119,14 +229,47 @@ export class Judge {
     if (secret) this.#world.journal.violation(`a secret is in ${where}: ${secret} in ${text}`);
   }
 
-  async unguarded(): Promise<Resource[]> {
-    return (await this.look()).filter(({ id }) => !this.#guarded.has(id));
+  /** Whether there is a part that an overdue write made, or that stands in for one which a list left out. */
+  async hasExcusedSpare(): Promise<boolean> {
+    return (await this.#unguarded()).some((resource) => this.#isSpare(resource));
   }
 
-  /** With the faults over and the calls repeated, only the guarded may exist: each wanted Machine's parts are. */
-  async atRest() {
-    const extra = await this.unguarded();
-    if (extra.length > 0) this.#world.journal.violation(`left over at the end: ${extra.map(describe)}`);
+  /** Nothing but such a spare may be waiting for its Machine's deletion. */
+  async beforeSparesGo(reported: string[]) {
+    await this.#demandNoLeftovers(reported, (resource) => this.#isSpare(resource));
+  }
+
+  /**
+   * With the faults over and the calls repeated, only the guarded may exist: each wanted Machine's parts are.
+   * `reported` are the warnings of the last lists.
+   */
+  async atRest(reported: string[]) {
+    for (const _ of await this.#demandNoLeftovers(reported, () => false))
+      this.#world.journal.count("left for want of proof");
+  }
+
+  /** Returns the disks that may stay: no mark lets them go, the driver has reported them, and the cause is known. */
+  async #demandNoLeftovers(reported: string[], isExcused: (resource: Resource) => boolean): Promise<Resource[]> {
+    const { handled, abandoned } = this.#excuses;
+    const extra = await this.#unguarded();
+    const unproven = extra.filter(
+      (one) =>
+        one.disk?.markedForRemoval === false &&
+        reported.some((warning) => warning.includes(one.id)) &&
+        (handled.has(one.id) || abandoned.has(one.machine) || this.#isSpare(one)),
+    );
+    const left = extra.filter((one) => !unproven.includes(one) && !isExcused(one));
+    if (left.length > 0) this.#world.journal.violation(`left over at the end: ${left.map(describe)}`);
+    return unproven;
+  }
+
+  #isSpare({ id, machine }: Resource): boolean {
+    const { overdue, omitted } = this.#excuses;
+    return overdue.has(id) || [...omitted].some((other) => this.#names.get(other) === machine);
+  }
+
+  async #unguarded(): Promise<Resource[]> {
+    return (await this.look()).filter(({ id }) => !this.#guarded.has(id));
   }
 }
 

@@ -8,56 +8,93 @@ import { expect, it, onTestFinished } from "vitest";
 
 const MAX_RUNS = 1000;
 
-const MUTANTS = [
+/** Each edit is a file, what to find in it, and what to put there. */
+const MUTANTS: { without: string; provider?: string; edits: [string, RegExp, string][]; violation: RegExp }[] = [
   {
     without: "the ownership check",
-    file: "src/providers/openstack/ownership.ts",
-    find: /function carries\(.*\{\n/,
-    replace: "$& return true;",
+    edits: [["src/providers/openstack/ownership.ts", /function carries\(.*\{\n/, "$& return true;"]],
     violation: /another's|(foreign resource|finished machine) was (changed|deleted)/,
   },
   {
     without: "the look-up after a lost answer",
-    file: "src/providers/openstack/writes.ts",
-    find: /await lookForLateWrite\(clock, signal, look\)/,
-    replace: "await create()",
+    edits: [["src/providers/openstack/writes.ts", /await lookForLateWrite\(clock, signal, look\)/, "await create()"]],
     violation: /left over at the end/,
   },
   {
     without: "the guard on a stale leftover's ID",
-    file: "src/providers/openstack/delete.ts",
-    find: /if \(leftover\) \{/,
-    replace: "if (false) {",
+    edits: [
+      [
+        "src/providers/openstack/delete.ts",
+        /if \(scope.target.leftover\) return \{ freed/,
+        "if (false) return { freed",
+      ],
+    ],
     violation: /finished machine was (changed|deleted)/,
   },
   {
     without: "the redaction of secrets",
-    file: "src/driver/message.ts",
-    find: /function redact\(.*\{\n/,
-    replace: "$& return message;",
+    edits: [["src/driver/message.ts", /function redact\(.*\{\n/, "$& return message;"]],
     violation: /a secret is in/,
+  },
+  {
+    without: "the project check",
+    edits: [
+      [
+        "src/providers/openstack/api/neutron.ts",
+        /tenant_id, fields(.*\n.*\n.*)port.tenant_id === tenant_id/,
+        "fields$1true",
+      ],
+      ["src/providers/openstack/known-servers.ts", /server\?.tenant_id === project.id/, "server !== undefined"],
+      ["src/providers/openstack/servers.ts", /server.tenant_id === project.id/, "true"],
+    ],
+    violation: /another's|finished machine was (changed|deleted)/,
+  },
+  {
+    without: "the proof before a sweep",
+    edits: [["src/providers/openstack/proof.ts", /function mayRemove\(.*\{\n/, "$& return true;"]],
+    violation: /a disk that a guest ran on/,
+  },
+  {
+    without: "the guards on a stale release",
+    provider: "proxmox",
+    edits: [
+      ["src/driver/hold.ts", /dropRelease\(.*\{\n/, "$& return;"],
+      [
+        "src/providers/proxmox/delete.ts",
+        /!\(await hasNeverRun\(job, vm\)\)/,
+        "(await job.api.isRunning(vm, job.signal))",
+      ],
+    ],
+    violation: /finished machine was deleted/,
   },
 ];
 
 it.each(MUTANTS)("catches a driver without $without", async (mutant) => {
-  const { runCampaign, openstackBackend } = await loadWith(mutant);
-  const { schedules, failure } = await runCampaign(openstackBackend, { runs: MAX_RUNS, seed: 1, shrink: false });
+  const { runCampaign, backends } = await loadWith(mutant.edits);
+  const { schedules, failure } = await runCampaign(backends[mutant.provider ?? "openstack"], {
+    runs: MAX_RUNS,
+    seed: 1,
+    shrink: false,
+  });
   expect(failure?.journal.violations ?? []).toContainEqual(expect.stringMatching(mutant.violation));
   console.log(`without ${mutant.without}, schedule ${schedules}: ${failure.journal.violations[0]}`);
 });
 
-async function loadWith({ file, find, replace }: (typeof MUTANTS)[number]) {
-  const path = join(import.meta.dirname, "../..", file);
-  const source = await readFile(path, "utf8");
-  expect(source, `${file} has changed: adapt the mutant`).toMatch(find);
+async function loadWith(edits: (typeof MUTANTS)[number]["edits"]) {
+  const mutated = new Map<string, string>();
+  for (const [file, find, replace] of edits) {
+    const path = join(import.meta.dirname, "../..", file);
+    const source = await readFile(path, "utf8");
+    expect(source, `${file} has changed: adapt the mutant`).toMatch(find);
+    mutated.set(path, source.replace(find, replace));
+  }
 
   const folder = await mkdtemp(join(tmpdir(), "mutant-"));
   onTestFinished(() => rm(folder, { recursive: true }));
   const outfile = join(folder, "campaign.cjs");
-  const contents = source.replace(find, replace);
   await build({
     stdin: {
-      contents: 'export * from "./campaign.js"; export * from "../conformance/openstack-harness.js";',
+      contents: 'export * from "./campaign.js"; export * from "./backends.js";',
       resolveDir: import.meta.dirname,
     },
     outfile,
@@ -67,7 +104,9 @@ async function loadWith({ file, find, replace }: (typeof MUTANTS)[number]) {
       {
         name: "mutate",
         setup: ({ onLoad }) =>
-          onLoad({ filter: /\.ts$/ }, (loaded) => (loaded.path === path ? { contents, loader: "ts" } : undefined)),
+          onLoad({ filter: /\.ts$/ }, ({ path }) =>
+            mutated.has(path) ? { contents: mutated.get(path), loader: "ts" } : undefined,
+          ),
       },
     ],
   });

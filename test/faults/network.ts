@@ -7,8 +7,6 @@ import type { Fault } from "./schedule.js";
 import type { World } from "./world.js";
 
 const SLOW_MS = 20 * SECOND;
-/** It hung, its driver died, and it landed after the next driver had stopped looking for it. */
-export const OVERDUE_WRITE = "overdue write";
 
 /** The driver process that sends a request. */
 export interface Sender {
@@ -37,14 +35,14 @@ export class Network {
   }
 
   async exchange(sender: Sender, wire: WireRequest, signal?: AbortSignal): Promise<HttpResponse> {
-    const { backend, clock, harness, journal } = this.#world;
+    const { backend, clock, harness, journal, judge } = this.#world;
     await sender.sleep(5 + Math.floor(Math.random() * 40), signal);
     const request = { ...wire, body: wire.body?.toString() ?? "" };
     const purpose = backend.classify(request);
     const label = `  ${sender.label} ${wire.method} ${wire.url.pathname}${wire.url.search}`;
     const deliver = () => this.#deliver(wire, label, purpose === "write");
     const fault = this.#takeFault(purpose);
-    if (!fault) return deliver();
+    if (!fault) return purpose === "read" ? this.#perhapsOmitting(wire, label, await deliver()) : deliver();
 
     journal.count(`fault ${fault.kind}`);
     journal.note(`${label} FAULT ${fault.kind}`);
@@ -71,11 +69,10 @@ export class Network {
     const hidden = landsMs === 0 ? await deliver() : undefined;
     if (landsMs && purpose === "write") {
       journal.count("late write");
-      const land = () => {
-        if (clock.now() - (sender.diedAt ?? clock.now()) > LATE_WRITE_MS) journal.count(OVERDUE_WRITE);
-        return deliver();
-      };
-      journal.spawn(clock.sleep((kind === "hung" ? wire.timeoutMs : 0) + landsMs).then(land));
+      // It hung, its driver died, and it lands after the next driver has stopped looking for it.
+      const isOverdue = () => clock.now() - (sender.diedAt ?? clock.now()) > LATE_WRITE_MS;
+      const land = () => (isOverdue() ? judge.overdueWrite(deliver) : deliver());
+      journal.spawn(judge.underWay("write", clock.sleep((kind === "hung" ? wire.timeoutMs : 0) + landsMs).then(land)));
     }
     if (kind === "restart") sender.kill();
     await sender.sleep(kind === "hung" ? wire.timeoutMs : 0, signal);
@@ -83,6 +80,17 @@ export class Network {
     if (kind === "truncated" && hidden) return { ...hidden, text: hidden.text.slice(0, hidden.text.length / 2) };
     if (/^\d+$/.test(kind)) return page(Number(kind));
     throw new TransportError("lost", wire, "the connection broke before the answer");
+  }
+
+  #perhapsOmitting({ url }: WireRequest, label: string, answer: HttpResponse): HttpResponse {
+    const { harness, journal, judge } = this.#world;
+    const isArmed = answer.status === 200 && this.#armed.some(({ on, times }) => on === "list" && times > 0);
+    const shorter = isArmed && harness.mischief.omitOne(url, answer.text);
+    if (!shorter || !this.#takeFault("list")) return answer;
+    journal.count("fault omit");
+    journal.note(`${label} FAULT omits ${shorter.id}`);
+    judge.omitted(shorter.id);
+    return { ...answer, text: shorter.text };
   }
 
   #takeFault(purpose: Fault["on"]): Fault | undefined {

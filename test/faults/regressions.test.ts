@@ -27,6 +27,29 @@ const FOUND: [string, keyof typeof backends, Schedule][] = [
       ],
     },
   ],
+  [
+    "the ISO of a VM that was removed by hand is swept, though another installation's namesake has taken its VMID",
+    "proxmox",
+    {
+      apart: "namespace",
+      steps: [
+        { do: "add", name: "m-1", in: "a", waitMs: 60_000 },
+        { do: "detach", pick: 0, in: "a" },
+        { do: "add", name: "m-1", in: "b" },
+      ],
+    },
+  ],
+  [
+    "a second VM, made because lists left out the first, blocks its Machine no longer than the shortage does",
+    "proxmox",
+    {
+      steps: [
+        { do: "fill", in: "a" },
+        { do: "add", name: "m-1", in: "a", waitMs: 60_000 },
+        { do: "status", pick: 0, in: "a", fault: { kind: "omit", on: "list", times: 3 }, waitMs: 240_000 },
+      ],
+    },
+  ],
 ];
 
 it.each(FOUND)("%s (%s)", async (_, provider, schedule) => {

@@ -5,7 +5,7 @@ import type { TestClass } from "../support/requests.js";
 import { Controller } from "./controller.js";
 import { EventClock } from "./event-clock.js";
 import { BOOTSTRAP_TOKEN, Judge } from "./judge.js";
-import { OVERDUE_WRITE } from "./network.js";
+import { bootOrRename, stopOrDetach } from "./person.js";
 import { seedRandomness } from "./randomness.js";
 import type { ClusterName, Schedule, Step } from "./schedule.js";
 import { Sidecar } from "./sidecar.js";
@@ -39,7 +39,7 @@ async function live(backend: Backend, wire: Wire, schedule: Schedule, clock: Eve
   const harness = await clock.stoppedFor(backend.start({ clock: cloudClock, expose: async (url) => url }));
   const judge = new Judge({ backend, harness, clock, journal });
   const world = { backend, harness, clock, journal, judge };
-  const clusters = startClusters(world, wire, schedule.shared);
+  const clusters = startClusters(world, wire, schedule);
   try {
     for (const name of schedule.strangers ?? []) await clock.stoppedFor(harness.plantStranger(name));
     await judge.guardStrangers();
@@ -54,15 +54,25 @@ async function live(backend: Backend, wire: Wire, schedule: Schedule, clock: Eve
   }
 }
 
-function startClusters(world: World, wire: Wire, shared = false): Clusters {
-  const { machineClass, otherCluster } = world.harness;
-  const first = new Sidecar(world, shared ? "ab" : "a");
-  const a = new Controller(world, wire, first, "a", withToken(machineClass));
-  const b = new Controller(world, wire, shared ? first : new Sidecar(world, "b"), "b", withToken(otherCluster));
-  wire.onCall = (method, request, signal) => {
-    const { sidecar } = request.machineClass.namespace === otherCluster.namespace ? b : a;
-    return world.clock.runningFor(sidecar.handle(method, request, signal));
+function startClusters(world: World, wire: Wire, { apart, shared }: Schedule): Clusters {
+  const { machineClass, otherCluster, otherPlace } = world.harness;
+  const others = {
+    tags: otherCluster,
+    namespace: { ...machineClass, namespace: otherCluster.namespace },
+    place: otherPlace,
   };
+  // The zone is all that tells the wire whose call it has.
+  const other = { ...others[apart ?? "tags"], zone: "b" };
+  const isShared = shared && apart !== "place";
+  const first = new Sidecar(world, isShared ? "ab" : "a");
+  const a = new Controller(world, wire, first, "a", withToken(machineClass));
+  const b = new Controller(world, wire, isShared ? first : new Sidecar(world, "b"), "b", withToken(other));
+  wire.onCall = (method, request, signal) => {
+    const { sidecar } = request.machineClass.zone === other.zone ? b : a;
+    const inOneZone = { ...request, machineClass: { ...request.machineClass, zone: machineClass.zone } };
+    return world.clock.runningFor(sidecar.handle(method, inOneZone, signal));
+  };
+  world.journal.count(`apart by ${apart ?? "tags"}`);
   return { a, b };
 }
 
@@ -71,7 +81,8 @@ function withToken(machineClass: TestClass): TestClass {
   return { ...machineClass, secret: { ...machineClass.secret, userData } };
 }
 
-async function take(step: Step, { clock, harness, journal, judge }: World, clusters: Clusters) {
+async function take(step: Step, world: World, clusters: Clusters) {
+  const { clock, harness, journal, judge } = world;
   const cluster = clusters[step.in];
   const machines = [...cluster.machines.values()];
   const machine = "pick" in step ? machines[step.pick % machines.length] : undefined;
@@ -81,16 +92,27 @@ async function take(step: Step, { clock, harness, journal, judge }: World, clust
   else if (step.do === "collect") cluster.collect(step.lagMs);
   else if (step.do === "restart") cluster.sidecar.restart();
   else if (step.do === "fill") await clock.stoppedFor(harness.setCapacity("full"));
-  else if (step.do === "free") await clock.stoppedFor(harness.setCapacity("free"));
+  else if (step.do === "squeeze") harness.mischief.setStorage?.("full");
+  else if (step.do === "free") await free(world);
+  else if (step.do === "boot" || step.do === "rename") await bootOrRename(world, step.do, step.pick);
   else if (!machine) return;
   else if (step.do === "remove") cluster.update(machine, { deleting: true });
-  else if (step.do === "stalePass") cluster.update(machine, { stale: true });
+  else if (step.do === "abandon") cluster.abandon(machine);
+  else if (step.do === "stop" || step.do === "detach") await stopOrDetach(world, step.do, machine);
+  else if (step.do === "stalePass") cluster.update(machine, { stale: !machine.detached });
   else if (step.do === "attachVolume") await judge.attachVolume(machine);
   else if (machine.providerId) journal.spawn(cluster.status(machine));
   await clock.sleep(step.waitMs ?? 0);
 }
 
-async function recover({ clock, harness, journal, judge }: World, clusters: Controller[]) {
+async function free({ clock, harness }: World) {
+  harness.mischief.setStorage?.("free");
+  await clock.stoppedFor(harness.setCapacity("free"));
+}
+
+async function recover(world: World, clusters: Controller[]) {
+  const { clock, journal, judge } = world;
+  const reported = () => clusters.flatMap((cluster) => cluster.reported);
   async function restWithin(ms: number) {
     const deadline = clock.now() + ms;
     while (!clusters.every(({ idle }) => idle) && clock.now() < deadline) await clock.sleep(10 * SECOND);
@@ -100,15 +122,16 @@ async function recover({ clock, harness, journal, judge }: World, clusters: Cont
   await restWithin(MINUTE);
   journal.note("THE FAULTS STOP");
   for (const { sidecar } of clusters) sidecar.network.disarm();
-  await clock.stoppedFor(harness.setCapacity("free"));
+  await free(world);
   await clock.sleep(LAST_WRITE_MS);
   await restWithin(RECOVERY_MS);
   // MCM's periodic pass. One must be enough.
   for (const cluster of clusters) cluster.collect(0);
   await restWithin(RECOVERY_MS);
 
-  // Nothing is swept beside a running server, so the spare part that such a write makes must go with its Machine.
-  if (journal.counts[OVERDUE_WRITE] && (await judge.unguarded()).length > 0) {
+  // Nothing is swept beside a running server, so a spare part must go with its Machine.
+  if (await judge.hasExcusedSpare()) {
+    await judge.beforeSparesGo(reported());
     journal.count("spare that outlived its create");
     for (const cluster of clusters) {
       for (const machine of cluster.machines.values()) cluster.update(machine, { deleting: true });
@@ -120,5 +143,5 @@ async function recover({ clock, harness, journal, judge }: World, clusters: Cont
     if (worker) journal.violation(`${name} was never ${deleting ? "deleted" : "finished"}`);
   }
   if (!clusters.every(({ idle }) => idle)) journal.violation("the controller never came to rest");
-  await judge.atRest();
+  await judge.atRest(reported());
 }

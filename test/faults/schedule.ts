@@ -13,11 +13,12 @@ const NAMES = ["m-1", "m-10", "xm-1", "m.1"];
 const HIDING = ["restart", "lost", "hung", "500", "502", "503", "504", "html", "truncated"] as const;
 /** Faults after which the request has had no effect, or has had its answer. */
 const PLAIN = ["refused", "429", "proxy404", "echo", "expired", "slow"] as const;
-export const FAULT_KINDS = [...HIDING, ...PLAIN];
+/** With "omit", a list of resources lacks one of them. */
+export const FAULT_KINDS = [...HIDING, ...PLAIN, "omit"] as const;
 
 export interface Fault {
   kind: (typeof FAULT_KINDS)[number];
-  on: "write" | "read" | "login";
+  on: "write" | "read" | "login" | "list";
   /** How many such requests of the step's cluster pass first. Default 0. */
   skip?: number;
   /** How many in a row are hit. Default 1. */
@@ -29,15 +30,24 @@ export interface Fault {
 export type Action =
   /** Adds a Machine, unless one has that name. */
   | { do: "add"; name: string }
-  /** The next four take the cluster's Machine at `pick`, counting round. */
+  /** The next seven take the cluster's Machine at `pick`, counting round. */
   | { do: "remove"; pick: number }
   /** A create pass on a cached copy that has no provider ID yet, as MCM makes after its own success. */
   | { do: "stalePass"; pick: number }
   | { do: "status"; pick: number }
   | { do: "attachVolume"; pick: number }
+  /** Strips its finalizer, so that it goes with no call. As in MCM, its name does not come back. */
+  | { do: "abandon"; pick: number }
+  /** A person stops its server. */
+  | { do: "stop"; pick: number }
+  /** A person removes its server, which detaches a root volume. */
+  | { do: "detach"; pick: number }
+  /** A person boots or renames the disk at `pick`, of all that the drivers have made. */
+  | { do: "boot" | "rename"; pick: number }
   /** An orphan pass that acts on its list `lagMs` after it came. */
   | { do: "collect"; lagMs: number }
-  | { do: "restart" | "fill" | "free" };
+  /** "fill" takes the hosts away and "squeeze" the room for disks. "free" gives both back. */
+  | { do: "restart" | "fill" | "squeeze" | "free" };
 
 /** The fault is armed and the action begins. The next step follows after `waitMs`, whatever is still running. */
 export type Step = Action & { in: ClusterName; fault?: Fault; waitMs?: number };
@@ -45,7 +55,12 @@ export type Step = Action & { in: ClusterName; fault?: Fault; waitMs?: number };
 export interface Schedule {
   /** Names under which unmarked servers run from the start. */
   strangers?: string[];
-  /** One driver serves both clusters. Default: each has its own. */
+  /**
+   * All that tells cluster b from a: its namespace, or its project or region, from where its login sees a's too.
+   * Default: its tags and its namespace.
+   */
+  apart?: "namespace" | "place";
+  /** One driver serves both clusters, if their namespaces differ. Default: each has its own. */
   shared?: boolean;
   /** Seeds the latencies and the driver's jitter. */
   jitter?: number;
@@ -78,7 +93,19 @@ const symptom = fc.oneof(
 );
 /** Reads are tried five times, so only a longer run of faults reaches the code above the HTTP client. */
 const times = sometimes(fc.constantFrom(2, 6, 12), 3);
-const fault = fc.tuple(symptom, target, times).map(([what, where, times]): Fault => ({ ...what, ...where, times }));
+const omission = record<Fault>({
+  kind: fc.constant("omit"),
+  on: fc.constant("list"),
+  skip: fc.nat(4),
+  times: sometimes(fc.constant(3), 3),
+});
+const fault = fc.oneof(
+  {
+    arbitrary: fc.tuple(symptom, target, times).map(([what, where, times]): Fault => ({ ...what, ...where, times })),
+    weight: 7,
+  },
+  { arbitrary: omission, weight: 1 },
+);
 
 const pick = fc.nat(NAMES.length - 1);
 const add = record<Action>({ do: fc.constant("add"), name: fc.constantFrom("m-1", ...NAMES) });
@@ -87,8 +114,9 @@ const anyAction = fc.oneof(
   weighted(5, add),
   weighted(6, record({ do: fc.constant("remove"), pick })),
   weighted(4, record({ do: fc.constantFrom("stalePass", "status", "attachVolume", "attachVolume"), pick })),
+  weighted(5, record({ do: fc.constantFrom("abandon", "stop", "detach", "boot", "rename"), pick })),
   weighted(4, record({ do: fc.constant("collect"), lagMs: fc.constantFrom(0, 2 * SECOND, 30 * SECOND, 5 * MINUTE) })),
-  weighted(3, record({ do: fc.constantFrom("restart", "fill", "fill", "free") })),
+  weighted(4, record({ do: fc.constantFrom("restart", "fill", "fill", "squeeze", "free") })),
 );
 
 const circumstances = record({
@@ -99,10 +127,50 @@ const circumstances = record({
 const stepOf = (action: fc.Arbitrary<Action>) =>
   fc.tuple(action, circumstances).map(([what, how]): Step => ({ ...what, ...how }));
 
-export const schedules: fc.Arbitrary<Schedule> = record({
-  strangers: sometimes(fc.uniqueArray(fc.constantFrom(...NAMES), { minLength: 1, maxLength: 2 }), 2),
-  shared: sometimes(fc.constant(true), 4),
-  jitter: sometimes(fc.integer({ min: 1, max: 999 }), 2),
+/** A Machine keeps its parts through a shortage. By chance, the steps that endanger them would seldom line up. */
+const shortage: Step[] = [
+  { do: "fill", in: "a" },
+  { do: "add", name: "m-1", in: "a", waitMs: MINUTE },
+];
+const hungryNeighbour: Step[] = [
+  { do: "squeeze", in: "a", waitMs: 20 * SECOND },
+  { do: "add", name: "m-10", in: "b", waitMs: MINUTE },
+];
+/** The Machine is abandoned, or its neighbour wants its room, and a person may have touched its disk. */
+const afterShortage = fc
+  .tuple(fc.constantFrom("boot", "rename", "status"), fc.boolean())
+  .map(([act, abandoned]): Step[] => [
+    ...shortage,
+    // The cloud has room only while the person's guest starts, between two of the Machine's attempts.
+    { do: "free", in: "a" },
+    { do: act, pick: 0, in: "a", waitMs: 12 * SECOND },
+    { do: "fill", in: "a", waitMs: 4 * MINUTE },
+    ...(abandoned ? [{ do: "abandon", pick: 0, in: "a" } as const] : hungryNeighbour),
+  ]);
+/** Its next attempt works, perhaps unseen, and its server is stopped before the neighbour wants room. */
+const afterRecovery = fc
+  .nat(24)
+  .map((skip): Step[] => [
+    ...shortage,
+    { do: "free", in: "a", fault: { kind: "503", on: "read", skip, times: 6 }, waitMs: 4 * MINUTE },
+    { do: "stop", pick: 0, in: "a" },
+    ...hungryNeighbour,
+  ]);
+
+const opening = fc.oneof(
   // Most actions need a Machine, so each schedule begins by adding one.
-  steps: fc.tuple(stepOf(add), fc.array(stepOf(anyAction), { maxLength: 10 })).map((steps) => steps.flat()),
+  {
+    arbitrary: record({ shared: sometimes(fc.constant(true), 4), steps: stepOf(add).map((step) => [step]) }),
+    weight: 5,
+  },
+  { arbitrary: record({ shared: fc.constant(true), steps: fc.oneof(afterShortage, afterRecovery) }), weight: 1 },
+);
+const setting = record({
+  strangers: sometimes(fc.uniqueArray(fc.constantFrom(...NAMES), { minLength: 1, maxLength: 2 }), 2),
+  apart: fc.constantFrom(undefined, undefined, "namespace" as const, "place" as const),
+  jitter: sometimes(fc.integer({ min: 1, max: 999 }), 2),
 });
+
+export const schedules: fc.Arbitrary<Schedule> = fc
+  .tuple(setting, opening, fc.array(stepOf(anyAction), { maxLength: 10 }))
+  .map(([where, { shared, steps }, more]) => ({ ...where, shared, steps: [...steps, ...more] }));

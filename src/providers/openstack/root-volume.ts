@@ -24,7 +24,8 @@ export async function ensureRootVolume(
   foundAt: number,
 ): Promise<RootVolume> {
   let kept: Volume | undefined;
-  for (const candidate of found) {
+  // Of several, it is best to use the one that could not be removed, and else the oldest. Cinder lists the newest first.
+  for (const candidate of found.toReversed().sort((a, b) => Number(mayRemove(a)) - Number(mayRemove(b)))) {
     const volume = await settleVolume(scope, candidate);
     if (!volume || volume.name !== scope.name) continue;
     const fits = volume.status === "available" && !isDoomed(volume) && orderOf(volume) === orderFor(plan);

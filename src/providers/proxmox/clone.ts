@@ -4,7 +4,7 @@ import { lookForLateWrite } from "../../support/poll.js";
 import { diskKeysOf, MIB } from "./api/config.js";
 import type { Cluster } from "./api/types.js";
 import { troubleOf } from "./errors.js";
-import { onlyVm, reread, type Survey, settled, surveyByName } from "./find.js";
+import { bestVm, reread, type Survey, settled, surveyByName } from "./find.js";
 import { type MachineJob, ownerOf } from "./job.js";
 import { classDigest, describeVm, newMarks, type Vm } from "./ownership.js";
 import { type Demand, noRoom, rank } from "./placement.js";
@@ -48,7 +48,7 @@ export async function cloneVm(job: MachineJob, spec: Spec, cluster: Cluster, ref
       if (trouble === "busy") await api.clock.sleep(BUSY_PAUSE_MS * (0.5 + Math.random()), signal);
       // What holds the VMID or its lock may be an earlier clone of ours. It is never cleaned up: it may as well not be.
       const survey = trouble === "lost" ? await lookForClone(job, vmid) : await settled(job, () => surveyByName(job));
-      const vm = survey && onlyVm(survey);
+      const vm = survey && (await bestVm(job, survey));
       if (vm) return vm;
       if (!survey || attempt === MAX_ATTEMPTS) throw error;
       view = survey.cluster;

@@ -7,7 +7,7 @@ import type { Cluster } from "./api/types.js";
 import { cloneVm, demandOf } from "./clone.js";
 import { removeUnstarted } from "./delete.js";
 import { troubleOf } from "./errors.js";
-import { onlyVm, reread, settled, surveyByName } from "./find.js";
+import { bestVm, reread, settled, surveyByName } from "./find.js";
 import { ensureIso, isosOf, removeIso } from "./isos.js";
 import { type MachineJob, ownerOf } from "./job.js";
 import { isConfigured, type Vm } from "./ownership.js";
@@ -22,7 +22,8 @@ export async function createMachine(job: MachineJob): Promise<MachineInfo> {
   const spec = parseOrRefuse(specSchema, job.spec, ["providerSpec"]);
   try {
     const survey = await settled(job, () => surveyByName(job));
-    const vm = survey.vms.find(({ marks }) => marks.providerID === job.machine.providerID) ?? onlyVm(survey);
+    const vm =
+      survey.vms.find(({ marks }) => marks.providerID === job.machine.providerID) ?? (await bestVm(job, survey));
     if (vm) return await resume(job, spec, vm, survey.cluster);
     return await boot(job, spec, await cloneVm(job, spec, survey.cluster));
   } finally {

@@ -117,7 +117,7 @@ async function strayIsos(job: MachineJob, cluster: Cluster): Promise<Iso[]> {
     try {
       for (const iso of (await isosAt(job, place)).filter(({ machine }) => machine === job.machine.name)) {
         const { vms, others } = await surveyByID(job, iso);
-        if (![...vms, ...others].some(({ config }) => isIsoOf(iso, config))) strays.push(iso);
+        if (![...vms, ...others].some(({ config }) => isIsoOf(job.scope, iso, config))) strays.push(iso);
       }
     } catch (error) {
       // Once the node is back, ListMachines shows what is there as a leftover.

@@ -159,11 +159,11 @@ export async function reread(job: MachineJob, vm: Vm): Promise<Vm> {
   throw new ProxmoxError("absent", "Aborted", `VM ${vm.vmid} was removed or renamed meanwhile`);
 }
 
-/** The Machine's one VM. OutOfRange makes the controller run its orphan collector. */
-export function onlyVm({ vms }: Survey): Vm | undefined {
-  if (vms.length < 2) return vms[0];
-  const vmids = vms.map(({ vmid }) => vmid).join(", ");
-  throw new DriverError("OutOfRange", `VMs ${vmids} all belong to machine ${vms[0]?.marks.machine}`);
+/** Of several VMs, a running one comes first. The orphan collector removes the others once the Machine has its ID. */
+export async function bestVm({ api, signal }: MachineJob, { vms }: Survey): Promise<Vm | undefined> {
+  const inOrder = vms.toSorted((a, b) => a.vmid - b.vmid);
+  for (const vm of vms.length > 1 ? inOrder : []) if (await api.isRunning(vm, signal)) return vm;
+  return inOrder[0];
 }
 
 /** A clone drops its lock a moment before it moves to its target and joins its pool. */

@@ -4,7 +4,7 @@ import { drivesOf } from "./api/config.js";
 import type { Cluster, Config, StorageAddress } from "./api/types.js";
 import { writeIso } from "./iso9660.js";
 import { type ClassJob, change, type MachineJob } from "./job.js";
-import { digest, marksOf, type Scope, type Vm } from "./ownership.js";
+import { digest, isOfScope, marksOf, type Scope, type Vm } from "./ownership.js";
 
 /** A file has no other marks than its name: the owner's digest, the VMID, the content's digest and the Machine. */
 const ISO_VOLID = /^([^:]+):iso\/mcm-([0-9a-f]{16})-(\d+)-[0-9a-f]{8}-([a-z0-9.-]+)\.iso$/;
@@ -76,8 +76,11 @@ export async function removeIso(job: MachineJob, iso: Iso): Promise<void> {
 }
 
 /** Whether the guest that has the ISO's VMID is the one that it was made for, even if that is not ours any more. */
-export function isIsoOf({ volid, vmid, machine }: Iso, config: Config): boolean {
-  return marksOf(vmid, config)?.machine === machine || drivesOf(config).some((drive) => drive.volid === volid);
+export function isIsoOf(scope: Scope, { volid, vmid, machine }: Iso, config: Config): boolean {
+  const marks = marksOf(vmid, config);
+  // Another installation's Machine of that name takes the same VMID. An ISO of format version 1 may be either's.
+  const isNamesake = marks?.machine === machine && (isOfScope(scope, marks) || !volid.includes(ownerDigest(scope)));
+  return isNamesake || drivesOf(config).some((drive) => drive.volid === volid);
 }
 
 export function isUserDataIso(volid: string): boolean {

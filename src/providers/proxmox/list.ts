@@ -25,7 +25,7 @@ export async function listMachines(job: ClassJob): Promise<Listing> {
 
   const names = new Set(vms.map(({ marks }) => marks.machine));
   const configs = new Map(guests.map(({ vmid, config }) => [vmid, config]));
-  const strays = isos.filter((iso) => !names.has(iso.machine) && !isIsoOf(iso, configs.get(iso.vmid) ?? {}));
+  const strays = isos.filter((iso) => !names.has(iso.machine) && !isIsoOf(scope, iso, configs.get(iso.vmid) ?? {}));
   const leftovers = new Set(strays.map(({ machine }) => machine));
   const machines = [
     ...vms.map(({ marks }) => ({ providerID: marks.providerID, name: marks.machine, leftover: false })),

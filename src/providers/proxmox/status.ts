@@ -2,7 +2,7 @@ import { isIP } from "node:net";
 import { DriverError } from "../../driver/errors.js";
 import type { Address, MachineInfo, MachineStatus } from "../../driver/provider.js";
 import { hasAgent, macOf, nicKeysOf } from "./api/config.js";
-import { onlyVm, surveyByName, surveyTarget } from "./find.js";
+import { bestVm, surveyByName, surveyTarget } from "./find.js";
 import type { MachineJob } from "./job.js";
 import { isConfigured, targetOf, type Vm } from "./ownership.js";
 
@@ -12,7 +12,7 @@ export async function getMachineStatus(job: MachineJob): Promise<MachineStatus> 
   const target = targetOf(job.scope, job.machine);
   if (target === "leftover") return { state: "absent" };
   const survey = await (target ? surveyTarget(job, target) : surveyByName(job));
-  const vm = onlyVm(survey);
+  const vm = await bestVm(job, survey);
   if (!vm) {
     // A VM that has been given its provider ID is no stub, unless it is all but destroyed.
     const stub = target ? undefined : survey.stubs[0];
