@@ -21,10 +21,11 @@ target:
     key: kubeconfig
 
 external:
-  # An existing namespace for the request Secrets of `external` classes. Empty means the release's namespace.
-  namespace: ""
-  # Grants the rights that `external` classes need in the release's namespace. `namespace` above implies it there.
+  # Grants the rights that `external` classes need, in the namespace of their request Secrets.
   enabled: false
+  # An existing namespace for those requests; it implies `enabled`. Empty means the one that the installation has been
+  # using, and for a new installation <the release's namespace>-requests, which the chart makes.
+  namespace: ""
 
 sidecar:
   extraArgs: []
@@ -61,7 +62,7 @@ affinity: {}
 #     nodeTemplate: { ... }
 machineClasses: {}
 
-# MachineDeployments by name. Leave `replicas` out where an autoscaler sets it.
+# MachineDeployments by name. Leave `replicas` out where an autoscaler sets it: the pool keeps the size that it has.
 #   workers:
 #     class: small
 #     replicas: 3

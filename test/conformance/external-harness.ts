@@ -19,11 +19,19 @@ const ERROR_CODE = "external.mcm-driver/error-code";
 
 type Stage = Awaited<ReturnType<typeof openStage>>;
 
-/** What all cases share: one namespace of requests, one service, and the chart's rights for the driver. */
-export async function openStage(command: string) {
+/**
+ * What all cases share: one namespace of requests, one service, and the chart's rights for the driver.
+ * `root` is the checkout whose example is the service.
+ */
+export async function openStage(command: string, root?: string) {
   const namespace = uniqueName("requests");
-  const site = await openSite({ name: "external", command, kubelet: false, values: { external: { namespace } } });
-  const service = await openService(site.adminKubeconfig, namespace);
+  const site = await openSite({
+    name: "external",
+    command,
+    kubelet: false,
+    values: () => ({ external: { namespace } }),
+  });
+  const service = await openService(site.adminKubeconfig, namespace, root);
   service.start();
   // The fault proxy speaks plain HTTP.
   const { hostname: host, port } = new URL(site.kube.server);
@@ -149,7 +157,7 @@ async function startHarness(
       const { metadata, ...request } = (await requests.get("Secret", `${clusters[0]}.${machine}`)) as KubeObject;
       const { labels, annotations } = metadata;
       const name = `${clusters[0]}.${copy}`;
-      await requests.create({ ...request, metadata: { name, labels, annotations } });
+      await requests.create({ ...request, apiVersion: "v1", kind: "Secret", metadata: { name, labels, annotations } });
       await writeFile(join(service.folder, `${name}_copy`), "");
     },
     async close() {

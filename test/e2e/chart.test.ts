@@ -1,6 +1,6 @@
 /** The chart, judged by Helm and by a real API server. The other files run MCM under its RBAC. */
 import { expect, it } from "vitest";
-import { CHART, openCluster, RELEASE, renderChart } from "./support/cluster.js";
+import { CHART, helm, openCluster, RELEASE, renderChart } from "./support/cluster.js";
 import type { Kube, KubeObject } from "./support/kube.js";
 import { uniqueName } from "./support/machines.js";
 import { run } from "./support/processes.js";
@@ -37,17 +37,16 @@ const EVERYTHING = {
 
 /** Installs a release with Helm itself, in a namespace that admits only restricted pods. */
 async function install(values: KubeObject) {
-  const { admin, kubeconfig } = await openCluster();
+  const { admin } = await openCluster();
   const namespace = uniqueName("chart");
   const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
   await admin.apply({ apiVersion: "v1", kind: "Namespace", metadata: { name: namespace, labels } });
-  const helm = (...args: string[]) => run("helm", [...args, `--namespace=${namespace}`, `--kubeconfig=${kubeconfig}`]);
-  await helm("install", RELEASE, CHART, `--set-json=${JSON.stringify(values)}`);
+  await helm(namespace, "install", RELEASE, CHART, `--set-json=${JSON.stringify(values)}`);
   const kube = admin.in(namespace);
   const { spec } = await kube.request("GET", `/apis/apps/v1/namespaces/${namespace}/deployments/${RELEASE}`);
   const account = `/api/v1/namespaces/${namespace}/serviceaccounts/${RELEASE}/token`;
   const { status } = await kube.request("POST", account, { spec: {} });
-  return { kube, helm, namespace, pod: spec.template, account: kube.as(status.token) };
+  return { kube, namespace, pod: spec.template, account: kube.as(status.token) };
 }
 
 async function may(account: Kube, verb: string, resource: string, namespace = "") {
@@ -78,7 +77,7 @@ it("by default runs a restricted pod with few rights, and leaves the period to t
 });
 
 it("takes every value, and keeps the machines when it is uninstalled", async () => {
-  const { kube, helm, namespace, pod, account } = await install(EVERYTHING);
+  const { kube, namespace, pod, account } = await install(EVERYTHING);
   for (const object of await renderChart(namespace, EVERYTHING)) await kube.apply(object);
   const [manager, sidecar] = pod.spec.containers;
   const target = "--target-kubeconfig=/var/run/secrets/target/kubeconfig";
@@ -88,9 +87,12 @@ it("takes every value, and keeps the machines when it is uninstalled", async () 
   );
   expect(sidecar.image).toBe(`registry.example.com/mcm-driver@${EVERYTHING.image.tag}`);
   expect(await may(account, "list", "nodes")).toBe(false);
-  expect(await may(account, "delete", "secrets", namespace)).toBe(true);
+  expect(sidecar.env).toContainEqual({ name: "MCM_DRIVER_EXTERNAL_NAMESPACE", value: `${namespace}-requests` });
+  expect(await may(account, "delete", "secrets", `${namespace}-requests`)).toBe(true);
+  expect(await may(account, "delete", "secrets", namespace)).toBe(false);
 
-  await helm("uninstall", RELEASE);
+  await helm(namespace, "uninstall", RELEASE);
+  expect((await kube.get("Namespace", `${namespace}-requests`))?.status.phase).toBe("Active");
   expect(await kube.list("MachineClass")).toMatchObject([
     { providerSpec: EVERYTHING.machineClasses.small.providerSpec },
   ]);

@@ -5,29 +5,42 @@ import { describe, expect, inject, it, type TestContext } from "vitest";
 import { createDriver } from "../../src/driver/driver.js";
 import { external } from "../../src/providers/external/entry.js";
 import { openService } from "../external/service.js";
+import { checkOutReleased } from "../support/released.js";
 import { requestFor } from "../support/requests.js";
 import type { KubeObject } from "./support/kube.js";
 import { phaseOf, tokenIn, uniqueName } from "./support/machines.js";
+import { ROOT } from "./support/processes.js";
 import { openSite } from "./support/site.js";
 
 const PREFIX = "external.mcm-driver/";
+const released = checkOutReleased();
 
 /** A site with a class and a running sidecar. Nodes join only when a test says so, and so does the service start. */
-async function open({ onTestFinished }: TestContext, { separate = false, args = [] as string[] } = {}) {
+async function open({ onTestFinished }: TestContext, { separate = false, args = [] as string[], root = ROOT } = {}) {
   const own = separate ? uniqueName("requests") : undefined;
-  const values = { external: { enabled: true, ...(own && { namespace: own }) } };
+  const values = (namespace: string) => ({ external: { namespace: own ?? namespace } });
   const site = await openSite({ name: "external", command: inject("command"), kubelet: false, values });
-  const service = await openService(site.adminKubeconfig, own ?? site.namespace);
+  const service = await openService(site.adminKubeconfig, own ?? site.namespace, root);
   onTestFinished(async () => void (await Promise.all([service.close(), site.close()])));
   await site.applyClass({ name: "metal", provider: "external", providerSpec: { rack: 7 } });
-  await site.startSidecar({ args, env: { MCM_DRIVER_EXTERNAL_NAMESPACE: own } });
+  const startSidecar = () => site.startSidecar({ args, env: { MCM_DRIVER_EXTERNAL_NAMESPACE: own } });
+  const sidecar = await startSidecar();
   const secrets = site.kube.in(own ?? site.namespace);
 
   return {
     site,
     service,
-
+    sidecar,
+    startSidecar,
     secrets,
+    /** Returns the name of a Machine that is Running. */
+    async running() {
+      const name = await site.createMachine("metal");
+      await site.waitForPhase(name, "Pending");
+      await site.join(name);
+      await site.waitForPhase(name, "Running");
+      return name;
+    },
     requests: () => secrets.list("Secret", `labelSelector=${PREFIX}class`),
     requestOf: (name: string) => secrets.get("Secret", `${site.namespace}.${name}`),
     answer: (name: string, answer: Record<string, string | null>) => {
@@ -60,6 +73,7 @@ describe.concurrent("the external provider", () => {
       await site.join(metadata.name);
     }
     await site.waitForMachines(2);
+    expect((await requests()).map(({ data }) => data.userData)).toEqual([undefined, undefined]);
     expect((await requests()).map(({ data }) => atob(data.providerSpec))).toEqual(Array(2).fill('{"rack":7}'));
     expect(await site.kube.list("Secret", `labelSelector=${PREFIX}class`)).toEqual([]);
 
@@ -85,12 +99,9 @@ describe.concurrent("the external provider", () => {
   });
 
   it("destroys only after the drain, and names the finalizer while the service is stopped", async (context) => {
-    const { site, service, saying, requestOf } = await open(context);
+    const { site, service, saying, requestOf, running } = await open(context);
     service.start();
-    const name = await site.createMachine("metal");
-    await site.waitForPhase(name, "Pending");
-    await site.join(name);
-    await site.waitForPhase(name, "Running");
+    const name = await running();
     await site.kube.apply({ apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "default" } });
     const spec = { nodeName: name, containers: [{ name: "work", image: "work" }] };
     await site.kube.create({ apiVersion: "v1", kind: "Pod", metadata: { name: "work" }, spec });
@@ -110,6 +121,73 @@ describe.concurrent("the external provider", () => {
     await site.waitForMachines(0);
     expect(await service.instances()).toEqual([]);
     expect(await requestOf(name)).toBeUndefined();
+  });
+
+  it("keeps the instance when somebody deletes its request, and still destroys it with the Machine", async (context) => {
+    const { site, service, secrets, requestOf, running } = await open(context, { separate: true });
+    service.start();
+    const name = await running();
+    const instances = await service.instances();
+    await secrets.delete("Secret", `${site.namespace}.${name}`);
+    await site.waitFor("the request to go", async () => !(await requestOf(name)));
+    expect(await service.instances()).toEqual(instances);
+
+    await site.kube.delete("Machine", name);
+    await site.waitForMachines(0);
+    expect(await service.instances()).toEqual([]);
+    expect(await requestOf(name)).toBeUndefined();
+    expect(site.refusals()).toEqual([]);
+  });
+
+  it("brings a request back after a move of the control plane, and builds no second instance", async (context) => {
+    const { site, service, sidecar, startSidecar, secrets, requestOf, running } = await open(context);
+    service.start();
+    const name = await running();
+    const instances = await service.instances();
+
+    // As Gardener moves it: the Machine is made again from its spec, labels and annotations, and the Secrets stay behind.
+    await Promise.all([sidecar.stop(), service.stop()]);
+    const { apiVersion, kind, metadata, spec } = (await site.kube.get("Machine", name)) as KubeObject;
+    for (const [kube, kind, one] of [
+      [site.kube, "Machine", name],
+      [secrets, "Secret", `${site.namespace}.${name}`],
+    ] as const) {
+      await kube.patch(kind, one, { metadata: { finalizers: null } });
+      await kube.delete(kind, one);
+    }
+    const { labels, annotations } = metadata;
+    await site.kube.create({ apiVersion, kind, metadata: { name, labels, annotations }, spec });
+    service.start();
+    await startSidecar();
+
+    await site.waitFor("the service to claim it", async () => (await requestOf(name))?.metadata.finalizers);
+    await site.waitForPhase(name, "Running");
+    expect(await service.instances()).toEqual(instances);
+    await site.kube.delete("Machine", name);
+    await site.waitForMachines(0);
+    expect(await service.instances()).toEqual([]);
+  });
+
+  it("works with the released service, and lets a Machine whose request is lost go only by hand", async (context) => {
+    const { site, service, secrets, saying, answer, requests, running } = await open(context, { root: released });
+    service.start();
+    const [plain, lost] = await Promise.all([running(), running()]);
+    await site.kube.delete("Machine", plain);
+    await site.waitForMachines(1);
+    const instances = await service.instances();
+    expect(instances).toEqual([expect.stringContaining(lost)]);
+
+    await service.stop();
+    await secrets.patch("Secret", `${site.namespace}.${lost}`, { metadata: { finalizers: null } });
+    await secrets.delete("Secret", `${site.namespace}.${lost}`);
+    service.start();
+    await site.kube.delete("Machine", lost);
+    await saying(lost, `kubectl annotate machine -n ${site.namespace} ${lost} ${PREFIX}withdrawn=true`);
+    await answer(lost, { withdrawn: "true" });
+    await site.waitForMachines(0);
+    expect(await service.instances()).toEqual(instances);
+    expect(await secrets.list("Secret", `fieldSelector=type%3D${PREFIX}restored-request`)).toEqual([]);
+    expect(await requests()).toEqual([]);
   });
 
   it("removes an unclaimed request with its Machine, and sweeps that of a Machine removed by force", async (context) => {
@@ -152,6 +230,7 @@ describe.concurrent("the external provider", () => {
       (await driver.checkClass(requestFor(machineClass))).map(({ level, message }) => `${level}: ${message}`),
     ).toEqual([
       `ok: logged in, and may get, list, create, patch, delete Secrets in namespace ${namespace}`,
+      expect.stringMatching(/^warning: requests lie beside the class's Secrets/),
       `ok: namespace ${namespace} takes another Secret`,
       expect.stringMatching(/^warning: no service has claimed 1 of 1/),
       expect.stringMatching(/^warning: is empty/),

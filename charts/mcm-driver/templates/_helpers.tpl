@@ -53,3 +53,37 @@ securityContext:
 - {{ printf "--target-kubeconfig=/var/run/secrets/target/%s" .Values.target.kubeconfigSecret.key | quote }}
 {{- end }}
 {{- end }}
+
+{{/* The namespace that a new installation makes for its requests. */}}
+{{- define "mcm-driver.ownRequestNamespace" -}}
+{{- $name := .Release.Namespace }}
+{{- if gt (len $name) 54 }}{{ $name = printf "%s-%s" (trunc 45 $name) (sha256sum $name | trunc 8) }}{{ end }}
+{{- $name }}-requests
+{{- end }}
+
+{{/*
+The namespace of `external`'s requests, or nothing if they are off. An installation that has one keeps it, since its
+service would hear of no deletion elsewhere.
+*/}}
+{{- define "mcm-driver.requestNamespace" -}}
+{{- $namespace := .Values.external.namespace }}
+{{- if and .Values.external.enabled (not $namespace) }}
+{{- $namespace = include "mcm-driver.ownRequestNamespace" . }}
+{{- $live := lookup "apps/v1" "Deployment" .Release.Namespace .Release.Name }}
+{{- range dig "spec" "template" "spec" "containers" list $live }}
+{{- range .env }}{{ if eq .name "MCM_DRIVER_EXTERNAL_NAMESPACE" }}{{ $namespace = .value | default $namespace }}{{ end }}{{ end }}
+{{- end }}
+{{- if lookup "rbac.authorization.k8s.io/v1" "Role" .Release.Namespace (include "mcm-driver.requestRole" .) }}
+{{- $namespace = .Release.Namespace }}
+{{- end }}
+{{- /* Requests outlive an uninstall. */}}
+{{- range (lookup "v1" "Secret" .Release.Namespace "").items }}
+{{- if hasPrefix "external.mcm-driver/" .type }}{{ $namespace = $.Release.Namespace }}{{ end }}
+{{- end }}
+{{- end }}
+{{- $namespace }}
+{{- end }}
+
+{{- define "mcm-driver.requestRole" -}}
+{{ printf "%s:%s:%s:requests" .Chart.Name .Release.Namespace .Release.Name }}
+{{- end }}

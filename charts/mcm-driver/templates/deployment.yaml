@@ -1,5 +1,7 @@
 {{- $targetSecret := .Values.target.kubeconfigSecret.name }}
 {{- $caConfigMap := .Values.sidecar.caConfigMap }}
+{{- $requests := include "mcm-driver.requestNamespace" . }}
+{{- if eq $requests .Release.Namespace }}{{ $requests = "" }}{{ end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -57,9 +59,9 @@ spec:
             {{- range .Values.sidecar.extraArgs }}
             - {{ quote . }}
             {{- end }}
-          {{- if or .Values.external.namespace $caConfigMap .Values.sidecar.env }}
+          {{- if or $requests $caConfigMap .Values.sidecar.env }}
           env:
-            {{- with .Values.external.namespace }}
+            {{- with $requests }}
             - { name: MCM_DRIVER_EXTERNAL_NAMESPACE, value: {{ quote . }} }
             {{- end }}
             {{- if $caConfigMap }}

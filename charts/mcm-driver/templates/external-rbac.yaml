@@ -1,6 +1,7 @@
-{{- if or .Values.external.enabled .Values.external.namespace }}
-{{- $name := printf "%s:%s:%s:requests" .Chart.Name .Release.Namespace .Release.Name | quote }}
-{{- $namespace := .Values.external.namespace | default .Release.Namespace | quote }}
+{{- $requests := include "mcm-driver.requestNamespace" . }}
+{{- if $requests }}
+{{- $name := include "mcm-driver.requestRole" . | quote }}
+{{- $namespace := quote $requests }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

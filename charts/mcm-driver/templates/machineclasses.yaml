@@ -15,7 +15,7 @@ secretRef: { name: {{ quote $class.secretName }}, namespace: {{ quote $.Release.
 credentialsSecretRef: { name: {{ quote . }}, namespace: {{ quote $.Release.Namespace }} }
 {{- end }}
 {{- with $class.nodeTemplate }}
-nodeTemplate: {{- toYaml . | nindent 2 }}
+nodeTemplate: {{- include "mcm-driver.nodeTemplate" . | nindent 2 }}
 {{- end }}
 providerSpec: {{- toYaml $class.providerSpec | nindent 2 }}
 {{- end }}

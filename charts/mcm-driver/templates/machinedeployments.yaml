@@ -1,4 +1,16 @@
 {{- range $name, $pool := .Values.machineDeployments }}
+{{- /*
+Helm removes a field that it has rendered before and renders no more, and no replicas means 0. So a pool whose values
+have none keeps the live number, unless its annotation says that Helm has never set one.
+*/}}
+{{- $replicas := get $pool "replicas" }}
+{{- if not (hasKey $pool "replicas") }}
+{{- $live := lookup "machine.sapcloud.io/v1alpha1" "MachineDeployment" $.Release.Namespace $name }}
+{{- if and $live (not (dig "metadata" "annotations" "mcm-driver/replicas-left-out" "" $live)) }}
+{{- $replicas = dig "spec" "replicas" 0 $live }}
+{{- end }}
+{{- end }}
+{{- $leftOut := kindIs "string" $replicas }}
 ---
 apiVersion: machine.sapcloud.io/v1alpha1
 kind: MachineDeployment
@@ -9,9 +21,12 @@ metadata:
   annotations:
     # Uninstalling the controller must not begin to delete the servers that it runs.
     helm.sh/resource-policy: keep
+    {{- if $leftOut }}
+    mcm-driver/replicas-left-out: "true"
+    {{- end }}
 spec:
-  {{- if hasKey $pool "replicas" }}
-  replicas: {{ int $pool.replicas }}
+  {{- if not $leftOut }}
+  replicas: {{ int $replicas }}
   {{- end }}
   strategy:
     type: RollingUpdate
@@ -26,7 +41,7 @@ spec:
     spec:
       class: { kind: MachineClass, name: {{ quote $pool.class }} }
       {{- with $pool.creationTimeout }}
-      creationTimeout: {{ quote . }}
+      creationTimeout: {{ include "mcm-driver.duration" . | quote }}
       {{- end }}
       {{- with $pool.nodeTemplate }}
       nodeTemplate: {{- toYaml . | nindent 8 }}

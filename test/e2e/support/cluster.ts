@@ -31,6 +31,11 @@ export async function renderChart(namespace: string, values: KubeObject = {}): P
   return parseAllDocuments(text, { version: "1.1" }).flatMap((document) => document.toJS() ?? []);
 }
 
+/** Helm itself, as the administrator. */
+export async function helm(namespace: string, ...args: string[]): Promise<string> {
+  return run("helm", [...args, `--namespace=${namespace}`, `--kubeconfig=${(await openCluster()).kubeconfig}`]);
+}
+
 async function connect(): Promise<Cluster> {
   const [kubeconfig, { crds }] = await Promise.all([run(KUBERNETES_LAB, ["up"]), buildPrograms()]);
   const { clusters, users } = parse(await readFile(kubeconfig, "utf8"));

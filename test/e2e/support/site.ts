@@ -15,8 +15,10 @@ export interface SiteOptions {
   name: string;
   /** The bundled `mcm-driver`, if there is one already: `inject("command")` in a test. */
   command?: string;
-  /** The chart's values. The namespace that `external.namespace` names is created. */
-  values?: KubeObject;
+  /** The chart's values, given the site's namespace. The namespace that `external.namespace` names is created. */
+  values?(namespace: string): KubeObject;
+  /** Installs the chart, instead of applying what it renders for `values`. */
+  install?(namespace: string): Promise<unknown>;
   /** With false, no Machine joins until `join` or `startKubelets` is called. */
   kubelet?: boolean;
 }
@@ -57,13 +59,15 @@ export function gardenerArguments(namespace: string, port: number, control: stri
 }
 
 /** Makes a new namespace with the chart's objects. Its programs will run as the chart's service account. */
-export async function openSite({ name, command, values = {}, kubelet = true }: SiteOptions): Promise<Site> {
+export async function openSite({ name, command, kubelet = true, ...chart }: SiteOptions): Promise<Site> {
   const [cluster, { bridge }] = await Promise.all([openCluster(), buildPrograms()]);
   const namespace = uniqueName(name);
+  const values = chart.values?.(namespace) ?? {};
   for (const name of [namespace, values.external?.namespace].filter(Boolean)) {
     await cluster.admin.apply({ apiVersion: "v1", kind: "Namespace", metadata: { name } });
   }
-  for (const object of await renderChart(namespace, values)) await cluster.admin.apply(object);
+  if (chart.install) await chart.install(namespace);
+  else for (const object of await renderChart(namespace, values)) await cluster.admin.apply(object);
   const account = `/api/v1/namespaces/${namespace}/serviceaccounts/${RELEASE}`;
   const { status } = await cluster.admin.request("POST", `${account}/token`, { spec: { expirationSeconds: 86_400 } });
 
