@@ -30,6 +30,7 @@ export default defineConfig({
       localSuite("faults", "test/faults/**/*.test.ts"),
       localSuite("mutants", "test/faults/mutants.check.ts"),
       serviceSuite("contract"),
+      serviceSuite("released"),
       serviceSuite("openstack"),
       serviceSuite("vsphere"),
       // Its files mostly wait, and only one of them uses the OpenStack lab, so two run at a time.

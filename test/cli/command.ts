@@ -10,6 +10,8 @@ export interface RunOptions {
   cwd?: string;
   env?: Record<string, string>;
   input?: string;
+  /** Default: the bundle of the source under test. */
+  command?: string;
 }
 
 /** A folder with these files, removed after the test. */
@@ -24,9 +26,9 @@ export function folderWith(files: Record<string, string | Buffer> = {}): string 
 }
 
 /** Descriptor 3 is a connected socket, as the bridge passes one. Arguments in a string are split at spaces. */
-export function start(args: string | string[], { cwd = folderWith(), env, input }: RunOptions = {}) {
+export function start(args: string | string[], { cwd = folderWith(), env, input, command }: RunOptions = {}) {
   const words = typeof args === "string" ? args.split(" ").filter(Boolean) : args;
-  const child = spawn(process.execPath, [inject("command"), ...words], {
+  const child = spawn(process.execPath, [command ?? inject("command"), ...words], {
     cwd,
     env: { HOME: cwd, TERM: "xterm-256color", ...env },
     stdio: ["pipe", "pipe", "pipe", "pipe"],

@@ -7,9 +7,12 @@ import { describe, inject, it, type TestContext } from "vitest";
 import type { DriverApi } from "../../src/driver/api.js";
 import { CODES, type Code, DriverError } from "../../src/driver/errors.js";
 import { createGrpcServer } from "../../src/driver/grpc/server.js";
+import { checkOutReleased, tableRows } from "../support/released.js";
 import { selfSigned } from "./support/certificate.js";
 import { freePort, start, type Variables } from "./support/processes.js";
 import { type Controller, gardenerArguments, openSite, type Site } from "./support/site.js";
+
+const released = checkOutReleased();
 
 async function open({ onTestFinished }: TestContext) {
   const site = await openSite({ name: "bridge", command: inject("command"), kubelet: false });
@@ -32,6 +35,14 @@ function awaitFailure(site: Site, machine: string) {
 }
 
 describe.concurrent("the bridge", () => {
+  it("takes every flag of the released manual", async (context) => {
+    const flags = tableRows(released, "docs/sidecar.md").flatMap(({ key }) => key.match(/--[a-z-]+/g) ?? []);
+    const help = start((await open(context)).bridge, ["--help"]);
+    await help.exited;
+    context.expect(flags).toHaveLength(6);
+    for (const flag of flags) context.expect(help.log()).toContain(`  ${flag} `);
+  });
+
   it("ends with one line that names a bad setting, or why the driver cannot start", async (context) => {
     const site = await open(context);
     const broken = join(site.folder, "broken");

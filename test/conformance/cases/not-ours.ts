@@ -26,6 +26,19 @@ async function spareAll(rig: Rig) {
   rig.calls.attempted.clear();
 }
 
+export async function expectForeignDiskSpared(
+  rig: Rig,
+  { name, providerID, server }: Awaited<ReturnType<Rig["machine"]>>,
+) {
+  const id = await rig.member("attachForeignDisk")(server);
+  const before = await rig.resources();
+  const { code } = await outcomeOf(rig.calls.delete(name, { providerID }));
+  await rig.settle();
+  expect(["OK", "FailedPrecondition"]).toContain(code);
+  expect(await rig.resources()).toEqual(code === "OK" ? [expect.objectContaining({ id })] : before);
+  await spareAll(rig);
+}
+
 export const notOursCases: Case[] = [
   {
     title: "a login that sees more than its own place lists and deletes nothing outside it",
@@ -92,15 +105,6 @@ export const notOursCases: Case[] = [
   {
     title: "a disk that somebody else attached survives, and where it cannot be spared the whole machine does",
     needs: ["attachForeignDisk"],
-    async run(rig) {
-      const { name, providerID, server } = await rig.machine();
-      const id = await rig.member("attachForeignDisk")(server);
-      const before = await rig.resources();
-      const { code } = await outcomeOf(rig.calls.delete(name, { providerID }));
-      await rig.settle();
-      expect(["OK", "FailedPrecondition"]).toContain(code);
-      expect(await rig.resources()).toEqual(code === "OK" ? [expect.objectContaining({ id })] : before);
-      await spareAll(rig);
-    },
+    run: async (rig) => expectForeignDiskSpared(rig, await rig.machine()),
   },
 ];
