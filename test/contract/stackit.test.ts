@@ -8,6 +8,12 @@ import { type Exchange, loadDocument } from "./stackit-document.js";
 
 const document = loadDocument();
 
+/** Operations of a delete that an excerpt may lack. The whole document must describe them. */
+const ATTACHMENTS = [
+  "GET /servers/{serverId}/volume-attachments",
+  "PATCH /servers/{serverId}/volume-attachments/{volumeId}",
+];
+
 /** A rig that keeps each exchange with the IaaS API. */
 async function recordingRig() {
   const rig = await startRig();
@@ -27,6 +33,7 @@ describe("STACKIT's IaaS API", () => {
   it("describes every request and answer of a machine's life", async () => {
     const { create, status, list, remove, classWith, clock, simulator, exchanges } = await recordingRig();
     const cloud = simulator.cloud();
+    const data = addVolume(cloud, "data");
     const classes = [
       classWith(),
       classWith({
@@ -34,7 +41,7 @@ describe("STACKIT's IaaS API", () => {
         agent: { provisioned: false },
         metadata: { team: "a" },
         serviceAccountMails: ["nodes@sa.stackit.cloud"],
-        volumes: [addVolume(cloud, "data").id],
+        volumes: [data.id],
         networking: { nicIds: [addNic(cloud).id] },
         allowedAddresses: ["100.96.0.0/11", "2001:db8::/64"],
       }),
@@ -44,6 +51,7 @@ describe("STACKIT's IaaS API", () => {
     const created = await Promise.all(classes.map((machineClass, index) => create(`m-${index}`, machineClass)));
     await status("m-0");
     await list();
+    data.deleteOnTermination = true;
     cloud.bootVolumeFate = "forgotten";
     cloud.tokens.clear();
     await Promise.all(created.map(({ nodeName, providerId }) => remove(nodeName, providerId)));
@@ -56,9 +64,13 @@ describe("STACKIT's IaaS API", () => {
     cloud.limits.vcpu = 0;
     await expect(create("m-6")).rejects.toThrow("Quota exceeded");
 
-    expect(exchanges.flatMap(document.faultsOf)).toEqual([]);
-    expect(new Set(exchanges.map(document.operationOf))).toEqual(
+    const onAttachments = exchanges.filter(({ url }) => url.pathname.includes("/volume-attachments"));
+    expect(onAttachments.map(({ method }) => method)).toEqual(["GET", "PATCH"]);
+    const judged = exchanges.filter((one) => document.isWhole || !onAttachments.includes(one));
+    expect(judged.flatMap(document.faultsOf)).toEqual([]);
+    expect(new Set(judged.map(document.operationOf))).toEqual(
       new Set([
+        ...(document.isWhole ? ATTACHMENTS : []),
         "GET /servers",
         "POST /servers",
         "GET /servers/{serverId}",

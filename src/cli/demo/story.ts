@@ -93,7 +93,7 @@ function requestOf(sample: SampleClass, name: string, providerId?: string): Crea
   const { provider, providerSpec, secret, zone } = sample;
   const namespace = "default";
   return CreateMachineRequest.fromPartial({
-    machine: { name, namespace, providerId },
+    machine: { name, namespace, uid: name && `uid-of-${name}`, providerId },
     machineClass: {
       name: "workers",
       namespace,
