@@ -131,7 +131,9 @@ export function createDriver(options: DriverOptions): Driver {
   function warnOfUnproven(backend: Backend, { machineClass, log }: ClassCall, listing: Listing): string[] {
     const { namespace, name: className } = machineClass;
     // A create that is under way has its volume before its server.
-    const parts = (listing.unproven ?? []).filter(({ name }) => !machines.isBusy(namespace, name));
+    const parts = (listing.unproven ?? []).filter(
+      ({ id, name }) => unproven.has(id) || !machines.isBusy(namespace, name),
+    );
     const fresh = unproven.update(
       backend.id,
       `${namespace}/${className}`,
@@ -157,7 +159,9 @@ export function createDriver(options: DriverOptions): Driver {
     deleteMachine: (request, signal) =>
       serve("delete_machine", request, signal, async (backend, call) => {
         const report = toReport(await machines.delete(jobOf(request, backend, call)), secretsOf(backend, request));
-        for (const { kind, id, stays } of report.parts) if (stays) call.log.warn(`${kind} ${id} stays: ${stays}`);
+        for (const { kind, id, stays } of report.parts) {
+          if (stays && !unproven.has(id)) call.log.warn(`${kind} ${id} stays: ${stays}`);
+        }
         for (const warning of report.warnings) call.log.warn(warning);
         return { report };
       }),

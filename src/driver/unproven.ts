@@ -23,6 +23,10 @@ export class UnprovenParts {
     return fresh;
   }
 
+  has(id: string): boolean {
+    return this.#parts.has(id);
+  }
+
   /** The provider of each part. */
   providers(): string[] {
     return [...this.#parts.values()].map(({ provider }) => provider);

@@ -168,29 +168,77 @@ describe.concurrent("with room in the cloud", () => {
     },
   );
 
-  it("sweeps what a Machine left when its finalizer was stripped in mid-create, and nothing else", async (context) => {
+  it("sweeps what a refused Machine left when its finalizer was stripped, and nothing else", async (context) => {
     const { expect } = context;
     const { site, cloud, create } = await open(context, "orphan");
     for (const name of ["waiting", "doomed"])
       await cloud.applyClass(name, { flavorName: lab.env.unschedulableFlavor.name });
-    await site.startSidecar();
+    const sidecar = await site.startSidecar();
     const [running, waiting] = await Promise.all([create("small"), create("waiting")]);
     await Promise.all([site.waitForPhase(running, "Running"), site.waitForPhase(waiting, "CrashLoopBackOff")]);
     const live = await cloud.ids();
     expect(await cloud.names()).toEqual({ ...oneOfEach([running, waiting]), servers: [running] });
 
     const name = await create("doomed");
-    await site.waitFor("its volume and port", async () => {
-      const found = await Promise.all([lab.api.list("volumes", { name }), lab.api.list("ports", { name })]);
-      return found.flat().length === 2;
-    });
+    await site.waitForPhase(name, "CrashLoopBackOff");
+    expect(await cloud.ids(name)).toHaveLength(2);
+    // The controller must not get to the deletion.
+    await sidecar.stop();
     await site.kube.delete("Machine", name);
     await site.kube.patch("Machine", name, { metadata: { finalizers: null } });
     expect(await site.kube.get("Machine", name)).toBeUndefined();
 
+    await site.startSidecar();
     await site.waitFor("the sweep", async () => (await cloud.ids(name)).length === 0, SLOWLY);
     expect(await cloud.ids()).toEqual(live);
     expect((await lab.api.list("servers", { name: running }))[0]?.status).toBe("ACTIVE");
+  });
+
+  it("leaves upstream's volume, a renamed one and one that was booted by hand, and counts them", async (context) => {
+    const { expect } = context;
+    const { api, env } = lab;
+    const { site, cloud, create } = await open(context, "proof");
+    // A class for each, since a refusal holds back its class's next Machine.
+    const classes = ["renamed", "booted", "unused"];
+    for (const name of classes) await cloud.applyClass(name, { flavorName: env.unschedulableFlavor.name });
+    const first = await site.startSidecar();
+    const names = await Promise.all(classes.map(create));
+    await site.waitForMachines(3, "CrashLoopBackOff");
+    await first.stop();
+    for (const name of names) {
+      await site.kube.patch("Machine", name, { metadata: { finalizers: null } });
+      await site.kube.delete("Machine", name);
+    }
+    const [renamed, booted, unused] = await Promise.all(
+      names.map(async (name) => (await api.list("volumes", { name }))[0]),
+    );
+    for (const volume of [renamed, booted, unused]) expect(volume.metadata).toHaveProperty(["mcm-driver.unused"]);
+
+    const metadata = Object.fromEntries(
+      Object.entries(unused.metadata).filter(([key]) => !key.startsWith("mcm-driver")),
+    );
+    const disk = { size: 1, imageRef: env.image.id, volume_type: unused.volume_type, metadata };
+    const upstreams = await api.create("volumes", { name: uniqueName(site.namespace), ...disk });
+    await api.call("volumev3", "PUT", `/volumes/${renamed.id}`, { volume: { name: `${renamed.name}-forensics` } });
+    const rescue = await api.create("servers", {
+      name: `${site.namespace}-rescue`,
+      flavorRef: env.flavor.id,
+      networks: "none",
+      block_device_mapping_v2: [{ boot_index: 0, source_type: "volume", destination_type: "volume", uuid: booted.id }],
+    });
+    await api.remove("servers", rescue.id);
+    await api.reach("volumes", booted.id, "available");
+
+    const sidecar = await site.startSidecar({ args: ["--machine-safety-orphan-vms-period=5s"] });
+    await site.waitFor("the sweep", async () => (await cloud.ids(unused.name)).length === 0, SLOWLY);
+    const lists = () =>
+      metric(sidecar, "mcm_cloud_api_driver_request_duration_seconds_count", 'operation="list_machine"');
+    const sofar = await lists();
+    await site.waitFor("two more sweeps of each class", async () => (await lists()) >= sofar + 8, SLOWLY);
+    const survivors = [upstreams, renamed, booted].map(({ id }) => id).sort();
+    expect(await cloud.ids()).toEqual(survivors);
+    expect(await metric(sidecar, "mcm_driver_unproven_parts")).toBe(3);
+    for (const id of survivors) expect(sidecar.log().split(id), id).toHaveLength(2);
   });
 
   it("reports the cloud's refusals with their codes, unbalanced brackets or not", async (context) => {

@@ -204,6 +204,23 @@ describe("what has no proof", () => {
     expect(await unprovenIn(rig)).toBe("0");
   });
 
+  it("is still logged once and counted while the port of its name is swept", async () => {
+    const { rig, pool } = await refused();
+    bootByHand(rig);
+    const counts: unknown[] = [];
+    rig.on(/^DELETE .*ports/, async (pass) => {
+      await pool.list();
+      counts.push(await unprovenIn(rig));
+      return pass();
+    });
+    await pool.sweep();
+    await pool.sweep();
+    expect(rig.cloud.inventory()).toEqual(ONLY_VOLUME);
+    expect(counts).toEqual(["1"]);
+    const [{ id }] = rig.volumes();
+    expect(rig.lines.filter((line) => line.includes(id) && line.includes("stays"))).toHaveLength(1);
+  });
+
   it("is not the volume of a create that is under way", async () => {
     const rig = await startRig();
     rig.on(CREATE_SERVER, (pass) => rig.pool().list().then(pass));
