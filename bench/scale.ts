@@ -100,7 +100,7 @@ async function remove(
   { cloud, driver }: Rig,
   { name, providerId }: { name: string; providerId: string },
 ): Promise<void> {
-  await driver.deleteMachine(requestFor(cloud.sampleClass(), { name, providerId }));
+  await driver.deleteMachine(requestFor(cloud.sampleClass(), { name, providerId, uid: `uid-of-${name}` }));
 }
 
 function bytesRead({ requests }: OpenStackSimulator): number {
