@@ -12,13 +12,15 @@ import { phaseOf, tokenIn, uniqueName } from "./support/machines.js";
 import { metric } from "./support/metrics.js";
 import { OpenStackSite, oneOfEach } from "./support/openstack.js";
 import { freePort, run } from "./support/processes.js";
-import { gardenerArguments, openSite } from "./support/site.js";
+import { type Controller, gardenerArguments, openSite } from "./support/site.js";
 
 const lab = openLab();
 const SLOWLY = { intervalMs: 1000 };
 
 const nameOf = (machine: KubeObject): string => machine.metadata.name;
 const providerID = (server?: { id: string }) => `openstack:///${lab.env.region}/${server?.id}`;
+const refusedCreates = (sidecar: Controller) =>
+  metric(sidecar, "mcm_cloud_api_driver_requests_failed_total", 'error_code="ResourceExhausted"');
 
 async function open({ onTestFinished, expect }: TestContext, name: string, kubelet = true) {
   const site = await openSite({ name, command: inject("command"), kubelet });
@@ -188,8 +190,10 @@ describe.concurrent("with room in the cloud", () => {
     await site.kube.patch("Machine", name, { metadata: { finalizers: null } });
     expect(await site.kube.get("Machine", name)).toBeUndefined();
 
-    await site.startSidecar();
+    const restarted = await site.startSidecar();
     await site.waitFor("the sweep", async () => (await cloud.ids(name)).length === 0, SLOWLY);
+    // A restart gives the waiting Machine one attempt, which has a server for a moment.
+    await site.waitFor("the waiting Machine's refusal", () => refusedCreates(restarted), SLOWLY);
     expect(await cloud.ids()).toEqual(live);
     expect((await lab.api.list("servers", { name: running }))[0]?.status).toBe("ACTIVE");
   });
@@ -296,11 +300,9 @@ it("holds the period while the cloud is full, whatever requeues the Machines, an
     (await site.machines()).filter(isOriginal).every(({ metadata }) => metadata.deletionTimestamp),
   );
   await deploy(6, "20m");
-  const refusals = () =>
-    metric(sidecar, "mcm_cloud_api_driver_requests_failed_total", 'error_code="ResourceExhausted"');
   const held = () => metric(sidecar, "mcm_driver_held_creates_total");
   await pester("a newcomer's turn", async () => (await posts("volumes")).length > tried);
-  await pester("its refusal", async () => (await refusals()) - (await held()) > tried);
+  await pester("its refusal", async () => (await refusedCreates(sidecar)) - (await held()) > tried);
 
   // The cloud's own log is the judge, so a slow machine changes nothing: the nth new volume waited n periods.
   const attempts = (await posts("servers")).slice(tried);

@@ -117,11 +117,7 @@ export class OpenStackApi {
 
   /** Deletes a resource, and waits until it is gone. */
   async remove(kind: Kind, id: string) {
-    await this.until(`${id} to go`, async () => {
-      // A volume answers 400 for as long as it is busy.
-      await this.call(SERVICE_OF[kind], "DELETE", `/${kind}/${id}`, undefined, [400, 404, 409]);
-      return (await this.get(kind, id)) ? undefined : true;
-    });
+    await this.until(`${id} to go`, async () => (await this.#tryToRemove(kind, id)) || undefined);
   }
 
   /** Waits for a deletion that is under way. */
@@ -129,10 +125,18 @@ export class OpenStackApi {
     await this.until(`${id} to go`, async () => ((await this.get(kind, id)) ? undefined : true));
   }
 
-  async removeAll({ servers, ports, volumes }: Inventory) {
-    await Promise.all(servers.map(({ id }) => this.remove("servers", id)));
-    await Promise.all(ports.map(({ id }) => this.remove("ports", id)));
-    await Promise.all(volumes.map(({ id }) => this.remove("volumes", id)));
+  /** Looks again while a volume stays: a stopped driver's last request can still make a server that takes it. */
+  async removeAll(look: () => Promise<Inventory>) {
+    const removeServers = ({ servers }: Inventory) => Promise.all(servers.map(({ id }) => this.remove("servers", id)));
+    const found = await look();
+    await removeServers(found);
+    await Promise.all(found.ports.map(({ id }) => this.remove("ports", id)));
+    await this.until(`the volumes among ${found.volumes.map(({ id }) => id)} to go`, async () => {
+      const gone = await Promise.all(found.volumes.map(({ id }) => this.#tryToRemove("volumes", id)));
+      if (gone.every(Boolean)) return true;
+      await removeServers(await look());
+      return undefined;
+    });
   }
 
   /** Everything in the project. */
@@ -169,6 +173,12 @@ export class OpenStackApi {
 
   until<T>(what: string, look: () => Promise<T | undefined>): Promise<T> {
     return poll({ clock: this.#clock, signal: new AbortController().signal, timeoutMs: 4 * MINUTE, what }, look);
+  }
+
+  /** Whether it is gone. A volume answers 400 for as long as it is busy. */
+  async #tryToRemove(kind: Kind, id: string) {
+    await this.call(SERVICE_OF[kind], "DELETE", `/${kind}/${id}`, undefined, [400, 404, 409]);
+    return !(await this.get(kind, id));
   }
 
   async #logIn() {

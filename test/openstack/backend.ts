@@ -24,7 +24,7 @@ export const labBackend = {
         setCapacity: lab.capacity,
         async close(names) {
           await lab.resetKnobs();
-          await lab.api.removeAll(await lab.api.named(names));
+          await lab.api.removeAll(() => lab.api.named(names));
         },
       },
       options,

@@ -74,7 +74,7 @@ describe("the example classes, through the command", () => {
   });
 
   afterAll(async () => {
-    await api.removeAll(await api.named(examples.map((example) => `${example}-${run}`)));
+    await api.removeAll(() => api.named(examples.map((example) => `${example}-${run}`)));
     await api.call("network", "DELETE", `/networks/${made.network}`);
     await api.call("network", "DELETE", `/security-groups/${made.group}`);
   });

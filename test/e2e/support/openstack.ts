@@ -55,7 +55,7 @@ export class OpenStackSite {
 
   async close(): Promise<void> {
     await this.#site.close();
-    await this.#lab.api.removeAll(await this.inventory());
+    await this.#lab.api.removeAll(() => this.inventory());
   }
 }
 
