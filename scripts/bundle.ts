@@ -23,6 +23,9 @@ export async function bundle(outdir: string): Promise<string> {
     bundle: true,
     splitting: true,
     minify: true,
+    // For the stack of an unexpected error.
+    sourcemap: "external",
+    sourcesContent: false,
     plugins: [withoutUnusedTables],
     format: "esm",
     platform: "node",

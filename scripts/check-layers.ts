@@ -7,22 +7,12 @@ function layer(name: string, from: string, ...allowed: string[]): IForbiddenRule
 
 const forbidden: IForbiddenRuleType[] = [
   layer("support-stands-alone", "^src/support/", "^src/support/"),
-  layer("driver-knows-no-cloud", "^src/driver/", "^src/(driver|support)/"),
-  layer(
-    "provider-sees-only-the-interface",
-    "^src/providers/([^/]+)/",
-    "^src/providers/$1/",
-    "^src/support/",
-    "^src/driver/(provider|errors|validation)\\.ts$",
-  ),
+  layer("kit-knows-no-driver", "^src/kit/", "^src/(kit|support)/"),
+  layer("driver-knows-no-cloud", "^src/driver/", "^src/(driver|kit|support)/"),
+  layer("provider-sees-only-the-kit", "^src/providers/([^/]+)/", "^src/providers/$1/", "^src/(kit|support)/"),
   layer("simulator-knows-no-provider", "^src/simulators/([^/]+)/", "^src/simulators/($1|shared)/", "^src/support/"),
   { name: "source-imports-no-test", severity: "error", from: { path: "^src/" }, to: { path: "^(test|bench)/" } },
-  {
-    name: "no-cycle",
-    severity: "error",
-    from: {},
-    to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } },
-  },
+  { name: "no-cycle", severity: "error", from: {}, to: { circular: true } },
 ];
 
 const { output } = await cruise(["src"], {

@@ -1,5 +1,5 @@
 /** The only place that wires providers and simulators to the rest. Each loads on first use. */
-import type { ProviderEntry } from "../driver/provider.js";
+import type { ProviderEntry } from "../kit/provider.js";
 import { external } from "../providers/external/entry.js";
 import { openstack } from "../providers/openstack/entry.js";
 import { proxmox } from "../providers/proxmox/entry.js";

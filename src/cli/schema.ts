@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { ProviderEntry } from "../driver/provider.js";
+import type { ProviderEntry } from "../kit/provider.js";
 import { print } from "./output/print.js";
 import { providers } from "./registry.js";
 import { chooseProvider } from "./usage.js";

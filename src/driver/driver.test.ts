@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { requestFor } from "../../test/support/requests.js";
 import { startStubDriver, stubClass } from "../../test/support/stub-provider.js";
+import { DriverError } from "../kit/errors.js";
 import { MINUTE, systemClock } from "../support/clock.js";
-import { DriverError } from "./errors.js";
 
 const request = requestFor(stubClass, "m");
 const withSpec = (providerSpec: Record<string, unknown>, name = "m") =>
@@ -128,26 +128,36 @@ it.each([
 
 it("never holds a provider that opts out, and knows no period tag for it", async () => {
   const { driver, provider } = startStubDriver({ holdsOnShortage: false });
-  provider.createMachine.mockRejectedValueOnce(new DriverError("ResourceExhausted", "full"));
+  provider.createMachine.mockRejectedValueOnce(new DriverError([{ resource: "hosts", scope: "zone a" }], "full"));
   await expect(driver.createMachine(request)).rejects.toMatchObject({ code: "ResourceExhausted", message: "full" });
   await expect(driver.createMachine(request)).resolves.toMatchObject({ providerId: "stub:///1" });
   const tagged = withSpec({ size: 1, tags: { "mcm-driver.resource-exhausted-retry": "5m" } });
   await expect(driver.createMachine(tagged)).rejects.toMatchObject(invalid("is not a known field"));
 });
 
-it("gives a write that may still land 10 s before it deletes by name", async () => {
-  const { driver, provider, clock } = startStubDriver();
-  provider.createMachine.mockRejectedValue(new DriverError("Unavailable", "the connection broke"));
-  await expect(driver.createMachine(request)).rejects.toMatchObject({ code: "Unavailable" });
-  const cutOffAt = clock.now();
-  let deletedAt = 0;
-  provider.deleteMachine.mockImplementation(async () => {
-    deletedAt = clock.now();
-    return { freedCapacity: false, parts: [] };
-  });
-  await driver.deleteMachine(request);
-  expect(deletedAt - cutOffAt).toBe(10_000);
-});
+it.each([
+  { facts: {}, outcomeUnknown: false, pauseMs: 10_000 },
+  { facts: { holdsOnShortage: false }, outcomeUnknown: false, pauseMs: 10_000 },
+  { facts: { createReturnsEarly: true }, outcomeUnknown: true, pauseMs: 10_000 },
+  { facts: { createReturnsEarly: true }, outcomeUnknown: false, pauseMs: 0 },
+])(
+  "gives a write that may still land 10 s before it deletes by name: %j",
+  async ({ facts, outcomeUnknown, pauseMs }) => {
+    const { driver, provider, clock } = startStubDriver(facts);
+    provider.createMachine.mockRejectedValue(
+      new DriverError("Unavailable", "the connection broke", { outcomeUnknown }),
+    );
+    await expect(driver.createMachine(request)).rejects.toMatchObject({ code: "Unavailable" });
+    const cutOffAt = clock.now();
+    let deletedAt = 0;
+    provider.deleteMachine.mockImplementation(async () => {
+      deletedAt = clock.now();
+      return { parts: [] };
+    });
+    await driver.deleteMachine(request);
+    expect(deletedAt - cutOffAt).toBe(pauseMs);
+  },
+);
 
 it("ends running, queued and later calls with Unavailable when it closes", async () => {
   const { driver, provider } = startStubDriver();

@@ -1,4 +1,17 @@
 import type { Logger } from "pino";
+import { DriverError } from "../kit/errors.js";
+import { invalidField } from "../kit/faults.js";
+import {
+  type ClassCall,
+  type DeletionReport,
+  type Finding,
+  type Listing,
+  type MachineInfo,
+  machineKey,
+  type ProviderEntry,
+  type VariableUse,
+} from "../kit/provider.js";
+import { warnOfRemains } from "../kit/remains.js";
 import { type Clock, SECOND, systemClock } from "../support/clock.js";
 import { createHttpClient } from "../support/http/client.js";
 import type { Environment } from "../support/http/proxy.js";
@@ -7,26 +20,17 @@ import type { TlsOptions, Transport } from "../support/http/types.js";
 import { isRecord, parseJson } from "../support/json.js";
 import { createController, withSignals } from "../support/signals.js";
 import type { DriverApi } from "./api.js";
-import { type Backend, Backends } from "./backends.js";
-import { DriverError } from "./errors.js";
+import type { Dispatch } from "./dispatch.js";
+import { forCaller, logFailure, secretsOf } from "./failure.js";
 import type * as pb from "./generated/mcm/driver/v1/driver.js";
 import { CapacityHold } from "./hold.js";
 import { type ClassRequest, readClass } from "./input.js";
-import { type MachineJob, Machines } from "./machines.js";
-import { safeMessage, wordedForGardener } from "./message.js";
+import { Machines } from "./machines.js";
 import { createMetrics, type Operation } from "./metrics.js";
 import { DEFAULT_PERIOD_MS } from "./period.js";
-import type {
-  ClassCall,
-  DeletionReport,
-  Finding,
-  Listing,
-  MachineInfo,
-  ProviderEntry,
-  VariableUse,
-} from "./provider.js";
+import { type LoadedProvider, Providers } from "./providers.js";
 import { UnprovenParts } from "./unproven.js";
-import { invalidInput } from "./validation.js";
+import { safeMessage } from "./wording.js";
 
 export interface DriverOptions {
   providers: readonly ProviderEntry[];
@@ -60,7 +64,7 @@ export function createDriver(options: DriverOptions): Driver {
   const unproven = new UnprovenParts(clock);
   const metrics = createMetrics({ heldClasses: () => hold.heldProviders(), unprovenParts: () => unproven.providers() });
   const machines = new Machines({ clock, hold, metrics, periodMs, shutdown: shutdown.signal });
-  const backends = new Backends(options.providers, (id) => ({
+  const providers = new Providers(options.providers, (id) => ({
     clock,
     env,
     log: options.log.child({ provider: id }),
@@ -74,44 +78,45 @@ export function createDriver(options: DriverOptions): Driver {
     operation: Operation | "check" | "preview",
     request: MachineRequest,
     callerSignal: AbortSignal | undefined,
-    work: (backend: Backend, call: ClassCall) => Promise<T>,
+    work: (provider: LoadedProvider, call: ClassCall) => Promise<T>,
   ): Promise<T> {
     const began = clock.now();
     const log = options.log.child({ operation, class: request.machineClass?.name, machine: request.machine?.name });
-    let backend: Backend | undefined;
+    let provider: LoadedProvider | undefined;
     let failure: DriverError | undefined;
     try {
       return await withSignals([shutdown.signal, callerSignal], async ({ signal }) => {
         signal.throwIfAborted();
-        backend = await backends.get(request.machineClass?.provider ?? "");
+        provider = await providers.get(request.machineClass?.provider ?? "");
         const input = readClass(request);
-        const uses = (backend.module.variablesUsed?.(input, env) ?? []).filter(
+        const uses = (provider.module.variablesUsed?.(input, env) ?? []).filter(
           ({ gives }) => gives !== "guest's password" || operation === "create_machine",
         );
         if (uses.length > 0) options.onVariables?.(uses);
-        return work(backend, { ...input, signal, log });
+        return work(provider, { ...input, signal, log });
       });
     } catch (caught) {
-      const { code, message } = DriverError.from(caught);
-      failure = new DriverError(code, wordedForGardener(code, safeMessage(message, secretsOf(backend, request))));
-      throw failure;
+      failure = DriverError.from(caught);
+      throw forCaller(failure, secretsOf(provider, request.secret?.data));
     } finally {
       const seconds = (clock.now() - began) / SECOND;
       if (operation !== "check" && operation !== "preview")
-        metrics.call(backend?.id ?? "unknown", operation, seconds, failure?.code);
-      if (failure && failure.code !== "NotFound") log.warn({ code: failure.code, seconds }, failure.message);
+        metrics.call(provider?.id ?? "unknown", operation, seconds, failure?.code);
+      if (failure && failure.code !== "NotFound")
+        logFailure(log.child({ seconds }), failure, secretsOf(provider, request.secret?.data));
       else if (operation === "create_machine" || operation === "delete_machine") log.info({ seconds }, "done");
       else log.debug({ code: failure?.code, seconds }, "done");
     }
   }
 
-  function jobOf({ machine, machineClass }: MachineRequest, backend: Backend, call: ClassCall): MachineJob {
-    if (!machine?.name) throw invalidInput([{ path: ["machine", "name"], message: "is required" }]);
+  function dispatchOf({ machine, machineClass }: MachineRequest, provider: LoadedProvider, call: ClassCall): Dispatch {
+    if (!machine?.name) throw invalidField(["machine", "name"], "is required");
     const { name, uid, providerId: providerID, labels, annotations, creationTime, deleting } = machine;
     const namespace = machine.namespace || call.machineClass.namespace;
     const { log } = call;
     return {
-      backend,
+      provider,
+      key: machineKey({ namespace, name }),
       zone: machineClass?.zone ?? "",
       createdAt: creationTime?.getTime(),
       deleting,
@@ -122,24 +127,24 @@ export function createDriver(options: DriverOptions): Driver {
           log.info(step);
           options.onProgress?.(name, step);
         },
-        reused: (resource: string): void => metrics.reused(backend.id, resource),
+        reused: (resource: string): void => metrics.reused(provider.id, resource),
       },
     };
   }
 
   /** Logs each unproven part once, and returns a line for each. */
-  function warnOfUnproven(backend: Backend, { machineClass, log }: ClassCall, listing: Listing): string[] {
+  function warnOfUnproven(provider: LoadedProvider, { machineClass, log }: ClassCall, listing: Listing): string[] {
     const { namespace, name: className } = machineClass;
     // A create that is under way has its volume before its server.
-    const parts = (listing.unproven ?? []).filter(
-      ({ id, name }) => unproven.has(id) || !machines.isBusy(namespace, name),
+    const parts = listing.parts.filter(
+      ({ id, name = "", stays }) => stays && (unproven.has(id) || !machines.isBusy(machineKey({ namespace, name }))),
     );
     const fresh = unproven.update(
-      backend.id,
+      provider.id,
       `${namespace}/${className}`,
       parts.map(({ id }) => id),
     );
-    return parts.map(({ kind, id, name, stays }) => {
+    return parts.map(({ kind, id, name = "", stays }) => {
       const warning = `${kind} ${id}, named ${JSON.stringify(name)}, has no server and stays: ${stays}`;
       if (fresh.has(id)) log.warn(warning);
       return warning;
@@ -148,74 +153,78 @@ export function createDriver(options: DriverOptions): Driver {
 
   return {
     createMachine: (request, signal) =>
-      serve("create_machine", request, signal, async (backend, call) =>
-        toResponse(await machines.create(jobOf(request, backend, call))),
+      serve("create_machine", request, signal, async (provider, call) =>
+        toResponse(await machines.create(dispatchOf(request, provider, call))),
       ),
     initializeMachine: (request, signal) =>
-      serve("initialize_machine", request, signal, async (backend, call) => {
-        const { providerID, labels, name } = jobOf(request, backend, call).call.machine;
+      serve("initialize_machine", request, signal, async (provider, call) => {
+        const { providerID, labels, name } = dispatchOf(request, provider, call).call.machine;
         return { providerId: providerID, nodeName: labels.node ?? name };
       }),
     deleteMachine: (request, signal) =>
-      serve("delete_machine", request, signal, async (backend, call) => {
-        const report = toReport(await machines.delete(jobOf(request, backend, call)), secretsOf(backend, request));
-        for (const { kind, id, stays } of report.parts) {
-          if (stays && !unproven.has(id)) call.log.warn(`${kind} ${id} stays: ${stays}`);
-        }
-        for (const warning of report.warnings) call.log.warn(warning);
-        return { report };
+      serve("delete_machine", request, signal, async (provider, call) => {
+        const report = safeReport(
+          await machines.delete(dispatchOf(request, provider, call)),
+          secretsOf(provider, request.secret?.data),
+        );
+        warnOfRemains(call.log, { ...report, parts: report.parts.filter(({ id }) => !unproven.has(id)) });
+        return { report: toMessage(report) };
       }),
     previewDeleteMachine: (request, signal) =>
-      serve("preview", request, signal, async (backend, call) => ({
-        report: toReport(await machines.previewDeletion(jobOf(request, backend, call)), secretsOf(backend, request)),
-      })),
+      serve("preview", request, signal, async (provider, call) => {
+        const report = await machines.previewDeletion(dispatchOf(request, provider, call));
+        return { report: toMessage(safeReport(report, secretsOf(provider, request.secret?.data))) };
+      }),
     getMachineStatus: (request, signal) =>
-      serve("get_machine_status", request, signal, async (backend, call) =>
-        toResponse(await machines.status(jobOf(request, backend, call))),
+      serve("get_machine_status", request, signal, async (provider, call) =>
+        toResponse(await machines.status(dispatchOf(request, provider, call))),
       ),
     listMachines: (request, signal) =>
-      serve("list_machine", request, signal, async (backend, call) => {
-        const listing = await backend.provider.listMachines(call);
+      serve("list_machine", request, signal, async (provider, call) => {
+        const listing = await provider.calls.listMachines(call);
         return {
           machines: listing.machines.map(({ providerID, ...rest }) => ({ ...rest, providerId: providerID })),
-          warnings: warnOfUnproven(backend, call, listing),
+          warnings: warnOfUnproven(provider, call, listing),
         };
       }),
     async getVolumeIDs({ pvSpecs }: pb.GetVolumeIDsRequest): Promise<pb.GetVolumeIDsResponse> {
       const began = clock.now();
       const volumeIds = pvSpecs.flatMap((bytes, index) => {
         const spec = parseJson(bytes.toString());
-        if (!isRecord(spec)) throw invalidInput([{ path: ["pvSpecs", index], message: "must be a JSON object" }]);
-        return backends.volumeID(spec) ?? [];
+        if (!isRecord(spec)) throw invalidField(["pvSpecs", index], "must be a JSON object");
+        return providers.volumeID(spec) ?? [];
       });
       // The request names no class, and so no provider.
-      for (const id of backends.inUse()) metrics.call(id, "get_volume_ids", (clock.now() - began) / SECOND, undefined);
+      for (const id of providers.inUse()) metrics.call(id, "get_volume_ids", (clock.now() - began) / SECOND, undefined);
       return { volumeIds };
     },
     checkClass: (request, signal) =>
-      serve("check", request, signal, async (backend, call) => {
-        const findings = await backend.provider.check(call);
-        return findings.map((one) => ({ ...one, message: safeMessage(one.message, secretsOf(backend, request)) }));
+      serve("check", request, signal, async (provider, call) => {
+        const findings = await provider.calls.check(call);
+        return findings.map((one) => ({
+          ...one,
+          message: safeMessage(one.message, secretsOf(provider, request.secret?.data)),
+        }));
       }),
     metrics: (): Promise<string> => metrics.registry.metrics(),
     async close(): Promise<void> {
       shutdown.abort(new DriverError("Unavailable", "the driver is shutting down"));
-      await backends.close();
+      await providers.close();
     },
   };
-}
-
-function secretsOf(backend: Backend | undefined, { secret }: ClassRequest): Buffer[] {
-  return ["userData", ...(backend?.module.confidentialKeys ?? [])].flatMap((key) => secret?.data[key] ?? []);
 }
 
 function toResponse({ providerID, nodeName, addresses }: MachineInfo): pb.CreateMachineResponse {
   return { providerId: providerID, nodeName, addresses };
 }
 
-function toReport({ parts, warnings = [] }: DeletionReport, secrets: Buffer[]): pb.DeletionReport {
+function safeReport({ parts, warnings = [] }: DeletionReport, secrets: Buffer[]): DeletionReport {
   return {
-    parts: parts.map(({ kind, id, stays = "" }) => ({ kind, id, stays: safeMessage(stays, secrets) })),
+    parts: parts.map((part) => ({ ...part, stays: part.stays && safeMessage(part.stays, secrets) })),
     warnings: warnings.map((warning) => safeMessage(warning, secrets)),
   };
+}
+
+function toMessage({ parts, warnings = [] }: DeletionReport): pb.DeletionReport {
+  return { parts: parts.map(({ kind, id, stays = "" }) => ({ kind, id, stays })), warnings };
 }

@@ -1,4 +1,5 @@
 /** The capacity hold: which Machine may ask the cloud, and when. docs/capacity.md states the rules. */
+import { type Part, type Shortage, wouldEase } from "../kit/parts.js";
 import { type Clock, MINUTE } from "../support/clock.js";
 
 /** A scheduler can take this long to see the room that a deleted server left. */
@@ -16,16 +17,30 @@ export interface Applicant {
   createdAt: number | undefined;
 }
 
-export interface Wait {
-  /** The cloud's last refusal: of this Machine, or else of its class. */
+/** The cloud's refusal, and the time before which it is not asked again. */
+interface Timer {
   reason: string;
+  shortages: readonly Shortage[];
   until: number;
+}
+
+/** The timer is the Machine's own, or else its class's. */
+export interface Held extends Timer {
   /** False while the Machine waits only because of a sibling's refusal. */
   refused: boolean;
 }
 
-/** Removes what a refused Machine keeps. True if there was something. */
-export type Release = () => Promise<boolean>;
+export interface Refusal extends Omit<Timer, "until"> {
+  kept: readonly Part[];
+  /** When the attempt began. */
+  beganAt: number;
+  periodMs: number;
+}
+
+export interface Keeper {
+  machine: string;
+  kept: readonly Part[];
+}
 
 interface MachineState {
   applicant: Applicant;
@@ -33,16 +48,15 @@ interface MachineState {
   /** It may have something in the cloud, so its class's timer does not apply to it. */
   tried: boolean;
   /** Set from its refusal until its next success or its class's. */
-  refusal?: { reason: string; until: number } | undefined;
-  release?: Release | undefined;
+  refusal?: Timer | undefined;
+  /** What its last refusal left in the cloud. Empty once that may have changed. */
+  kept: readonly Part[];
 }
 
-interface Shortage {
+/** `until` is when the next Machine that was never tried may go. */
+interface ClassHold extends Timer {
   provider: string;
   zone: string;
-  reason: string;
-  /** When the next Machine that was never tried may go. */
-  until: number;
   waiting: Set<MachineState>;
 }
 
@@ -51,7 +65,7 @@ export class CapacityHold {
   readonly #startedAt: number;
   /** Least recently seen first. */
   readonly #machines = new Map<string, MachineState>();
-  readonly #shortages = new Map<string, Shortage>();
+  readonly #classes = new Map<string, ClassHold>();
   readonly #freedAt = new Map<string, number>();
 
   constructor(clock: Clock) {
@@ -60,63 +74,60 @@ export class CapacityHold {
   }
 
   /** What the Machine would have to wait for, if it asked now. Changes nothing. */
-  waitOf(applicant: Applicant): Wait | undefined {
+  waitOf(applicant: Applicant): Held | undefined {
     const { tried, refusal } = this.#stateOf(applicant);
-    const timer = tried ? refusal : this.#shortages.get(applicant.classKey);
+    const timer = tried ? refusal : this.#classes.get(applicant.classKey);
     if (!timer || timer.until <= this.#clock.now()) return undefined;
-    return { reason: timer.reason, until: timer.until, refused: tried };
+    return { reason: timer.reason, shortages: timer.shortages, until: timer.until, refused: tried };
   }
 
   /** Lets the Machine ask the cloud, or says what it waits for. Waiting extends no timer. */
-  admit(applicant: Applicant, periodMs: number): Wait | undefined {
+  admit(applicant: Applicant, periodMs: number): Held | undefined {
     this.#forgetDropped();
     const state = this.#remember(applicant);
     const wait = this.waitOf(applicant);
-    const shortage = this.#shortages.get(applicant.classKey);
+    const ofClass = this.#classes.get(applicant.classKey);
     if (wait) {
-      shortage?.waiting.add(state);
+      ofClass?.waiting.add(state);
       return wait;
     }
     // This is the period's one new Machine. Its siblings are turned away now, not when its attempt ends.
-    if (shortage && !state.tried) shortage.until = this.#clock.now() + periodMs;
+    if (ofClass && !state.tried) ofClass.until = this.#clock.now() + periodMs;
     state.tried = true;
     return undefined;
   }
 
-  /** Records the cloud's refusal of an attempt that began at `beganAt`. Returns the time of the next one. */
-  refused(
-    applicant: Applicant,
-    attempt: { reason: string; beganAt: number; periodMs: number; release?: Release },
-  ): number {
+  /** Records the cloud's refusal of an attempt. Returns the time of the next one. */
+  refused(applicant: Applicant, { reason, shortages, kept, beganAt, periodMs }: Refusal): number {
     const { classKey, provider, zone } = applicant;
-    const { reason, beganAt, periodMs, release } = attempt;
     const now = this.#clock.now();
     const state = this.#remember(applicant);
-    const shortage = this.#shortages.get(classKey) ?? { provider, zone, reason, until: 0, waiting: new Set() };
-    this.#shortages.set(classKey, shortage);
-    if (!state.refusal) shortage.until = now + periodMs;
-    shortage.reason = reason;
-    shortage.waiting.add(state);
+    const ofClass = this.#classes.get(classKey) ?? { provider, zone, reason, shortages, until: 0, waiting: new Set() };
+    this.#classes.set(classKey, ofClass);
+    if (!state.refusal) ofClass.until = now + periodMs;
+    Object.assign(ofClass, { reason, shortages });
+    ofClass.waiting.add(state);
 
     const roomMayBeComing = beganAt <= (this.#freedAt.get(zone) ?? Number.NEGATIVE_INFINITY) + FREED_ROOM_LAG_MS;
-    state.refusal = { reason, until: now + (roomMayBeComing ? Math.min(periodMs, FREED_ROOM_LAG_MS) : periodMs) };
-    state.release = release;
-    return state.refusal.until;
+    const until = now + (roomMayBeComing ? Math.min(periodMs, FREED_ROOM_LAG_MS) : periodMs);
+    state.refusal = { reason, shortages, until };
+    state.kept = kept;
+    return until;
   }
 
   /** A success shows that there is room again, and ends all waits of the class. */
   succeeded({ classKey }: Applicant): void {
-    for (const state of this.#shortages.get(classKey)?.waiting ?? []) {
+    for (const state of this.#classes.get(classKey)?.waiting ?? []) {
       state.refusal = undefined;
-      state.release = undefined;
+      state.kept = [];
     }
-    this.#shortages.delete(classKey);
+    this.#classes.delete(classKey);
   }
 
   /** The Machine may have got a server since its refusal, so nothing is known of what it keeps. */
-  dropRelease(machine: string): void {
+  forgetKept(machine: string): void {
     const state = this.#machines.get(machine);
-    if (state) state.release = undefined;
+    if (state) state.kept = [];
   }
 
   /** The Machine is gone. A hold ends with its last waiting Machine. */
@@ -125,49 +136,64 @@ export class CapacityHold {
     if (!state) return;
     this.#machines.delete(machine);
     const { classKey } = state.applicant;
-    const waiting = this.#shortages.get(classKey)?.waiting;
-    if (waiting?.delete(state) && waiting.size === 0) this.#shortages.delete(classKey);
+    const waiting = this.#classes.get(classKey)?.waiting;
+    if (waiting?.delete(state) && waiting.size === 0) this.#classes.delete(classKey);
   }
 
   /** A server is gone: one waiting Machine of each class of its zone gets a turn, first one that keeps something. */
   roomFreed(zone: string): void {
     const now = this.#clock.now();
     this.#freedAt.set(zone, now);
-    for (const shortage of this.#shortages.values()) {
-      if (shortage.zone !== zone) continue;
-      const waiting = [...shortage.waiting].filter(({ applicant }) => this.waitOf(applicant));
-      const lucky = waiting.find(({ release }) => release) ?? waiting[0];
+    for (const ofClass of this.#classes.values()) {
+      if (ofClass.zone !== zone) continue;
+      const waiting = [...ofClass.waiting].filter(({ applicant }) => this.waitOf(applicant));
+      const lucky = waiting.find(({ kept }) => kept.length > 0) ?? waiting[0];
       if (!lucky) continue;
       lucky.tried = true;
       if (lucky.refusal) lucky.refusal.until = now;
     }
   }
 
-  /** Hands over the means to release what other classes' idle waiting Machines keep. Each is handed over once. */
-  takeReleases({ classKey, provider }: Applicant, isIdle: (machine: string) => boolean): Release[] {
-    const releases: Release[] = [];
-    for (const [key, shortage] of this.#shortages) {
-      if (key === classKey || shortage.provider !== provider) continue;
-      for (const state of shortage.waiting) {
-        if (!state.release || !isIdle(state.applicant.machine)) continue;
-        releases.push(state.release);
-        state.release = undefined;
-      }
-    }
-    return releases;
+  /**
+   * The idle waiting Machines of other classes that keep an unused part of what has run out, each with all that it keeps.
+   * They are about to release it, so each is named once.
+   */
+  takeKeepers(
+    { classKey, provider }: Applicant,
+    shortages: readonly Shortage[],
+    isIdle: (machine: string) => boolean,
+  ): Keeper[] {
+    const keepers = [...this.#classes]
+      .flatMap(([key, other]) => (key !== classKey && other.provider === provider ? [...other.waiting] : []))
+      .filter(
+        ({ applicant, kept }) =>
+          wouldEase(
+            kept.filter(({ unused }) => unused),
+            shortages,
+          ) && isIdle(applicant.machine),
+      );
+    return keepers.map((state) => {
+      const { applicant, kept } = state;
+      state.kept = [];
+      return { machine: applicant.machine, kept };
+    });
+  }
+
+  keepsSomething(machine: string): boolean {
+    return Boolean(this.#machines.get(machine)?.kept.length);
   }
 
   /** The provider of each class that is on hold. */
   heldProviders(): string[] {
     this.#forgetDropped();
-    return [...this.#shortages.values()].map(({ provider }) => provider);
+    return [...this.#classes.values()].map(({ provider }) => provider);
   }
 
   #stateOf(applicant: Applicant): MachineState {
     const known = this.#machines.get(applicant.machine);
     if (known?.applicant.classKey === applicant.classKey) return known;
     const olderThanUs = applicant.createdAt !== undefined && applicant.createdAt < this.#startedAt;
-    return { applicant, seenAt: 0, tried: known?.tried ?? olderThanUs };
+    return { applicant, seenAt: 0, kept: [], tried: known?.tried ?? olderThanUs };
   }
 
   #remember(applicant: Applicant): MachineState {
@@ -183,7 +209,7 @@ export class CapacityHold {
     const before = this.#clock.now() - FORGET_AFTER_MS;
     for (const [machine, { seenAt, applicant, refusal }] of this.#machines) {
       if (seenAt >= before) return;
-      const timer = refusal ?? this.#shortages.get(applicant.classKey);
+      const timer = refusal ?? this.#classes.get(applicant.classKey);
       if (!timer || timer.until < before) this.forget(machine);
     }
   }

@@ -1,12 +1,13 @@
 /** Turns a request into a provider's input, and finds what is wrong with it. */
 import { z } from "zod";
+import { type Fault, invalidField, refuseFaults } from "../kit/faults.js";
+import type { ClassInput, ProviderModule } from "../kit/provider.js";
+import { faultsOf } from "../kit/schema.js";
 import { countValues, isRecord, nestsDeeperThan, parseJson, valueAt } from "../support/json.js";
+import { MIB } from "../support/units.js";
 import type { MachineClass, Secret } from "./generated/mcm/driver/v1/driver.js";
 import { PERIOD_TAG, periodSchema } from "./period.js";
-import type { ClassInput, ProviderModule } from "./provider.js";
-import { type Fault, faultsOf, invalidInput } from "./validation.js";
 
-const MIB = 2 ** 20;
 const MAX_SPEC_BYTES = MIB;
 const MAX_SECRET_BYTES = 2 * MIB;
 const MAX_SPEC_DEPTH = 32;
@@ -44,11 +45,10 @@ export function sizeFaults({ machineClass, secret }: ClassRequest): Fault[] {
 
 /** Refuses a request that is past a limit or has no readable providerSpec. */
 export function readClass(request: ClassRequest): ClassInput {
-  const oversize = sizeFaults(request);
-  if (oversize.length > 0) throw invalidInput(oversize);
+  refuseFaults(sizeFaults(request));
   const { name = "", namespace = "", providerSpec = "" } = request.machineClass ?? {};
   const spec = parseJson(providerSpec.toString());
-  const refuse = (message: string): Error => invalidInput([{ path: ["providerSpec"], message }]);
+  const refuse = (message: string): Error => invalidField(["providerSpec"], message);
   if (!isRecord(spec)) throw refuse("must be a JSON object");
   if (nestsDeeperThan(spec, MAX_SPEC_DEPTH)) throw refuse(`nests deeper than ${MAX_SPEC_DEPTH} levels`);
   if (countValues(spec) > MAX_SPEC_VALUES) throw refuse(`has more than ${MAX_SPEC_VALUES} values`);

@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { requestFor } from "../../test/support/requests.js";
 import { startStubDriver, stubClass } from "../../test/support/stub-provider.js";
-import { DriverError } from "./errors.js";
+import { DriverError } from "../kit/errors.js";
 import { createMetrics } from "./metrics.js";
 
 it("counts requests under upstream's names, where a 404 is no failure", async () => {
@@ -19,7 +19,7 @@ it("counts requests under upstream's names, where a 404 is no failure", async ()
 it("shows a hold while it lasts, and the creates that it answered", async () => {
   const { driver, provider } = startStubDriver();
   const request = requestFor(stubClass, "m");
-  provider.createMachine.mockRejectedValue(new DriverError("ResourceExhausted", "full"));
+  provider.createMachine.mockRejectedValue(new DriverError([{ resource: "hosts", scope: "zone a" }], "full"));
   await Promise.allSettled([1, 2, 3].map(() => driver.createMachine(request)));
   expect((await driver.metrics()).split("\n")).toEqual(
     expect.arrayContaining([

@@ -1,6 +1,6 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import type { Code } from "../kit/errors.js";
 import type { Exchange } from "../support/http/client.js";
-import type { Code } from "./errors.js";
 
 /** The `operation` label, as upstream's providers spell it. */
 export type Operation =

@@ -1,8 +1,9 @@
 import { z } from "zod";
+import { refuseFaults } from "../kit/faults.js";
+import { faultsOf } from "../kit/schema.js";
 import { MINUTE } from "../support/clock.js";
 import { parseDuration } from "../support/duration.js";
 import type { Environment } from "../support/http/proxy.js";
-import { faultsOf, invalidInput } from "./validation.js";
 
 export const PERIOD_TAG = "mcm-driver.resource-exhausted-retry";
 export const PERIOD_FLAG = "--resource-exhausted-retry";
@@ -26,6 +27,6 @@ export function processPeriodMs(flag: string | undefined, env: Environment): num
     ...faultsOf(periodSchema.optional(), flag, [PERIOD_FLAG]),
     ...faultsOf(periodSchema.optional(), variable, [PERIOD_VARIABLE]),
   ];
-  if (faults.length > 0) throw invalidInput(faults);
+  refuseFaults(faults);
   return periodMs(flag ?? variable ?? "0");
 }

@@ -31,10 +31,10 @@ export function createBatcher<V>({ clock, limit, load }: BatcherOptions<V>): Bat
     }
     if (open?.keys === keys) open = undefined;
     const result = load([...keys]);
-    const settled = Promise.allSettled([result]).then(() => {
-      if (loading === settled) loading = undefined;
+    const ended = Promise.allSettled([result]).then(() => {
+      if (loading === ended) loading = undefined;
     });
-    loading = settled;
+    loading = ended;
     return result;
   }
 

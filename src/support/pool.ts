@@ -9,7 +9,7 @@ export interface Closable {
 
 /** One long-lived connection to a cloud for each credential. */
 export interface Pool<V> {
-  get(key: string, open: () => V): V;
+  get(key: string, open: (others: V[]) => V): V;
   close(): Promise<void>;
 }
 
@@ -23,8 +23,8 @@ export function createPool<V extends Closable>(clock: Clock): Pool<V> {
   }
 
   return {
-    get(key: string, open: () => V): V {
-      const value = entries.get(key)?.value ?? open();
+    get(key: string, open: (others: V[]) => V): V {
+      const value = entries.get(key)?.value ?? open([...entries.values()].map((entry) => entry.value));
       entries.set(key, { value, usedAt: clock.now() });
       void closeUsedBefore(clock.now() - IDLE_MS);
       return value;

@@ -4,7 +4,7 @@ import { stringify } from "yaml";
 import { standInCredentials } from "../../src/cli/credentials/stand-in.js";
 import { loadClass } from "../../src/cli/manifests/load.js";
 import { parseYaml } from "../../src/cli/yaml/parse.js";
-import { secretText } from "../../src/driver/validation.js";
+import { secretText } from "../../src/kit/schema.js";
 import { folderWith } from "./command.js";
 
 const URL = "http://127.0.0.1/v3";

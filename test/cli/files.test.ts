@@ -8,7 +8,7 @@ import { formatManifests } from "../../src/cli/manifests/write.js";
 import type { ClassOptions } from "../../src/cli/options.js";
 import { UsageError } from "../../src/cli/usage.js";
 import { parseYaml } from "../../src/cli/yaml/parse.js";
-import { secretText } from "../../src/driver/validation.js";
+import { secretText } from "../../src/kit/schema.js";
 import { folderWith, lineOf } from "./command.js";
 
 const PASSWORD = "hunter2-hunter2";

@@ -1,8 +1,8 @@
 /** Calls a driver as the machine controller does. */
 import { randomBytes, randomUUID } from "node:crypto";
 import type { DriverApi } from "../../src/driver/api.js";
-import { type Code, DriverError } from "../../src/driver/errors.js";
 import type { CreateMachineRequest } from "../../src/driver/generated/mcm/driver/v1/driver.js";
+import { type Code, DriverError } from "../../src/kit/errors.js";
 import { type Clock, SECOND } from "../../src/support/clock.js";
 import { requestFor, type TestClass } from "../support/requests.js";
 import type { Harness } from "./harness.js";

@@ -12,7 +12,7 @@ import { uniqueName } from "../e2e/support/machines.js";
 import { waitFor } from "../e2e/support/processes.js";
 import { openSite } from "../e2e/support/site.js";
 import { openService } from "../external/service.js";
-import type { Backend, Harness, HarnessOptions, Resource } from "./harness.js";
+import type { Backend, CloudObject, Harness, HarnessOptions } from "./harness.js";
 
 const PROVIDER_ID = "external.mcm-driver/provider-id";
 const ERROR_CODE = "external.mcm-driver/error-code";
@@ -79,6 +79,7 @@ export function externalBackend(stage: () => Stage): Backend {
     parts: ["instance", "request"],
     keptInShortage: ["request"],
     shortageReason: /no host is free/,
+    shortages: [],
     classify: ({ method }) => (method === "GET" ? "read" : "write"),
     refusal: (_request, message, requestID) => ({
       status: 400,
@@ -174,11 +175,11 @@ function machineOf(name: string) {
   return name.replace(/^[^.]+\.|_.*$/g, "");
 }
 
-function instanceResource(id: string): Resource {
+function instanceResource(id: string): CloudObject {
   return { kind: "instance", id, machine: machineOf(id), providerID: `example:///${id}`, finished: true, state: {} };
 }
 
-function requestResource({ metadata }: KubeObject): Resource {
+function requestResource({ metadata }: KubeObject): CloudObject {
   const { uid, name, labels, annotations, finalizers, deletionTimestamp } = metadata;
   const state = { labels, annotations, finalizers, terminating: Boolean(deletionTimestamp) };
   return { kind: "request", id: uid, machine: machineOf(name), state };

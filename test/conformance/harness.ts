@@ -7,8 +7,9 @@
  * The suite starts a harness and a driver for each case. It calls the driver through gRPC, injects faults by a proxy
  * between driver and cloud, and judges by what the harness reads from the cloud, never by what the driver says.
  */
-import type { Code } from "../../src/driver/errors.js";
-import type { ProviderEntry } from "../../src/driver/provider.js";
+import type { Code } from "../../src/kit/errors.js";
+import type { Resource } from "../../src/kit/parts.js";
+import type { ProviderEntry } from "../../src/kit/provider.js";
 import type { Simulator } from "../../src/simulators/shared/simulator.js";
 import type { Clock } from "../../src/support/clock.js";
 import type { TestClass } from "../support/requests.js";
@@ -49,7 +50,7 @@ export interface Backend {
   /**
    * - `embedded`: each harness has a cloud of its own that runs on the given clock, so waits take no real time.
    * - `service`: the cloud runs in real time, and harnesses may share it. They then need clusters of their own, since
-   *   cases run side by side. A case that uses `setCapacity`, `expireLogins` or `stall` runs alone.
+   *   cases run side by side. A case that uses `setCapacity`, `shortages`, `expireLogins` or `stall` runs alone.
    */
   kind: "embedded" | "service";
   /** The only way to skip a case: each capability that the backend lacks, with the reason. */
@@ -60,6 +61,8 @@ export interface Backend {
   keptInShortage: readonly string[];
   /** Matches the cloud's own words for that refusal. */
   shortageReason: RegExp;
+  /** Each further way in which the cloud says that it has no room. */
+  shortages: ShortageCause[];
   /** A write changes a resource. What only opens or closes a view, or ends a session, is a read. */
   classify(request: CloudRequest): "login" | "read" | "write";
   /** The cloud's own form of "this request is bad, and had no effect", with the given text as its reason. */
@@ -67,6 +70,26 @@ export interface Backend {
   /** Must be cheap: it runs for every case. */
   start(options: HarnessOptions): Promise<Harness>;
 }
+
+export interface ShortageCause {
+  /** Completes "a shortage of …". */
+  title: string;
+  /** Makes the next create fail in this way. */
+  cause(harness: Harness, proxy: { intercept(interceptor: Interceptor): void }): unknown;
+  /** Matches the cloud's own words. */
+  reason: RegExp;
+  /** What the provider must report. */
+  resource: Resource;
+  scope: RegExp;
+  /** Those of `Backend.parts` that exist afterwards. */
+  kept: readonly string[];
+}
+
+/**
+ * Sees each request first. It answers by itself, returns what `pass` gives, or throws to cut the connection.
+ * `pass` sends the request to the cloud, and works even after the connection was cut.
+ */
+export type Interceptor = (request: CloudRequest, pass: () => Promise<CloudReply>) => CloudReply | Promise<CloudReply>;
 
 export interface HarnessOptions {
   clock: Clock;
@@ -90,11 +113,11 @@ export interface Harness {
   mischief?: Mischief;
 
   /** All that exists now of what was made through this harness's classes or planted by it, in any order. */
-  resources(): Promise<Resource[]>;
+  resources(): Promise<CloudObject[]>;
   /** While full, no new machine can start. */
   setCapacity(state: "full" | "free"): Promise<void>;
   /** Removes a finished machine's server as an operator would, behind the driver's back. */
-  removeServer(server: Resource): Promise<void>;
+  removeServer(server: CloudObject): Promise<void>;
   /** Runs before the first call for a Machine, where the backend needs the Machine object itself. */
   admit?(machine: { name: string; namespace: string; uid: string }): Promise<void>;
   /** Where the backend changes the Machine object: its fields as they are now. Read before each sending of a call. */
@@ -117,30 +140,30 @@ export interface Harness {
   /** Makes a running server of that name without ownership marks, and namesakes of other parts if they can exist. */
   plantStranger?(name: string): Promise<void>;
   /** Makes a second finished machine, with all its parts and the same name and marks as this one. */
-  plantDuplicate?(server: Resource): Promise<void>;
+  plantDuplicate?(server: CloudObject): Promise<void>;
   /** Attaches a new volume as the CSI driver would. Returns its `id` in `resources()`. */
-  attachPersistentVolume?(server: Resource): Promise<string>;
+  attachPersistentVolume?(server: CloudObject): Promise<string>;
   /** The same for a person's disk, attached in such a way that the cloud would destroy it with the server. */
-  attachForeignDisk?(server: Resource): Promise<string>;
+  attachForeignDisk?(server: CloudObject): Promise<string>;
   /** Makes a running copy of a machine under another name, with all the marks that the cloud's own tools would copy. */
-  plantCopy?(server: Resource, name: string): Promise<void>;
+  plantCopy?(server: CloudObject, name: string): Promise<void>;
   /** Renames a server as an operator would. */
-  rename?(server: Resource, name: string): Promise<void>;
+  rename?(server: CloudObject, name: string): Promise<void>;
 }
 
 /** What people and a failing cloud do behind the driver's back. Where the cloud refuses a person, nothing happens. */
 export interface Mischief {
-  stop(server: Resource): Promise<void>;
+  stop(server: CloudObject): Promise<void>;
   /** Runs a guest on a disk that no running server has, until `stay` ends. */
-  boot?(disk: Resource, stay: () => Promise<void>): Promise<void>;
-  renameDisk?(disk: Resource, name: string): Promise<void>;
+  boot?(disk: CloudObject, stay: () => Promise<void>): Promise<void>;
+  renameDisk?(disk: CloudObject, name: string): Promise<void>;
   /** While full, no further disk fits. */
   setStorage?(state: "full" | "free"): void;
   /** If the answer lists resources: its text without one of them, and that one's `id`. */
   omitOne(url: URL, text: string): { text: string; id: string } | undefined;
 }
 
-export interface Resource {
+export interface CloudObject {
   /** One of `Backend.parts`, or anything else for a persistent volume. */
   kind: string;
   /** Never the same for two resources, even if the cloud reuses its own IDs. */

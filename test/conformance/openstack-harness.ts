@@ -5,13 +5,15 @@ import { type OpenStackSimulator, startOpenStackSimulator } from "../../src/simu
 import type { Clock } from "../../src/support/clock.js";
 import { type Inventory, OpenStackApi } from "../lab/openstack-api.js";
 import type { TestClass } from "../support/requests.js";
-import type { Backend, Harness, HarnessOptions, Resource } from "./harness.js";
+import type { Backend, CloudObject, Harness, HarnessOptions } from "./harness.js";
 import { type CloudNames, classFor, marksOf, POD_CIDRS, plantMachine, withSpec } from "./openstack-machines.js";
 import { diskOf, openstackMischief } from "./openstack-mischief.js";
+import { openstackShortages } from "./openstack-shortages.js";
 import { simulatedInventory, toResources } from "./openstack-state.js";
 
 export interface OpenStackCloud extends Pick<Harness, "setCapacity" | "mischief" | "expireLogins" | "stall"> {
   simulator?: OpenStackSimulator;
+  knobs: OpenStackHarness["knobs"];
   env: CloudNames;
   api: OpenStackApi;
   /** Where machines are made in the admin's project too. */
@@ -24,6 +26,7 @@ export interface OpenStackCloud extends Pick<Harness, "setCapacity" | "mischief"
 export interface OpenStackHarness extends Harness {
   /** The ownership marks of `machineClass`. */
   marks: Record<string, string>;
+  knobs: Pick<OpenStackSimulator, "quota" | "fail" | "hosts">;
 }
 
 export const openstackFacts: Omit<Backend, "name" | "kind" | "lacks" | "start"> = {
@@ -31,6 +34,7 @@ export const openstackFacts: Omit<Backend, "name" | "kind" | "lacks" | "start"> 
   parts: ["server", "port", "volume"],
   keptInShortage: ["port", "volume"],
   shortageReason: /No valid host was found/,
+  shortages: openstackShortages,
   classify: ({ method, url }) =>
     url.pathname.endsWith("/auth/tokens") ? "login" : method === "GET" ? "read" : "write",
   refusal: ({ url }, message, requestID) => ({
@@ -62,6 +66,7 @@ async function simulatedCloud(clock: Clock): Promise<OpenStackCloud> {
   );
   return {
     simulator,
+    knobs: simulator,
     adminApi,
     mischief: openstackMischief(simulator, adminApi),
     env: simulator.env,
@@ -91,7 +96,7 @@ export async function startOpenStackHarness(
     return { machineClass: { ...withSpec(good, change), name: absentName }, absentName, code };
   }
 
-  async function attach(server: Resource, metadata: object, options = {}) {
+  async function attach(server: CloudObject, metadata: object, options = {}) {
     const name = `pv-${server.id}`;
     names.add(name);
     const { id } = await api.create("volumes", { name, size: 1, metadata });
@@ -106,6 +111,7 @@ export async function startOpenStackHarness(
   return {
     machineClass: good,
     marks,
+    knobs: cloud.knobs,
     invalidSpec: withSpec(good, { flavorName: undefined, rootDiskSize: -1, unheardOf: true }).providerSpec,
     confidential: [env.user.password, env.admin.password, "wrong-password"],
     otherCluster: classFor(exposed, `${cluster}-2`),
@@ -129,7 +135,7 @@ export async function startOpenStackHarness(
 
     async resources() {
       const resources = toResources(await cloud.inventory([...names]), env.region, POD_CIDRS);
-      return resources.map((resource): Resource => {
+      return resources.map((resource): CloudObject => {
         const machine = persistentVolumes.get(resource.id);
         if (machine) return { ...resource, kind: "persistent volume", machine };
         return { ...resource, disk: cloud.simulator && diskOf(cloud.simulator, resource.id) };

@@ -1,6 +1,6 @@
 import type { OpenStackSimulator } from "../../src/simulators/openstack/simulator.js";
 import type { OpenStackApi } from "../lab/openstack-api.js";
-import type { Mischief, Resource } from "./harness.js";
+import type { CloudObject, Mischief } from "./harness.js";
 import { withoutOne } from "./omit.js";
 
 /** `api` must reach every project. */
@@ -27,7 +27,7 @@ export function openstackMischief(simulator: OpenStackSimulator, api: OpenStackA
 }
 
 /** Judges the two marks by the design's words, and with none of the provider's code. */
-export function diskOf(simulator: OpenStackSimulator, id: string): Resource["disk"] {
+export function diskOf(simulator: OpenStackSimulator, id: string): CloudObject["disk"] {
   const volume = simulator.state().volumes.get(id);
   if (!volume) return undefined;
   const { name, metadata, updatedAt, booted = false, attachment } = volume;

@@ -1,9 +1,9 @@
 /** An OpenStack project's servers, ports and volumes, as the conformance suite judges them. */
 import type { Cloud } from "../../src/simulators/openstack/model.js";
 import type { Inventory } from "../lab/openstack-api.js";
-import type { Resource } from "./harness.js";
+import type { CloudObject } from "./harness.js";
 
-export function toResources({ servers, ports, volumes }: Inventory, region: string, podCIDRs: string[]): Resource[] {
+export function toResources({ servers, ports, volumes }: Inventory, region: string, podCIDRs: string[]): CloudObject[] {
   const isOpenToPods = (serverID: string) =>
     ports.some(
       ({ device_id, allowed_address_pairs: pairs }) =>

@@ -3,7 +3,7 @@ import { drivesIn } from "../../src/simulators/proxmox/guests.js";
 import { type Cluster, GIB, type Guest, type Volume } from "../../src/simulators/proxmox/model.js";
 import { freeDisks } from "../../src/simulators/proxmox/power.js";
 import { startProxmoxSimulator } from "../../src/simulators/proxmox/simulator.js";
-import type { Backend, Harness, HarnessOptions, Resource } from "./harness.js";
+import type { Backend, CloudObject, Harness, HarnessOptions } from "./harness.js";
 import { withoutOne } from "./omit.js";
 
 export const proxmoxBackend: Backend = {
@@ -17,6 +17,45 @@ export const proxmoxBackend: Backend = {
   parts: ["vm", "disk", "iso"],
   keptInShortage: ["vm", "disk", "iso"],
   shortageReason: /Cannot allocate memory/,
+  shortages: [
+    {
+      title: "memory that no guest has been given",
+      cause({ simulator }) {
+        for (const node of simulator.cluster().nodes) node.memoryBytes = GIB;
+        simulator.cluster().sample();
+      },
+      reason: /no node has room.*MiB left/,
+      resource: "hosts",
+      scope: /^node pve\d$/,
+      kept: [],
+    },
+    {
+      title: "space that the list shows",
+      cause({ simulator, mischief }) {
+        mischief.setStorage("full");
+        simulator.cluster().sample();
+      },
+      reason: /no node has room.*GiB left/,
+      resource: "storage",
+      scope: /^storage ceph$/,
+      kept: [],
+    },
+    {
+      title: "space that only the clone finds",
+      cause({ simulator, mischief }, proxy) {
+        // A thin storage would take the clone all the same.
+        simulator.cluster().storages[0].type = "lvm";
+        proxy.intercept(({ url }, pass) => {
+          if (url.pathname.endsWith("/clone")) mischief.setStorage("full");
+          return pass();
+        });
+      },
+      reason: /not enough free space/,
+      resource: "storage",
+      scope: /^storage ceph$/,
+      kept: [],
+    },
+  ],
   classify: ({ method, url }) =>
     url.pathname.endsWith("/access/ticket") ? "login" : method === "GET" ? "read" : "write",
   refusal: (_, reason) => ({
@@ -37,10 +76,10 @@ async function start({ clock, expose }: HarnessOptions): Promise<Harness> {
   const secret = { url: await expose(simulator.url), username, password, userData: sample.secret.userData ?? "" };
   const machineClass = { ...sample, secret };
   const withSpec = (spec: object) => ({ ...machineClass, providerSpec: { ...sample.providerSpec, ...spec } });
-  const guestOf = (server: Pick<Resource, "id">) =>
+  const guestOf = (server: Pick<CloudObject, "id">) =>
     [...cluster().guests.values()].find((one) => idOf(one) === server.id) as Guest;
 
-  function volumeOf({ serial, volid, node, bytes, data, booted = false }: Volume): Resource[] {
+  function volumeOf({ serial, volid, node, bytes, data, booted = false }: Volume): CloudObject[] {
     const { guests } = cluster();
     const [, vmid, isoName] = /:iso\/mcm-\w+-(\d+)-\w+-(.+)\.iso$/.exec(volid) ?? /:vm-(\d+)-/.exec(volid) ?? [];
     // The template's cloud-init drive is copied with it, and replaced by the ISO.

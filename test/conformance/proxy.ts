@@ -11,13 +11,7 @@ import {
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import type { Clock } from "../../src/support/clock.js";
-import type { CloudReply, CloudRequest } from "./harness.js";
-
-/**
- * Sees each request first. It answers by itself, returns what `pass` gives, or throws to cut the connection.
- * `pass` sends the request to the cloud, and works even after the connection was cut.
- */
-export type Interceptor = (request: CloudRequest, pass: () => Promise<CloudReply>) => CloudReply | Promise<CloudReply>;
+import type { CloudReply, CloudRequest, Interceptor } from "./harness.js";
 
 export interface Exchange {
   /** When the request arrived. */
@@ -37,7 +31,7 @@ export interface FaultProxy {
   /** Injects faults until called again; undefined ends them. */
   intercept(interceptor: Interceptor | undefined): void;
   /** Waits until the cloud has answered all that was passed to it. */
-  settled(): Promise<void>;
+  answered(): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -134,7 +128,7 @@ export function createFaultProxy({ clock, userAgent }: ProxyOptions): FaultProxy
     intercept(next) {
       interceptor = next;
     },
-    async settled() {
+    async answered() {
       while (underWay.size > 0) await Promise.allSettled(underWay);
     },
     async close() {

@@ -4,7 +4,7 @@ import { MINUTE, SECOND, systemClock } from "../../src/support/clock.js";
 import { createTestClock, type TestClock } from "../support/test-clock.js";
 import { Calls } from "./calls.js";
 import { type RunningDriver, startDriver } from "./driver.js";
-import type { Backend, Capability, CloudRequest, Harness, Resource } from "./harness.js";
+import type { Backend, Capability, CloudObject, CloudRequest, Harness } from "./harness.js";
 import { expectSafeOutput } from "./output.js";
 import { createFaultProxy, type FaultProxy } from "./proxy.js";
 
@@ -31,7 +31,7 @@ export async function withRig<H extends Harness>(
     await rig.finish();
   } finally {
     await rig?.driver?.close();
-    await proxy.settled();
+    await proxy.answered();
     await proxy.close();
     await rig?.harness.close();
   }
@@ -79,7 +79,7 @@ export class Rig<H extends Harness = Harness> {
   /** Kills the driver, ends all faults, and starts another that knows nothing. */
   async restart() {
     await this.driver.kill();
-    await this.proxy.settled();
+    await this.proxy.answered();
     this.proxy.intercept(undefined);
     // The Machines so far must be older than the new driver.
     await this.clock.sleep(10);
@@ -87,8 +87,8 @@ export class Rig<H extends Harness = Harness> {
   }
 
   /** Gives the cloud time to finish what it has begun. */
-  async settle() {
-    await this.proxy.settled();
+  async letCloudFinish() {
+    await this.proxy.answered();
     await this.clock.sleep(this.backend.kind === "embedded" ? 2 * MINUTE : 2 * SECOND);
   }
 
@@ -98,17 +98,17 @@ export class Rig<H extends Harness = Harness> {
   }
 
   /** The cloud's state in a fixed order: of one Machine name, or of all. */
-  async resources(name?: string): Promise<Resource[]> {
+  async resources(name?: string): Promise<CloudObject[]> {
     const all = await this.harness.resources();
     return all.filter(({ machine }) => (name ?? machine) === machine).sort((a, b) => a.id.localeCompare(b.id));
   }
 
-  isServer = ({ kind }: Resource) => kind === this.backend.parts[0];
+  isServer = ({ kind }: CloudObject) => kind === this.backend.parts[0];
 
   isWrite = (request: CloudRequest) => this.backend.classify(request) === "write";
 
   /** Marks what is not the driver's to delete. */
-  spare(resources: Pick<Resource, "id">[]) {
+  spare(resources: Pick<CloudObject, "id">[]) {
     for (const { id } of resources) this.#spared.add(id);
   }
 
@@ -126,7 +126,7 @@ export class Rig<H extends Harness = Harness> {
   async expectMachine(name: string, providerID: string, context?: string) {
     const parts = (await this.resources(name)).filter(({ id }) => !this.#spared.has(id));
     expect(parts.map(({ kind }) => kind).sort(), context).toEqual(this.backend.parts.toSorted());
-    const server = parts.find(this.isServer) as Resource;
+    const server = parts.find(this.isServer) as CloudObject;
     expect(server, context).toMatchObject({ providerID, finished: true });
     return { name, providerID, server, parts };
   }

@@ -4,11 +4,13 @@ import { OTHER_PROJECT_ID, PROJECT_ID } from "../../src/simulators/stackit/catal
 import type { Cloud, Server } from "../../src/simulators/stackit/model.js";
 import { addNic, addVolume, attach, deleteServer, nicsOf } from "../../src/simulators/stackit/servers.js";
 import { startStackitSimulator } from "../../src/simulators/stackit/simulator.js";
-import type { Backend, Resource } from "./harness.js";
+import type { Backend, CloudObject } from "./harness.js";
 import { withoutOne } from "./omit.js";
 
 const POD_NETWORK = "100.96.0.0/11";
 const ABSENT_ID = "00000000-0000-4000-8000-00000000dead";
+const RESOURCE_OF_QUOTA = { vcpu: "cores", ram: "memory", nics: "ports", volumes: "volumes", gigabytes: "storage" };
+const RETRIES = "Exceeded maximum number of retries";
 
 export const stackitBackend: Backend = {
   name: "STACKIT simulator",
@@ -18,6 +20,24 @@ export const stackitBackend: Backend = {
   parts: ["server", "volume", "nic"],
   keptInShortage: [],
   shortageReason: /No valid host was found/,
+  shortages: [
+    ...Object.entries(RESOURCE_OF_QUOTA).map(([name, resource]) => ({
+      title: `the quota ${name}`,
+      cause: ({ simulator }) => Object.assign(simulator.cloud().limits, { [name]: 0 }),
+      reason: /Quota exceeded/,
+      resource,
+      scope: new RegExp(`^project ${PROJECT_ID} in eu01$`),
+      kept: [],
+    })),
+    {
+      title: "hosts that find out late",
+      cause: ({ simulator }) => Object.assign(simulator.cloud(), { builds: { error: RETRIES } }),
+      reason: new RegExp(RETRIES),
+      resource: "hosts",
+      scope: /^zone eu01-/,
+      kept: [],
+    },
+  ],
   classify: ({ method, url }) => (url.pathname === "/token" ? "login" : method === "GET" ? "read" : "write"),
   refusal: (_request, msg, requestID) => ({
     status: 400,
@@ -35,10 +55,10 @@ export const stackitBackend: Backend = {
     const key = JSON.parse(keyFile);
     const unknownKey = JSON.stringify({ ...key, credentials: { ...key.credentials, kid: randomUUID() } });
     const withSpec = (change: object) => ({ ...machineClass, providerSpec: { ...providerSpec, ...change } });
-    const serverOf = ({ id }: Resource) => simulator.cloud().servers.get(id) as Server;
+    const serverOf = ({ id }: CloudObject) => simulator.cloud().servers.get(id) as Server;
     const persistent = new Set<string>();
 
-    function attachNew(server: Resource, deleteOnTermination: boolean) {
+    function attachNew(server: CloudObject, deleteOnTermination: boolean) {
       const { id } = Object.assign(attach(addVolume(simulator.cloud(), server.machine), server), {
         deleteOnTermination,
       });
@@ -113,7 +133,7 @@ function plant(cloud: Cloud, name: string, labels: Record<string, string>) {
   });
 }
 
-function resourcesOf(cloud: Cloud, persistent: Set<string>): Resource[] {
+function resourcesOf(cloud: Cloud, persistent: Set<string>): CloudObject[] {
   const servers = [...cloud.servers.values()].map((server) => ({
     kind: "server",
     id: server.id,

@@ -11,11 +11,12 @@ import { lostAnswerCases } from "./cases/lost-answers.js";
 import { notOursCases } from "./cases/not-ours.js";
 import { orderingCases } from "./cases/ordering.js";
 import { ownershipCases } from "./cases/ownership.js";
+import { caseOfShortage, shortageCases } from "./cases/shortages.js";
 import { statusCases } from "./cases/status.js";
 import type { Backend } from "./harness.js";
 import { withRig } from "./rig.js";
 
-const RULES: Record<string, Case[]> = {
+const rulesFor = ({ shortages }: Backend): Record<string, Case[]> => ({
   "a create makes only what is missing": createCases,
   "a lost answer is looked for": lostAnswerCases,
   "nothing is touched without proof of ownership": [...ownershipCases, ...notOursCases],
@@ -24,12 +25,12 @@ const RULES: Record<string, Case[]> = {
   "a delete succeeds only when all is gone": deleteCases,
   "a list is safe to collect orphans by": listCases,
   "calls for one Machine run in order": orderingCases,
-  "errors say what happened": errorCases,
+  "errors say what happened": [...errorCases, ...shortageCases, ...shortages.map(caseOfShortage)],
   "the cloud is spared": loadCases,
-};
+});
 
 export function describeConformance(backend: Backend) {
-  const cases = Object.entries(RULES).flatMap(([rule, ofRule], index) =>
+  const cases = Object.entries(rulesFor(backend)).flatMap(([rule, ofRule], index) =>
     ofRule.map((one) => ({
       ...one,
       title: `rule ${index + 1}, ${rule}: ${one.title}`,

@@ -4,7 +4,7 @@ import { Ajv } from "ajv";
 import addFormats from "ajv-formats";
 
 // biome-ignore lint/suspicious/noExplicitAny: any part of an OpenAPI document
-type Part = Record<string, any>;
+type Fragment = Record<string, any>;
 
 export interface Exchange {
   method: string;
@@ -20,54 +20,54 @@ const PROJECT = "/v2/projects/{projectId}/regions/{region}";
 export function loadDocument() {
   const folder = process.env.MCM_DRIVER_SCHEMAS;
   if (!folder) throw new Error("MCM_DRIVER_SCHEMAS must name the folder that has stackit/iaas-v2.openapi.json");
-  const document: Part = JSON.parse(readFileSync(join(folder, "stackit/iaas-v2.openapi.json"), "utf8"));
+  const document: Fragment = JSON.parse(readFileSync(join(folder, "stackit/iaas-v2.openapi.json"), "utf8"));
   const ajv = new Ajv({ strict: false, allErrors: true, unicodeRegExp: false, formats: { json: true } });
   addFormats(ajv);
 
-  const follow = (part: Part): Part =>
+  const follow = (part: Fragment): Fragment =>
     part.$ref
       ? part.$ref
           .split("/")
           .slice(1)
-          .reduce((parent: Part, key: string) => parent[key], document)
+          .reduce((parent: Fragment, key: string) => parent[key], document)
       : part;
 
   /** The document allows any further field, which would hide a misspelt one. This schema allows none. */
-  function strict(part: Part, forbidden: "readOnly" | "writeOnly"): Part {
+  function strict(part: Fragment, forbidden: "readOnly" | "writeOnly"): Fragment {
     const { allOf = [], ...own } = follow(part);
-    const schema: Part = {};
-    for (const one of [...allOf.map((base: Part) => strict(base, forbidden)), own]) {
+    const schema: Fragment = {};
+    for (const one of [...allOf.map((base: Fragment) => strict(base, forbidden)), own]) {
       const properties = { ...schema.properties };
-      for (const [name, field] of Object.entries<Part>(one.properties ?? {})) {
+      for (const [name, field] of Object.entries<Fragment>(one.properties ?? {})) {
         if (!field[forbidden]) properties[name] = strict(field, forbidden);
       }
       const required = [...new Set([...(schema.required ?? []), ...(one.required ?? [])])];
       Object.assign(schema, one, one.properties && { properties, required, additionalProperties: false });
       if (one.items) schema.items = strict(one.items, forbidden);
-      if (one.oneOf) schema.oneOf = one.oneOf.map((choice: Part) => strict(choice, forbidden));
+      if (one.oneOf) schema.oneOf = one.oneOf.map((choice: Fragment) => strict(choice, forbidden));
     }
     return schema;
   }
 
-  const validators = new Map<Part, ReturnType<Ajv["compile"]>>();
-  function judge(what: string, schema: Part, value: unknown, forbidden: "readOnly" | "writeOnly"): string[] {
+  const validators = new Map<Fragment, ReturnType<Ajv["compile"]>>();
+  function judge(what: string, schema: Fragment, value: unknown, forbidden: "readOnly" | "writeOnly"): string[] {
     const validate = validators.get(schema) ?? ajv.compile(strict(schema, forbidden));
     validators.set(schema, validate);
     return validate(value) ? [] : [`${what}: ${JSON.stringify(validate.errors)}`];
   }
 
-  function judgeBody(what: string, holder: Part | undefined, text: string, forbidden: "readOnly" | "writeOnly") {
+  function judgeBody(what: string, holder: Fragment | undefined, text: string, forbidden: "readOnly" | "writeOnly") {
     const schema = holder && follow(holder).content?.["application/json"].schema;
     if (!schema) return text === "" ? [] : [`${what} must have no body`];
     return judge(what, schema, JSON.parse(text), forbidden);
   }
 
   function find({ method, url }: Exchange) {
-    for (const [template, item] of Object.entries<Part>(document.paths)) {
+    for (const [template, item] of Object.entries<Fragment>(document.paths)) {
       const match = new RegExp(`^${template.replace(/\{(\w+)\}/g, "(?<$1>[^/]+)")}$`).exec(url.pathname);
       const operation = item[method.toLowerCase()];
       if (!match || !operation) continue;
-      const parameters: Part[] = [...(item.parameters ?? []), ...(operation.parameters ?? [])].map(follow);
+      const parameters: Fragment[] = [...(item.parameters ?? []), ...(operation.parameters ?? [])].map(follow);
       return { template, operation, parameters, values: [...Object.entries(match.groups ?? {}), ...url.searchParams] };
     }
   }

@@ -1,6 +1,6 @@
 /** One cluster's machine controller and orphan collector, as MCM v0.62 calls a driver. */
-import { type Code, DriverError } from "../../src/driver/errors.js";
 import type { Machine as MachineMessage } from "../../src/driver/generated/mcm/driver/v1/driver.js";
+import { type Code, DriverError } from "../../src/kit/errors.js";
 import { MINUTE, SECOND } from "../../src/support/clock.js";
 import { withSignals } from "../../src/support/signals.js";
 import { requestFor, type TestClass } from "../support/requests.js";

@@ -1,8 +1,8 @@
-import type { Resource } from "../conformance/harness.js";
+import type { CloudObject } from "../conformance/harness.js";
 
 /** The invariant that no disk which a guest ran on goes, except with its own Machine or its own server. */
 export class DiskWatch {
-  readonly #booted = new Map<string, Resource>();
+  readonly #booted = new Map<string, CloudObject>();
   /** IDs of servers and disks whose removal has been ordered. */
   readonly #condemned = new Set<string>();
 
@@ -11,7 +11,7 @@ export class DiskWatch {
   }
 
   /** `isOrdered` tells whether a disk's own Machine is being deleted. Returns the disks that went without an order. */
-  lost(resources: Resource[], isOrdered: (disk: Resource) => boolean): Resource[] {
+  lost(resources: CloudObject[], isOrdered: (disk: CloudObject) => boolean): CloudObject[] {
     for (const resource of resources.filter(({ disk }) => disk)) {
       const { id, disk } = resource;
       if (disk.booted) this.#booted.set(id, resource);

@@ -1,7 +1,7 @@
 /** The invariants. All that is known of the cloud comes from the harness, never from the driver. */
 import { isDeepStrictEqual } from "node:util";
 import type { ListedMachine } from "../../src/driver/generated/mcm/driver/v1/driver.js";
-import type { Resource } from "../conformance/harness.js";
+import type { CloudObject } from "../conformance/harness.js";
 import type { Machine } from "./controller.js";
 import { DiskWatch } from "./disk-watch.js";
 import type { World } from "./world.js";
@@ -11,7 +11,7 @@ export const BOOTSTRAP_TOKEN = "k3x9qa.7hw2mzp0c5vj8rtd";
 
 interface Guarded {
   what: string;
-  resource: Resource;
+  resource: CloudObject;
   /** The Machine that it is part of, or attached to. */
   machine?: Machine;
   persistent?: boolean;
@@ -25,7 +25,7 @@ export class Judge {
   readonly #secrets: string[];
   /** What nobody has asked the driver to touch, by ID. */
   readonly #guarded = new Map<string, Guarded>();
-  readonly #partsOf = new Map<Machine, Resource[]>();
+  readonly #partsOf = new Map<Machine, CloudObject[]>();
   readonly #disks = new DiskWatch();
   /** The Machines whose delete has been asked for, and has not succeeded yet. */
   readonly #ordered = new Set<Machine>();
@@ -47,11 +47,11 @@ export class Judge {
   }
 
   /** Reads the cloud, and checks that all that is guarded is still as it was. */
-  async look(): Promise<Resource[]> {
+  async look(): Promise<CloudObject[]> {
     const { clock, harness, journal } = this.#world;
     const resources = await clock.stoppedFor(harness.resources());
     for (const { id, machine } of resources) if (machine && !this.#names.has(id)) this.#names.set(id, machine);
-    const isOrdered = ({ id, machine }: Resource) =>
+    const isOrdered = ({ id, machine }: CloudObject) =>
       !this.#guarded.has(id) && [...this.#ordered].some(({ name }) => name === machine);
     for (const disk of this.#disks.lost(resources, isOrdered)) {
       journal.violation(`a disk that a guest ran on was deleted without its Machine or server: ${describe(disk)}`);
@@ -113,7 +113,7 @@ export class Judge {
   }
 
   /** A person is about to stop or remove a running Machine's server. Returns that, if there is one. */
-  async handOverServer(machine: Machine, removes: boolean): Promise<Resource | undefined> {
+  async handOverServer(machine: Machine, removes: boolean): Promise<CloudObject | undefined> {
     const [server, ...parts] = this.#partsOf.get(machine) ?? [];
     if (machine.deleting || !this.#guarded.has(server?.id)) return undefined;
     await this.look();
@@ -129,20 +129,20 @@ export class Judge {
     return server;
   }
 
-  async disksOfDrivers(): Promise<Resource[]> {
+  async disksOfDrivers(): Promise<CloudObject[]> {
     return (await this.look()).filter(
       ({ id, disk }) => disk && (!this.#guarded.has(id) || this.#guarded.get(id).machine),
     );
   }
 
   /** A person is about to boot it. */
-  handOverDisk({ id, disk }: Resource) {
+  handOverDisk({ id, disk }: CloudObject) {
     if (this.#guarded.has(id) && !this.#excuses.handled.has(disk.heldBy)) return;
     this.#excuses.handled.add(id).add(disk.heldBy);
   }
 
   /** Cinder has no compare-and-set, so the new name protects the disk from each call that begins after it. */
-  async renamed({ id }: Resource) {
+  async renamed({ id }: CloudObject) {
     this.#excuses.handled.add(id);
     await Promise.allSettled(this.#underWay.call);
     await Promise.allSettled(this.#underWay.write);
@@ -249,7 +249,7 @@ export class Judge {
   }
 
   /** Returns the disks that may stay: no mark lets them go, the driver has reported them, and the cause is known. */
-  async #demandNoLeftovers(reported: string[], isExcused: (resource: Resource) => boolean): Promise<Resource[]> {
+  async #demandNoLeftovers(reported: string[], isExcused: (resource: CloudObject) => boolean): Promise<CloudObject[]> {
     const { handled, abandoned } = this.#excuses;
     const extra = await this.#unguarded();
     const unproven = extra.filter(
@@ -263,23 +263,23 @@ export class Judge {
     return unproven;
   }
 
-  #isSpare({ id, machine }: Resource): boolean {
+  #isSpare({ id, machine }: CloudObject): boolean {
     const { overdue, omitted } = this.#excuses;
     return overdue.has(id) || [...omitted].some((other) => this.#names.get(other) === machine);
   }
 
-  async #unguarded(): Promise<Resource[]> {
+  async #unguarded(): Promise<CloudObject[]> {
     return (await this.look()).filter(({ id }) => !this.#guarded.has(id));
   }
 }
 
 /** The server with that provider ID, then what it uses. */
-function partsAt(resources: Resource[], providerID: string): Resource[] {
+function partsAt(resources: CloudObject[], providerID: string): CloudObject[] {
   const server = resources.find((resource) => resource.providerID === providerID);
   return server ? [server, ...resources.filter(({ usedBy }) => usedBy === server.id)] : [];
 }
 
-function describe({ kind, machine, id }: Resource): string {
+function describe({ kind, machine, id }: CloudObject): string {
   return `${kind} ${machine} (${id})`;
 }
 

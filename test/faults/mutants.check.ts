@@ -17,23 +17,17 @@ const MUTANTS: { without: string; provider?: string; edits: [string, RegExp, str
   },
   {
     without: "the look-up after a lost answer",
-    edits: [["src/providers/openstack/writes.ts", /await lookForLateWrite\(clock, signal, look\)/, "await create()"]],
+    edits: [["src/kit/write-once.ts", /await lookForLateWrite\(clock, signal, look\)/, "await send()"]],
     violation: /left over at the end/,
   },
   {
     without: "the guard on a stale leftover's ID",
-    edits: [
-      [
-        "src/providers/openstack/delete.ts",
-        /if \(scope.target.leftover\) return \{ freed/,
-        "if (false) return { freed",
-      ],
-    ],
+    edits: [["src/providers/openstack/delete.ts", /if \(targetOf\(context\).leftover\) return/, "if (false) return"]],
     violation: /finished machine was (changed|deleted)/,
   },
   {
     without: "the redaction of secrets",
-    edits: [["src/driver/message.ts", /function redact\(.*\{\n/, "$& return message;"]],
+    edits: [["src/driver/redact.ts", /function redact\(.*\{\n/, "$& return message;"]],
     violation: /a secret is in/,
   },
   {
@@ -58,14 +52,20 @@ const MUTANTS: { without: string; provider?: string; edits: [string, RegExp, str
     without: "the guards on a stale release",
     provider: "proxmox",
     edits: [
-      ["src/driver/hold.ts", /dropRelease\(.*\{\n/, "$& return;"],
+      ["src/driver/hold.ts", /forgetKept\(.*\{\n/, "$& return;"],
       [
         "src/providers/proxmox/delete.ts",
-        /!\(await hasNeverRun\(job, vm\)\)/,
-        "(await job.api.isRunning(vm, job.signal))",
+        /!\(await hasNeverRun\(context, vm\)\)/,
+        "(await context.connection.isRunning(vm, context.signal))",
       ],
     ],
     violation: /finished machine was deleted/,
+  },
+  {
+    without: "the labels that tell clusters apart",
+    provider: "stackit",
+    edits: [["src/providers/stackit/ownership.ts", /function whyForeign\(.*\{\n/, "$& return undefined;"]],
+    violation: /another's|(foreign resource|finished machine) was (changed|deleted)/,
   },
 ];
 

@@ -3,7 +3,7 @@ import { SECOND } from "../../src/support/clock.js";
 import { type HttpResponse, TransportError, type WireRequest } from "../../src/support/http/types.js";
 import { LATE_WRITE_MS } from "../../src/support/poll.js";
 import type { CloudReply, CloudRequest } from "../conformance/harness.js";
-import type { Fault } from "./schedule.js";
+import type { Mishap } from "./schedule.js";
 import type { World } from "./world.js";
 
 const SLOW_MS = 20 * SECOND;
@@ -20,13 +20,13 @@ export interface Sender {
 
 export class Network {
   readonly #world: World;
-  #armed: (Fault & { skip: number; times: number })[] = [];
+  #armed: (Mishap & { skip: number; times: number })[] = [];
 
   constructor(world: World) {
     this.#world = world;
   }
 
-  arm(fault: Fault) {
+  arm(fault: Mishap) {
     this.#armed.push({ ...fault, skip: fault.skip ?? 0, times: fault.times ?? 1 });
   }
 
@@ -41,7 +41,7 @@ export class Network {
     const purpose = backend.classify(request);
     const label = `  ${sender.label} ${wire.method} ${wire.url.pathname}${wire.url.search}`;
     const deliver = () => this.#deliver(wire, label, purpose === "write");
-    const fault = this.#takeFault(purpose);
+    const fault = this.#takeMishap(purpose);
     if (!fault) return purpose === "read" ? this.#perhapsOmitting(wire, label, await deliver()) : deliver();
 
     journal.count(`fault ${fault.kind}`);
@@ -86,14 +86,14 @@ export class Network {
     const { harness, journal, judge } = this.#world;
     const isArmed = answer.status === 200 && this.#armed.some(({ on, times }) => on === "list" && times > 0);
     const shorter = isArmed && harness.mischief.omitOne(url, answer.text);
-    if (!shorter || !this.#takeFault("list")) return answer;
+    if (!shorter || !this.#takeMishap("list")) return answer;
     journal.count("fault omit");
     journal.note(`${label} FAULT omits ${shorter.id}`);
     judge.omitted(shorter.id);
     return { ...answer, text: shorter.text };
   }
 
-  #takeFault(purpose: Fault["on"]): Fault | undefined {
+  #takeMishap(purpose: Mishap["on"]): Mishap | undefined {
     const due = this.#armed.filter((fault) => fault.on === purpose && fault.skip-- <= 0);
     const fault = due.find(({ times }) => times > 0);
     if (fault) fault.times--;

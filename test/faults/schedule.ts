@@ -16,7 +16,7 @@ const PLAIN = ["refused", "429", "proxy404", "echo", "expired", "slow"] as const
 /** With "omit", a list of resources lacks one of them. */
 export const FAULT_KINDS = [...HIDING, ...PLAIN, "omit"] as const;
 
-export interface Fault {
+export interface Mishap {
   kind: (typeof FAULT_KINDS)[number];
   on: "write" | "read" | "login" | "list";
   /** How many such requests of the step's cluster pass first. Default 0. */
@@ -50,7 +50,7 @@ export type Action =
   | { do: "restart" | "fill" | "squeeze" | "free" };
 
 /** The fault is armed and the action begins. The next step follows after `waitMs`, whatever is still running. */
-export type Step = Action & { in: ClusterName; fault?: Fault; waitMs?: number };
+export type Step = Action & { in: ClusterName; fault?: Mishap; waitMs?: number };
 
 export interface Schedule {
   /** Names under which unmarked servers run from the start. */
@@ -93,7 +93,7 @@ const symptom = fc.oneof(
 );
 /** Reads are tried five times, so only a longer run of faults reaches the code above the HTTP client. */
 const times = sometimes(fc.constantFrom(2, 6, 12), 3);
-const omission = record<Fault>({
+const omission = record<Mishap>({
   kind: fc.constant("omit"),
   on: fc.constant("list"),
   skip: fc.nat(4),
@@ -101,7 +101,7 @@ const omission = record<Fault>({
 });
 const fault = fc.oneof(
   {
-    arbitrary: fc.tuple(symptom, target, times).map(([what, where, times]): Fault => ({ ...what, ...where, times })),
+    arbitrary: fc.tuple(symptom, target, times).map(([what, where, times]): Mishap => ({ ...what, ...where, times })),
     weight: 7,
   },
   { arbitrary: omission, weight: 1 },

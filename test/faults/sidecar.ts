@@ -1,7 +1,7 @@
 import { pino } from "pino";
 import { createDriver, type Driver } from "../../src/driver/driver.js";
-import { DriverError } from "../../src/driver/errors.js";
 import type { CreateMachineRequest } from "../../src/driver/generated/mcm/driver/v1/driver.js";
+import { DriverError } from "../../src/kit/errors.js";
 import { MINUTE, SECOND } from "../../src/support/clock.js";
 import { abortable, createController } from "../../src/support/signals.js";
 import { Network, type Sender } from "./network.js";

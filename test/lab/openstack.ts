@@ -33,6 +33,7 @@ export interface Lab {
   /** Logged in as the project's member, with the User-Agent `test`. */
   api: OpenStackApi;
   capacity(state: "full" | "free"): Promise<void>;
+  hosts(state: "disabled" | "enabled"): Promise<void>;
   quota(name: Quota, limit: number): Promise<void>;
   delay(what: "spawn" | "volume", seconds: number): Promise<void>;
   fail(what: "spawn" | "volume", state: "on" | "off"): Promise<void>;
@@ -69,6 +70,7 @@ export function openLab(folder = process.env.OSLAB_DIR || join(tmpdir(), "oslab"
     env,
     api,
     capacity: (state) => turn(["capacity"], state, "free"),
+    hosts: (state) => turn(["hosts"], state, "enabled"),
     quota: (name, limit) => turn(["quota", name], limit, "-1"),
     delay: (what, seconds) => turn(["delay", what], seconds, "0"),
     fail: (what, state) => turn(["fail", what], state, "off"),

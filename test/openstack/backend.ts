@@ -19,6 +19,7 @@ export const labBackend = {
     startOpenStackHarness(
       {
         env: lab.env,
+        knobs: lab,
         api: lab.api,
         inventory: (names) => lab.api.named(names),
         setCapacity: lab.capacity,

@@ -38,7 +38,7 @@ it(
     },
     async (rig, { id, ...options }) => {
       await rig.calls.delete("m-1", options);
-      await rig.settle();
+      await rig.letCloudFinish();
       expect(await rig.resources()).toMatchObject([{ id, state: { status: "AVAILABLE" } }]);
       rig.spare([{ id }]);
     },

@@ -1,7 +1,7 @@
 /** Cloud state as the released driver leaves it, which today's must adopt and delete. */
 import { expect, it } from "vitest";
 import type { DriverApi } from "../../src/driver/api.js";
-import { DriverError } from "../../src/driver/errors.js";
+import { DriverError } from "../../src/kit/errors.js";
 import { outcomeOf } from "../conformance/calls.js";
 import { expectForeignDiskSpared } from "../conformance/cases/not-ours.js";
 import type { Backend } from "../conformance/harness.js";

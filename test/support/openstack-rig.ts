@@ -2,8 +2,8 @@
 import { expect, onTestFinished } from "vitest";
 import { providers } from "../../src/cli/registry.js";
 import { createDriver, type DriverOptions } from "../../src/driver/driver.js";
-import type { DriverError } from "../../src/driver/errors.js";
 import type { Machine } from "../../src/driver/generated/mcm/driver/v1/driver.js";
+import type { DriverError } from "../../src/kit/errors.js";
 import { startOpenStackSimulator } from "../../src/simulators/openstack/simulator.js";
 import { MINUTE } from "../../src/support/clock.js";
 import { type Transport, TransportError } from "../../src/support/http/types.js";

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { build } from "esbuild";
 import { afterAll } from "vitest";
 import type { createDriver } from "../../src/driver/driver.js";
-import type { ProviderEntry } from "../../src/driver/provider.js";
+import type { ProviderEntry } from "../../src/kit/provider.js";
 import type { RunningDriver } from "../conformance/driver.js";
 
 /** Format version 1. */

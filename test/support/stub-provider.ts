@@ -2,8 +2,8 @@ import { pino } from "pino";
 import { onTestFinished, vi } from "vitest";
 import { z } from "zod";
 import { createDriver, type DriverOptions } from "../../src/driver/driver.js";
-import type { Provider, ProviderEntry, ProviderModule } from "../../src/driver/provider.js";
-import { faultsOf } from "../../src/driver/validation.js";
+import type { Provider, ProviderEntry, ProviderModule } from "../../src/kit/provider.js";
+import { faultsOf } from "../../src/kit/schema.js";
 import type { TestClass } from "./requests.js";
 import { createTestClock } from "./test-clock.js";
 
@@ -30,9 +30,10 @@ export function startStubDriver(changes: Partial<ProviderModule> = {}, options: 
   const provider = {
     createMachine: vi.fn<Provider["createMachine"]>(async () => info),
     getMachineStatus: vi.fn<Provider["getMachineStatus"]>(async () => ({ state: "finished", ...info })),
-    deleteMachine: vi.fn<Provider["deleteMachine"]>(async () => ({ freedCapacity: false, parts: [] })),
+    deleteMachine: vi.fn<Provider["deleteMachine"]>(async () => ({ parts: [] })),
     previewDeletion: vi.fn<Provider["previewDeletion"]>(async () => ({ parts: [] })),
-    listMachines: vi.fn<Provider["listMachines"]>(async () => ({ machines: [] })),
+    listMachines: vi.fn<Provider["listMachines"]>(async () => ({ machines: [], parts: [] })),
+    releaseKept: vi.fn<Provider["releaseKept"]>(async () => []),
     check: vi.fn<Provider["check"]>(async () => []),
     close: vi.fn<Provider["close"]>(async () => {}),
   };
@@ -44,6 +45,7 @@ export function startStubDriver(changes: Partial<ProviderModule> = {}, options: 
     tagsPath: ["tags"],
     tagSchemas: {},
     holdsOnShortage: true,
+    createReturnsEarly: false,
     validate: ({ spec }) => faultsOf(specSchema, spec, ["providerSpec"]),
     createProvider: () => provider,
     ...changes,

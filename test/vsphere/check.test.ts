@@ -1,7 +1,7 @@
 import { pino } from "pino";
 import { describe, expect, it } from "vitest";
 import { createDriver } from "../../src/driver/driver.js";
-import { formatFault } from "../../src/driver/validation.js";
+import { formatFault } from "../../src/kit/faults.js";
 import { vsphere } from "../../src/providers/vsphere/entry.js";
 import type { Rig } from "../conformance/rig.js";
 import { requestFor } from "../support/requests.js";

@@ -1,6 +1,13 @@
 /** govmomi's simulator behind the conformance suite. Each case has a server of its own. */
 import { vsphere } from "../../src/providers/vsphere/entry.js";
-import type { Backend, CloudRequest, Harness, HarnessOptions, Resource } from "../conformance/harness.js";
+import type {
+  Backend,
+  CloudObject,
+  CloudRequest,
+  Harness,
+  HarnessOptions,
+  ShortageCause,
+} from "../conformance/harness.js";
 import { type Rig, withRig } from "../conformance/rig.js";
 import type { TestClass } from "../support/requests.js";
 import { classFor, PASSWORD, type Server, startServer, TAGS, type Vm } from "./server.js";
@@ -26,6 +33,11 @@ export function onRig(run: (rig: Rig<VsphereHarness>) => Promise<void>) {
   return () => withRig(vsphereBackend, run);
 }
 
+function fullDatastore(when: string, knob: string, reason: RegExp, kept: string[]): ShortageCause {
+  const cause = ({ server }: VsphereHarness) => server.control("knobs", { knobs: { [knob]: true } });
+  return { title: `datastore space ${when}`, cause, reason, resource: "storage", scope: /^datastore LocalDS_0$/, kept };
+}
+
 export const vsphereBackend = {
   name: "govmomi's vCenter simulator",
   provider: vsphere,
@@ -39,6 +51,11 @@ export const vsphereBackend = {
   parts: ["vm"],
   keptInShortage: ["vm"],
   shortageReason: /InsufficientMemoryResourcesFault/,
+  shortages: [
+    fullDatastore("at the clone", "noSpace", /NoDiskSpace/, []),
+    fullDatastore("on vSAN", "vsanFull", /CannotCreateFile/, []),
+    fullDatastore("at power-on", "noSwapSpace", /GenericVmConfigFault/, ["vm"]),
+  ],
   classify(request) {
     const method = methodOf(request);
     if (method === "Login") return "login";
@@ -113,7 +130,7 @@ async function start({ expose }: HarnessOptions): Promise<VsphereHarness> {
   };
 }
 
-function resourceOf(vm: Vm): Resource {
+function resourceOf(vm: Vm): CloudObject {
   const finished = vm.powerState === "poweredOn";
   return { kind: "vm", id: vm.id, machine: vm.name, providerID: `vsphere://lab/${vm.uuid}`, finished, state: vm };
 }

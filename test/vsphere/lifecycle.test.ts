@@ -31,7 +31,9 @@ describe.concurrent("a shortage", () => {
       for (let attempt = 0; attempt < 3; attempt++) {
         expect(await outcomeOf(calls.create("node"))).toEqual({
           code: "ResourceExhausted",
-          message: expect.stringMatching(/InsufficientMemoryResourcesFault; the VM node \(vm-\d+\) is kept/),
+          message: expect.stringMatching(
+            /InsufficientMemoryResourcesFault; kept for the next attempt: the VM node \(vm-\d+\)/,
+          ),
         });
         expect(await harness.vms()).toMatchObject([{ name: "node", powerState: "poweredOff" }]);
         clock.advance(DEFAULT_PERIOD_MS);

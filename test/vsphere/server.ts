@@ -38,7 +38,15 @@ interface Commands {
   state: object;
   /** Those that are left out are off. */
   knobs: {
-    knobs: { noMemory?: boolean; noSpace?: boolean; diskLocked?: boolean; holdClones?: boolean; denied?: string[] };
+    knobs: {
+      noMemory?: boolean;
+      noSpace?: boolean;
+      vsanFull?: boolean;
+      noSwapSpace?: boolean;
+      diskLocked?: boolean;
+      holdClones?: boolean;
+      denied?: string[];
+    };
   };
   plant: { names: string[]; attributes?: Record<string, string>; options?: Record<string, string> };
   /** With `inside`, the file lies in the VM's directory and has its name, as after a Storage vMotion. */

@@ -1,11 +1,16 @@
 package relay
 
 import (
+	"regexp"
+
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/codes"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/status"
 	grpccodes "google.golang.org/grpc/codes"
 	grpcstatus "google.golang.org/grpc/status"
 )
+
+// overLimit is how grpc-go and grpc-js refuse a message for its size.
+var overLimit = regexp.MustCompile(`(?i)^(grpc: )?(received|trying to send|attempted to send) message .*larger than`)
 
 // fromGRPC keeps the code's number, which means the same on both sides up to Unauthenticated. The next number is
 // Uninitialized to the controller, which would then act on a response that a gRPC error cannot carry.
@@ -13,6 +18,10 @@ func fromGRPC(err error) error {
 	failure := grpcstatus.Convert(err)
 	if failure.Code() > grpccodes.Unauthenticated {
 		return machineError(codes.Internal, failure.Message())
+	}
+	// A driver elsewhere, or a proxy before it, can have a lower limit on a message than ours. That is no lack of room.
+	if failure.Code() == grpccodes.ResourceExhausted && overLimit.MatchString(failure.Message()) {
+		return machineError(codes.InvalidArgument, failure.Message())
 	}
 	return machineError(codes.Code(failure.Code()), failure.Message())
 }

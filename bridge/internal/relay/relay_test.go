@@ -191,3 +191,17 @@ func TestAnOversizedRequestIsNotALackOfCapacity(t *testing.T) {
 		t.Errorf("got %v after %d requests", err, len(p.requests))
 	}
 }
+
+func TestAnotherLimitOnAMessageIsNotALackOfCapacity(t *testing.T) {
+	for message, want := range map[string]codes.Code{
+		"Received message larger than max (5000000 vs 4194304)":        codes.InvalidArgument,
+		"grpc: received message larger than max (5000000 vs. 4194304)": codes.InvalidArgument,
+		"the flavor is larger than any host":                           codes.ResourceExhausted,
+	} {
+		p := &peer{err: grpcstatus.Error(grpccodes.ResourceExhausted, message)}
+		_, err := New(p).CreateMachine(t.Context(), &driver.CreateMachineRequest{})
+		if decoded, _ := status.FromError(err); decoded.Code() != want {
+			t.Errorf("got %v, want %v", err, want)
+		}
+	}
+}

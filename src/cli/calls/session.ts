@@ -1,7 +1,7 @@
 /** What the commands that make a call share: the driver, interruption, and how a failure is reported. */
 import type { DriverApi } from "../../driver/api.js";
 import { createDriver, type Driver } from "../../driver/driver.js";
-import { DriverError } from "../../driver/errors.js";
+import { DriverError } from "../../kit/errors.js";
 import { createController } from "../../support/signals.js";
 import { announcer } from "../credentials/variables.js";
 import type { CallOptions, ClassOptions } from "../options.js";

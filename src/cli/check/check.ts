@@ -1,6 +1,6 @@
 import type { Driver } from "../../driver/driver.js";
-import { DriverError } from "../../driver/errors.js";
-import type { Finding } from "../../driver/provider.js";
+import { DriverError } from "../../kit/errors.js";
+import type { Finding } from "../../kit/provider.js";
 import { type Session, withOwnDriver } from "../calls/session.js";
 import { type LoadedRequest, loadClasses } from "../manifests/load.js";
 import type { ClassOptions } from "../options.js";

@@ -1,9 +1,8 @@
 /** All that can be said of a class without its cloud. */
-import { findEntry } from "../../driver/backends.js";
-import { DriverError } from "../../driver/errors.js";
 import { createFaults, readClass } from "../../driver/input.js";
-import type { ProviderEntry, ProviderModule } from "../../driver/provider.js";
-import type { Fault } from "../../driver/validation.js";
+import { findEntry } from "../../driver/providers.js";
+import { type Fault, InvalidInput } from "../../kit/faults.js";
+import type { ProviderEntry, ProviderModule } from "../../kit/provider.js";
 import { didYouMean } from "../../support/nearest.js";
 import type { LoadedClass } from "../manifests/load.js";
 import { jsonSchemaOf } from "../schema.js";
@@ -35,8 +34,8 @@ export async function checkOffline(loaded: LoadedClass, providers: readonly Prov
     const shown = faults.length > MAX_FAULTS ? [...faults.slice(0, MAX_FAULTS), more(faults)] : faults;
     lines.push(...shown.map((fault) => place({ level: "fault", ...fault }, loaded)), ...misspeltKeys(module, loaded));
   } catch (caught) {
-    if (!(caught instanceof DriverError)) throw caught;
-    lines.push(...faultsIn(caught).map((fault) => place({ level: "fault", ...fault }, loaded)));
+    if (!(caught instanceof InvalidInput)) throw caught;
+    lines.push(...caught.faults.map((fault) => place({ level: "fault", ...fault }, loaded)));
   }
   if (!hasFault(lines))
     lines.push(place({ level: "ok", path: [], message: "the class and its Secret are valid" }, loaded));
@@ -72,12 +71,4 @@ function isEcho({ path }: Fault, loaded: LoadedClass): boolean {
 
 function more(faults: readonly Fault[]): Fault {
   return { path: [], message: `and ${faults.length - MAX_FAULTS} more faults` };
-}
-
-/** The driver refuses an unknown provider, or a request past a limit, with clauses of the form "field: reason". */
-function faultsIn({ message }: DriverError): Fault[] {
-  return message.split(/; (?=\w+: )/).map((clause) => {
-    const [field = "", ...reason] = clause.split(": ");
-    return { path: [field], message: reason.join(": ") };
-  });
 }

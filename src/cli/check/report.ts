@@ -1,5 +1,5 @@
-import type { Finding } from "../../driver/provider.js";
-import { formatPath } from "../../driver/validation.js";
+import { formatPath } from "../../kit/faults.js";
+import type { Finding } from "../../kit/provider.js";
 import type { LoadedClass } from "../manifests/load.js";
 import { paint, print, printable, printJson, printNote, type Style } from "../output/print.js";
 import { formatPosition, type Position } from "../yaml/located.js";

@@ -1,6 +1,6 @@
 /** What the commands do when a call takes its endpoint or a secret from the process's variables. */
-import { DriverError } from "../../driver/errors.js";
-import type { VariableUse } from "../../driver/provider.js";
+import { DriverError } from "../../kit/errors.js";
+import type { VariableUse } from "../../kit/provider.js";
 import { printNote } from "../output/print.js";
 
 /** A variable left over in a shell must not go unseen. Each is told once. */

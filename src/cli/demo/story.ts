@@ -1,8 +1,8 @@
 /** The demo plays MCM's part: it makes the calls that the machine controller would, and tells what came of them. */
 import type { DriverApi } from "../../driver/api.js";
-import { DriverError } from "../../driver/errors.js";
 import { CreateMachineRequest } from "../../driver/generated/mcm/driver/v1/driver.js";
 import { DEFAULT_PERIOD_MS } from "../../driver/period.js";
+import { DriverError } from "../../kit/errors.js";
 import type { SampleClass, Simulator } from "../../simulators/shared/simulator.js";
 import { MINUTE } from "../../support/clock.js";
 import { formatDuration } from "../../support/duration.js";

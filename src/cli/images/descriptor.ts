@@ -1,5 +1,5 @@
 /** Replaces the sidecar's image in an OCM component descriptor. */
-import type { FieldPath } from "../../driver/validation.js";
+import type { FieldPath } from "../../kit/faults.js";
 import { UsageError } from "../usage.js";
 import { applyEdits, type Edit } from "../yaml/edit.js";
 import { formatPosition, type Located } from "../yaml/located.js";

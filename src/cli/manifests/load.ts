@@ -1,6 +1,6 @@
 /** Turns the files and flags of a command into requests for the driver. */
 import type { MachineClass, Secret } from "../../driver/generated/mcm/driver/v1/driver.js";
-import type { FieldPath } from "../../driver/validation.js";
+import type { FieldPath } from "../../kit/faults.js";
 import { standInCredentials } from "../credentials/stand-in.js";
 import { labelOf, readBytes } from "../files.js";
 import type { ClassOptions } from "../options.js";
@@ -69,21 +69,25 @@ async function openFiles(
         mainIsSpare && !isContent(main) ? undefined : main,
         standIn && !isContent(own) ? undefined : own,
       ];
-      const parts = [
-        ...fromFiles.map((part) => (standIn && isContent(part) ? userDataOf(part) : part)),
+      const readings = [
+        ...fromFiles.map((reading) => (standIn && isContent(reading) ? userDataOf(reading) : reading)),
         standIn,
         userData,
       ];
-      return assemble(object, parts, { main, credentials });
+      return assemble(object, readings, { main, credentials });
     },
   };
 }
 
-type Part = SecretContent | FileFault | undefined;
+type SecretReading = SecretContent | FileFault | undefined;
 
-/** Later parts win. `homes` are where a missing key belongs. */
-function assemble(object: Located, parts: Part[], homes: { main: Part; credentials: Part }): LoadedClass {
-  const contents = parts.filter(isContent);
+/** Later readings win. `homes` are where a missing key belongs. */
+function assemble(
+  object: Located,
+  readings: SecretReading[],
+  homes: { main: SecretReading; credentials: SecretReading },
+): LoadedClass {
+  const contents = readings.filter(isContent);
   const values = new Map(contents.flatMap((content) => [...content.values]));
   return {
     object,
@@ -92,7 +96,7 @@ function assemble(object: Located, parts: Part[], homes: { main: Part; credentia
       machineClass: machineClassOf(object),
       secret: { data: Object.fromEntries([...values].map(([key, { bytes }]) => [key, bytes])) },
     },
-    faults: parts.flatMap((part) => (isContent(part) ? part.faults : (part ?? []))),
+    faults: readings.flatMap((reading) => (isContent(reading) ? reading.faults : (reading ?? []))),
     locate(path: FieldPath): Position {
       const [root, key] = path;
       if (root !== "secret") return object.at(...path).position;
@@ -127,6 +131,6 @@ function userDataOf({ values, faults, ...rest }: SecretContent): SecretContent {
   };
 }
 
-function isContent(part: Part): part is SecretContent {
-  return part !== undefined && "values" in part;
+function isContent(reading: SecretReading): reading is SecretContent {
+  return reading !== undefined && "values" in reading;
 }

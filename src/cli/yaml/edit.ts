@@ -1,7 +1,7 @@
 /** Changes values of a YAML or JSON text in place, so that every other byte stays. */
 import { isDeepStrictEqual } from "node:util";
 import { isScalar, stringify } from "yaml";
-import type { FieldPath } from "../../driver/validation.js";
+import type { FieldPath } from "../../kit/faults.js";
 import { UsageError } from "../usage.js";
 import type { Located } from "./located.js";
 import { parseYaml } from "./parse.js";

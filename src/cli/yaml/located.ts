@@ -1,5 +1,5 @@
 import { type Document, isAlias, isMap, isScalar, isSeq, type LineCounter, type ParsedNode } from "yaml";
-import type { FieldPath } from "../../driver/validation.js";
+import type { FieldPath } from "../../kit/faults.js";
 import { isRecord } from "../../support/json.js";
 
 export interface Position {

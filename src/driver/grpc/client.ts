@@ -1,10 +1,10 @@
-import { type ChannelCredentials, Client, credentials, type MethodDefinition } from "@grpc/grpc-js";
+import { type ChannelCredentials, Client, credentials, type MethodDefinition, type StatusObject } from "@grpc/grpc-js";
+import { CODES, type Code, DriverError } from "../../kit/errors.js";
+import { refuseFaults } from "../../kit/faults.js";
 import type { DriverApi } from "../api.js";
-import { CODES, type Code, DriverError } from "../errors.js";
 import { DriverServiceService } from "../generated/mcm/driver/v1/driver.js";
 import { MetricsServiceService } from "../generated/mcm/driver/v1/metrics.js";
 import { type ClassRequest, sizeFaults } from "../input.js";
-import { invalidInput } from "../validation.js";
 import { MAX_MESSAGE_BYTES } from "./server.js";
 
 type Call<Request, Response> = (request: Request, signal?: AbortSignal) => Promise<Response>;
@@ -22,8 +22,7 @@ export function connectDriver(target: string, security: ChannelCredentials = cre
     const { path, requestSerialize, responseDeserialize } = definition;
     return (request, signal) =>
       new Promise((resolve, reject) => {
-        const oversize = sizeFaults(request as ClassRequest);
-        if (oversize.length > 0) throw invalidInput(oversize);
+        refuseFaults(sizeFaults(request as ClassRequest));
         const cancel = (): void => call.cancel();
         const call = client.makeUnaryRequest(
           path,
@@ -32,7 +31,7 @@ export function connectDriver(target: string, security: ChannelCredentials = cre
           request,
           (error, response) => {
             signal?.removeEventListener("abort", cancel);
-            if (error) reject(new DriverError((CODES[error.code] ?? "Unknown") as Code, error.details));
+            if (error) reject(fromGrpc(error));
             else resolve(response as Response);
           },
         );
@@ -52,4 +51,11 @@ export function connectDriver(target: string, security: ChannelCredentials = cre
     metrics: async (): Promise<string> => (await method(MetricsServiceService.getMetrics)({})).text,
     close: async (): Promise<void> => client.close(),
   };
+}
+
+/** The status carries no shortages. gRPC's own limit on a message has their code, and is no lack of room. */
+function fromGrpc({ code: number, details }: StatusObject): DriverError {
+  const code = (CODES[number] ?? "Unknown") as Code;
+  if (code !== "ResourceExhausted") return new DriverError(code, details);
+  return new DriverError(/^Received message larger than max/.test(details) ? "InvalidArgument" : [], details);
 }

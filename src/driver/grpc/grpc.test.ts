@@ -5,7 +5,7 @@ import { expect, it, onTestFinished } from "vitest";
 import { gate } from "../../../test/support/manual-clock.js";
 import { requestFor } from "../../../test/support/requests.js";
 import { startStubDriver, stubClass } from "../../../test/support/stub-provider.js";
-import { CODES, DriverError } from "../errors.js";
+import { CODES, DriverError } from "../../kit/errors.js";
 import { HealthService, HealthCheckResponse_ServingStatus as Serving } from "../generated/grpc/health/v1/health.js";
 import { connectDriver } from "./client.js";
 import { createGrpcServer } from "./server.js";
@@ -27,7 +27,10 @@ async function serve() {
 
 it("carries every call and the metrics", async () => {
   const { client, provider } = await serve();
-  provider.listMachines.mockResolvedValue({ machines: [{ providerID: "stub:///1", name: "m", leftover: true }] });
+  provider.listMachines.mockResolvedValue({
+    machines: [{ providerID: "stub:///1", name: "m", leftover: true }],
+    parts: [],
+  });
   const machine = { providerId: "stub:///1", nodeName: "node-1", addresses: [{ address: "192.0.2.1" }] };
   expect(await client.createMachine(request)).toMatchObject(machine);
   expect(await client.getMachineStatus(request)).toMatchObject(machine);
@@ -38,7 +41,7 @@ it("carries every call and the metrics", async () => {
   expect(await client.getVolumeIDs({ pvSpecs: [Buffer.from('{"stubVolume":"v"}')] })).toEqual({ volumeIds: ["v"] });
   const report = { parts: [{ kind: "disk", id: "1", stays: "it is busy" }], warnings: ["take care"] };
   provider.previewDeletion.mockResolvedValue(report);
-  provider.deleteMachine.mockResolvedValue({ ...report, freedCapacity: false });
+  provider.deleteMachine.mockResolvedValue({ ...report });
   expect(await client.previewDeleteMachine(request)).toEqual({ report });
   expect(provider.deleteMachine).not.toHaveBeenCalled();
   expect(await client.deleteMachine(request)).toEqual({ report });

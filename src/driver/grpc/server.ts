@@ -1,7 +1,7 @@
 import { type handleUnaryCall, Server, type ServerWritableStream, status } from "@grpc/grpc-js";
+import { CODES, DriverError } from "../../kit/errors.js";
 import { createController } from "../../support/signals.js";
 import type { DriverApi } from "../api.js";
-import { CODES, DriverError } from "../errors.js";
 import {
   type HealthCheckRequest,
   type HealthCheckResponse,

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import type { DriverError } from "../../driver/errors.js";
+import type { DriverError } from "../../kit/index.js";
 import { describeInstance, readAnswer } from "./answer.js";
 
 function machineWith(answer: Record<string, string>, labels = {}) {

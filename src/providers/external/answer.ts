@@ -1,8 +1,14 @@
 /** The service's answer, in the Machine's annotations. It is input like any other. */
 import { z } from "zod";
-import { type Code, DriverError } from "../../driver/errors.js";
-import type { Address, Machine, MachineInfo } from "../../driver/provider.js";
-import { faultsOf, formatFault } from "../../driver/validation.js";
+import {
+  type Address,
+  type Code,
+  DriverError,
+  faultsOf,
+  formatFault,
+  type Machine,
+  type MachineInfo,
+} from "../../kit/index.js";
 import { PLACEHOLDER_SCHEME, PREFIX, PROVIDER_ID, WITHDRAWN } from "./ownership.js";
 
 const NODE_NAME = `${PREFIX}node-name`;
@@ -63,7 +69,8 @@ export function readAnswer(machine: Machine): MachineInfo | DriverError | undefi
   if (providerID) return describeInstance(machine, providerID);
   const code = parseCode(errorCode ?? "");
   const reason = harmless(answer[ERROR_MESSAGE] ?? "it gave no reason");
-  return code && new DriverError(code, `the service could not make the machine: ${reason}`);
+  const verdict = code === "ResourceExhausted" ? [{ resource: "hosts", scope: "the service" } as const] : code;
+  return verdict && new DriverError(verdict, `the service could not make the machine: ${reason}`);
 }
 
 /** Never fails: what is malformed by now must not block a Machine's deletion. */

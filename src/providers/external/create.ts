@@ -1,23 +1,24 @@
-import { DriverError } from "../../driver/errors.js";
-import type { MachineCall, MachineInfo } from "../../driver/provider.js";
-import { invalidInput } from "../../driver/validation.js";
+import { DriverError, invalidField, type MachineInfo, writeOnce } from "../../kit/index.js";
 import { readAnswer } from "./answer.js";
 import type { Request, Secrets } from "./api/secrets.js";
+import { type MachineContext, secretsOf } from "./context.js";
 import { KubernetesError } from "./errors.js";
 import { DESTROY, machineNameOf, PROVIDER_ID, recordedID, requestName } from "./ownership.js";
+import { requestPart } from "./parts.js";
 import { isForThisMachine, isUpToDate, requestSecret } from "./request.js";
 import { markForDestruction, removeRequest } from "./withdraw.js";
 
 /** Never waits: a service can take an hour, and the controller brings the Machine's new annotations every 5 s. */
-export async function createMachine(secrets: Secrets, call: MachineCall): Promise<MachineInfo> {
-  if (!call.machine.uid) {
+export async function createMachine(context: MachineContext): Promise<MachineInfo> {
+  const secrets = secretsOf(context);
+  if (!context.machine.uid) {
     const message = "is required: the service answers on a Machine object, so create one with kubectl";
-    throw invalidInput([{ path: ["machine", "uid"], message }]);
+    throw invalidField(["machine", "uid"], message);
   }
-  const request = await ensureRequest(secrets, call);
+  const request = await ensureRequest(secrets, context);
   const where = secrets.describe(request.name);
-  const answer = readAnswer(call.machine);
-  if (answer instanceof DriverError) throw answer;
+  const answer = readAnswer(context.machine);
+  if (answer instanceof DriverError) throw answer.with({ kept: [requestPart(request)] });
   // Without a claim, the answer may be to an earlier request, and no delete would wait for the service.
   if (request.finalizers.length === 0) {
     throw new DriverError("Unavailable", `waiting for a service to claim ${where} with a finalizer`);
@@ -29,12 +30,12 @@ export async function createMachine(secrets: Secrets, call: MachineCall): Promis
   return answer;
 }
 
-async function ensureRequest(secrets: Secrets, call: MachineCall): Promise<Request> {
-  const request = (await secrets.get(requestName(call))) ?? (await publish(secrets, call));
-  if (machineNameOf(request, call.machine.namespace) !== call.machine.name) {
+async function ensureRequest(secrets: Secrets, context: MachineContext): Promise<Request> {
+  const request = (await secrets.get(requestName(context))) ?? (await publish(secrets, context));
+  if (machineNameOf(request, context.machine.namespace) !== context.machine.name) {
     throw new DriverError("FailedPrecondition", `${secrets.describe(request.name)} exists, and is not a request`);
   }
-  if (request.annotations[DESTROY] || !isForThisMachine(request, call)) {
+  if (request.annotations[DESTROY] || !isForThisMachine(request, context)) {
     // The orphan collector spares it, since a Machine of that name is being created.
     await removeRequest(secrets, await markForDestruction(secrets, request));
     throw new DriverError("Unavailable", `an earlier ${secrets.describe(request.name)} had to go first`);
@@ -44,19 +45,17 @@ async function ensureRequest(secrets: Secrets, call: MachineCall): Promise<Reque
     throw new DriverError("Unavailable", message);
   }
   // The class or the bootstrap token can change while the service has not begun.
-  return recordedID(request) || isUpToDate(request, call) ? request : secrets.patch(request, requestSecret(call));
+  return recordedID(request) || isUpToDate(request, context) ? request : secrets.patch(request, requestSecret(context));
 }
 
-async function publish(secrets: Secrets, call: MachineCall): Promise<Request> {
-  call.progress(`publishing ${secrets.describe(requestName(call))}`);
-  try {
-    return await secrets.create(requestSecret(call));
-  } catch (caught) {
+function publish(secrets: Secrets, context: MachineContext): Promise<Request> {
+  context.progress(`publishing ${secrets.describe(requestName(context))}`);
+  return writeOnce(context, {
+    send: () => secrets.create(requestSecret(context)),
+    find: () => secrets.get(requestName(context)),
     // The name is taken by an earlier sending of this same request, whose answer was lost.
-    const landed = caught instanceof KubernetesError && caught.outdated && (await secrets.get(requestName(call)));
-    if (!landed) throw caught;
-    return landed;
-  }
+    mayBeDone: (caught) => caught instanceof KubernetesError && caught.outdated,
+  });
 }
 
 /**

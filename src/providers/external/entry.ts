@@ -1,5 +1,5 @@
-import type { ProviderEntry, ProviderModule } from "../../driver/provider.js";
-import { volumeField } from "../../support/persistent-volume.js";
+import { volumeField } from "../../kit/persistent-volume.js";
+import type { ProviderEntry, ProviderModule } from "../../kit/provider.js";
 
 export const external: ProviderEntry = {
   name: "external",

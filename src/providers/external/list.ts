@@ -1,13 +1,16 @@
-import type { ClassCall, Listing } from "../../driver/provider.js";
-import type { Secrets } from "./api/secrets.js";
+import type { Listing } from "../../kit/index.js";
+import { type ClassContext, secretsOf } from "./context.js";
 import { classOf, listedID, machineNameOf, recordedID, requestsOf } from "./ownership.js";
+import { requestPart } from "./parts.js";
 
-export async function listMachines(secrets: Secrets, { machineClass }: ClassCall): Promise<Listing> {
-  const { namespace } = machineClass;
-  const machines = (await requestsOf(secrets, namespace)).flatMap((request) => {
+export async function listMachines(context: ClassContext): Promise<Listing> {
+  const { name: className, namespace } = context.machineClass;
+  const listing: Listing = { machines: [], parts: [] };
+  for (const request of await requestsOf(secretsOf(context), namespace)) {
     const name = machineNameOf(request, namespace);
-    if (!name || classOf(request, namespace) !== machineClass.name) return [];
-    return [{ name, providerID: listedID(request), leftover: !recordedID(request) }];
-  });
-  return { machines };
+    if (!name || classOf(request, namespace) !== className) continue;
+    listing.machines.push({ name, providerID: listedID(request), leftover: !recordedID(request) });
+    listing.parts.push(requestPart(request));
+  }
+  return listing;
 }

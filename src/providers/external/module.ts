@@ -1,26 +1,34 @@
-import type { ClassInput, ProviderModule, VariableUse } from "../../driver/provider.js";
-import { type Fault, faultsOf } from "../../driver/validation.js";
-import type { Environment } from "../../support/http/proxy.js";
+import { z } from "zod";
+import { defineProvider } from "../../kit/index.js";
+import { Connection } from "./api/connection.js";
 import { KUBECONFIG_VARIABLE } from "./api/kubeconfig.js";
+import { check } from "./check.js";
+import { createMachine } from "./create.js";
+import { deleteMachine, previewDeletion } from "./delete.js";
+import { listMachines } from "./list.js";
 import { nameFaults } from "./ownership.js";
-import { createProvider } from "./provider.js";
 import { secretSchema, sizeFaults } from "./secret.js";
 import { specSchema } from "./spec.js";
+import { getMachineStatus } from "./status.js";
 
-export const externalModule: ProviderModule = {
+export const externalModule = defineProvider({
   specSchema,
+  basicsSchema: z.object({}),
   secretSchema,
   confidentialKeys: [],
   tagsPath: ["tags"],
-  tagSchemas: {},
   // An attempt only reads the service's answer. A hold would save nothing, and would hide a later answer.
   holdsOnShortage: false,
-  validate: (input: ClassInput, machineName?: string): Fault[] => [
-    ...faultsOf(specSchema, input.spec, ["providerSpec"]),
-    ...sizeFaults(input),
-    ...nameFaults(input, machineName),
-  ],
-  variablesUsed: (_: ClassInput, env: Environment): VariableUse[] =>
-    env[KUBECONFIG_VARIABLE] ? [{ name: KUBECONFIG_VARIABLE, gives: "login" }] : [],
-  createProvider,
-};
+  createReturnsEarly: true,
+  validate: (input, machineName) => [...sizeFaults(input), ...nameFaults(input, machineName)],
+  variablesUsed: (_, env) => (env[KUBECONFIG_VARIABLE] ? [{ name: KUBECONFIG_VARIABLE, gives: "login" }] : []),
+  // The kubeconfig is the driver's own, and no class has a login.
+  readCredentials: () => undefined,
+  connect: (runtime) => new Connection(runtime),
+  createMachine,
+  getMachineStatus,
+  deleteMachine,
+  previewDeletion,
+  listMachines,
+  check,
+});

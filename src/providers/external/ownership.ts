@@ -1,6 +1,5 @@
 /** The name and the marks of a request Secret, and the ID that it is listed under. */
-import type { ClassInput, MachineCall } from "../../driver/provider.js";
-import type { Fault } from "../../driver/validation.js";
+import { type ClassInput, type Fault, type MachineCall, nameLengthFaults } from "../../kit/index.js";
 import type { Request, Secrets } from "./api/secrets.js";
 
 export const PREFIX = "external.mcm-driver/";
@@ -67,15 +66,9 @@ export function listedID(request: Request): string {
   return recordedID(request) ?? `${PLACEHOLDER_SCHEME}${request.uid}`;
 }
 
-export function nameFaults({ machineClass }: ClassInput, machineName = ""): Fault[] {
-  const limits = [
-    ["machineClass", machineClass.name, MAX_LABEL_LENGTH, "a label"],
-    ["machine", machineName, MAX_NAME_LENGTH - machineClass.namespace.length - 1, "its request's name"],
-  ] as const;
-  return limits
-    .filter(([, name, limit]) => name.length > limit)
-    .map(([object, , limit, use]) => ({
-      path: [object, "name"],
-      message: `must be at most ${limit} characters, to fit ${use}`,
-    }));
+export function nameFaults({ machineClass: { name, namespace } }: ClassInput, machineName: string): Fault[] {
+  return [
+    ...nameLengthFaults("machineClass", name, MAX_LABEL_LENGTH, "to fit a label"),
+    ...nameLengthFaults("machine", machineName, MAX_NAME_LENGTH - namespace.length - 1, "to fit its request's name"),
+  ];
 }

@@ -1,36 +1,36 @@
 /** The request Secret as the service sees it. */
 import type { V1Secret } from "@kubernetes/client-node";
-import type { MachineCall } from "../../driver/provider.js";
+import type { MachineCall } from "../../kit/index.js";
 import type { Request } from "./api/secrets.js";
 import { KINDS, MACHINE_NAME, ownerLabels, PROVIDER_ID, recordedID, requestName } from "./ownership.js";
 
 /** It has no owner reference: a foreground deletion of the Machine would remove the request before the drain. */
-export function requestSecret(call: MachineCall): V1Secret {
+export function requestSecret(context: MachineCall): V1Secret {
   return {
     metadata: {
-      name: requestName(call),
-      labels: ownerLabels(call, KINDS.new),
-      annotations: { [MACHINE_NAME]: call.machine.name },
+      name: requestName(context),
+      labels: ownerLabels(context, KINDS.new),
+      annotations: { [MACHINE_NAME]: context.machine.name },
     },
     type: KINDS.new.type,
-    data: dataOf(call),
+    data: dataOf(context),
   };
 }
 
 /** Takes the place of a request that was lost after its answer. */
-export function restoredSecret(call: MachineCall): V1Secret {
-  const { name, providerID } = call.machine;
-  const { userData: _, ...data } = dataOf(call);
+export function restoredSecret(context: MachineCall): V1Secret {
+  const { name, providerID } = context.machine;
+  const { userData: _, ...data } = dataOf(context);
   const annotations = { [MACHINE_NAME]: name, [PROVIDER_ID]: providerID };
-  const metadata = { name: requestName(call), labels: ownerLabels(call, KINDS.restored), annotations };
+  const metadata = { name: requestName(context), labels: ownerLabels(context, KINDS.restored), annotations };
   return { metadata, type: KINDS.restored.type, data };
 }
 
 /** Whether the request still says what the class and the Machine say. */
-export function isUpToDate({ data, labels }: Request, call: MachineCall): boolean {
+export function isUpToDate({ data, labels }: Request, context: MachineCall): boolean {
   const has = (actual: Record<string, string>, wanted: Record<string, string>): boolean =>
     Object.entries(wanted).every(([key, value]) => (actual[key] ?? "") === value);
-  return has(data, dataOf(call)) && has(labels, ownerLabels(call, KINDS.new));
+  return has(data, dataOf(context)) && has(labels, ownerLabels(context, KINDS.new));
 }
 
 /**

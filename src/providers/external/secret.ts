@@ -1,6 +1,5 @@
 import { z } from "zod";
-import type { ClassInput } from "../../driver/provider.js";
-import type { Fault } from "../../driver/validation.js";
+import type { ClassInput, Fault } from "../../kit/index.js";
 
 /** Kubernetes takes 1 MiB of data in a Secret, and the Machine's names need a little of that. */
 export const MAX_PAYLOAD_BYTES = 2 ** 20 - 1024;

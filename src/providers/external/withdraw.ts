@@ -1,5 +1,5 @@
 /** Tells the service to destroy an instance: first the mark, then the deletion. */
-import { DriverError } from "../../driver/errors.js";
+import { DriverError } from "../../kit/index.js";
 import type { Request, Secrets } from "./api/secrets.js";
 import { DESTROY } from "./ownership.js";
 

@@ -1,8 +1,8 @@
 /** The volumes that are attached to a server, and which of them Nova would delete with it. */
-import { DriverError } from "../../driver/errors.js";
+import { DriverError } from "../../kit/index.js";
 import type { Volume } from "./api/cinder.js";
 import type { Server } from "./api/nova.js";
-import type { MachineScope } from "./scope.js";
+import type { MachineContext } from "./context.js";
 
 type Attached = Server["os-extended-volumes:volumes_attached"][number];
 
@@ -11,8 +11,8 @@ export function attachedTo(server: Server): Attached[] {
 }
 
 /** Reads each by its ID, and leaves out those that are gone. */
-export async function volumesOf({ cloud, signal }: MachineScope, wanted: { id: string }[]): Promise<Volume[]> {
-  const volumes = await Promise.all(wanted.map(({ id }) => cloud.cinder.volume(id, signal)));
+export async function volumesOf({ connection, signal }: MachineContext, wanted: { id: string }[]): Promise<Volume[]> {
+  const volumes = await Promise.all(wanted.map(({ id }) => connection.cinder.volume(id, signal)));
   return volumes.filter((volume) => volume !== undefined);
 }
 
@@ -31,15 +31,15 @@ export function isNovasRoot(volume: Volume): boolean {
 }
 
 /** Sees to it that only Nova's own root volume goes with the server. `known` spares the reads. */
-export async function spareVolumes(scope: MachineScope, server: Server, known?: Volume[]): Promise<void> {
+export async function spareVolumes(context: MachineContext, server: Server, known?: Volume[]): Promise<void> {
   const volumes =
     known ??
     (await volumesOf(
-      scope,
+      context,
       attachedTo(server).filter((one) => one.delete_on_termination),
     ));
   for (const { id } of volumes.filter((volume) => cascades([server], volume) && !isNovasRoot(volume))) {
-    await scope.cloud.nova.keepVolume(server.id, id, scope.signal).catch((caught) => {
+    await context.connection.nova.keepVolume(server.id, id, context.signal).catch((caught) => {
       throw DriverError.from(caught).adding("the server stays until that volume is detached");
     });
   }

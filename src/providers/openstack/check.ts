@@ -1,82 +1,60 @@
-import { DriverError } from "../../driver/errors.js";
-import type { Finding } from "../../driver/provider.js";
-import { type FieldPath, parseOrRefuse } from "../../driver/validation.js";
+import type { FieldPath, Findings } from "../../kit/index.js";
 import { requireEndpoint } from "./api/catalog.js";
-import type { Login } from "./api/keystone.js";
-import { type Reference, type Survey, survey } from "./plan.js";
-import { roomFindings } from "./room.js";
-import type { ClassScope } from "./scope.js";
-import { rootDiskOf, type Spec, specSchema, VOLUME_ZONE_TAG, volumeZoneOf } from "./spec.js";
+import type { Token } from "./api/keystone.js";
+import type { ClassContext } from "./context.js";
+import { type Resolution, resolve } from "./plan.js";
+import { checkRoom } from "./room.js";
+import { rootDiskOf, type Spec, VOLUME_ZONE_TAG, volumeZoneOf } from "./spec.js";
 import { encodeUserData, MAX_USER_DATA } from "./user-data.js";
 
-export async function check(scope: ClassScope): Promise<Finding[]> {
-  const { cloud, secret, signal } = scope;
-  const { spec } = parseOrRefuse(specSchema, scope.spec, ["providerSpec"]);
-  let login: Login;
-  try {
-    login = await cloud.keystone.login(signal);
-  } catch (caught) {
-    return [{ level: "fault", path: ["secret"], message: DriverError.from(caught).message }];
-  }
-  try {
-    requireEndpoint(login.catalog, "nova", cloud.region);
-  } catch (caught) {
-    return [loginFinding(login), { level: "fault", path: field("region"), message: DriverError.from(caught).message }];
-  }
+export async function check(context: ClassContext, { spec }: { spec: Spec }, findings: Findings): Promise<void> {
+  const { connection, secret, signal } = context;
+  const token = await findings.step(["secret"], () => connection.login.token(signal));
+  if (!token) return;
+  checkRoles(token, findings);
+  if (!(await findings.step(field("region"), () => requireEndpoint(token.catalog, "nova", spec.region)))) return;
 
-  cloud.forgetLookups();
-  const found = await survey(scope, spec);
+  connection.lookups.forget();
+  const found = await resolve(context, spec);
+  for (const { path, value, error, unverified } of found.references) {
+    if (error) findings.add(unverified ? "warning" : "fault", path, error.message);
+    else findings.add("ok", path, `"${value}" exists`);
+  }
+  checkDisk(found, findings);
+  await checkVolumeZone(context, spec, findings);
   const size = `${encodeUserData(secret.userData).length} of ${MAX_USER_DATA} characters as base64`;
-  return [
-    loginFinding(login),
-    ...found.references.map(referenceFinding),
-    ...diskFindings(found),
-    ...(await volumeZoneFindings(scope, spec)),
-    { level: "ok", path: ["secret", "userData"], message: size },
-    ...(await roomFindings(scope, found, login.project.id)),
-  ];
+  findings.add("ok", ["secret", "userData"], size);
+  await checkRoom(context, found, findings);
 }
 
 /** OpenStack tells a user the roles, but not what the policies allow them. */
-function loginFinding({ project, roles }: Login): Finding {
+function checkRoles({ project, roles }: Token, findings: Findings): void {
   const message = `logged in to project "${project.name}" with roles ${roles.toSorted().join(", ")}`;
-  if (roles.some((role) => role.toLowerCase() !== "reader")) return { level: "ok", path: ["secret"], message };
-  return { level: "warning", path: ["secret"], message: `${message}; by default, creating servers takes "member"` };
+  if (roles.some((role) => role.toLowerCase() !== "reader")) findings.add("ok", ["secret"], message);
+  else findings.add("warning", ["secret"], `${message}; by default, creating servers takes "member"`);
 }
 
-function referenceFinding({ path, value, error, unverified }: Reference): Finding {
-  if (!error) return { level: "ok", path, message: `"${value}" exists` };
-  return { level: unverified ? "warning" : "fault", path, message: error.message };
-}
-
-function diskFindings({ spec, flavor, image }: Survey): Finding[] {
+function checkDisk({ spec, flavor, image }: Resolution, findings: Findings): void {
   const path = field("rootDiskSize");
   const size = spec.rootDiskSize || flavor?.disk;
   if (size === 0) {
-    return [
-      { level: "warning", path, message: "is not set and the flavor has no disk, which Nova refuses by default" },
-    ];
+    findings.add("warning", path, "is not set and the flavor has no disk, which Nova refuses by default");
+  } else if (size !== undefined && image && size < image.minDisk) {
+    findings.add("fault", path, `the root disk has ${size} GiB, and the image needs ${image.minDisk}`);
+  } else if (spec.rootDiskType && !spec.rootDiskSize) {
+    findings.add("warning", field("rootDiskType"), "has no effect without rootDiskSize");
   }
-  if (size !== undefined && image && size < image.minDisk) {
-    return [{ level: "fault", path, message: `the root disk has ${size} GiB, and the image needs ${image.minDisk}` }];
-  }
-  if (!spec.rootDiskType || spec.rootDiskSize) return [];
-  return [{ level: "warning", path: field("rootDiskType"), message: "has no effect without rootDiskSize" }];
 }
 
 /** A warning only, since an operator can set Cinder to fall back on its default zone. */
-async function volumeZoneFindings({ cloud, signal }: ClassScope, spec: Spec): Promise<Finding[]> {
+async function checkVolumeZone({ connection, signal }: ClassContext, spec: Spec, findings: Findings): Promise<void> {
   const zone = volumeZoneOf(spec);
-  if (rootDiskOf(spec) !== "by-driver" || !zone) return [];
+  if (rootDiskOf(spec) !== "by-driver" || !zone) return;
   const path = spec.tags[VOLUME_ZONE_TAG] ? field("tags", VOLUME_ZONE_TAG) : field("availabilityZone");
-  try {
-    const zones = await cloud.cinder.zones(signal);
-    if (zones.includes(zone)) return [];
-    const message = `Cinder has no zone "${zone}": set the tag ${VOLUME_ZONE_TAG} to ${[...zones, "none"].join(" or ")}`;
-    return [{ level: "warning", path, message }];
-  } catch (caught) {
-    return [{ level: "warning", path, message: DriverError.from(caught).message }];
-  }
+  const zones = await findings.optionalStep(path, () => connection.cinder.zones(signal));
+  if (!zones || zones.includes(zone)) return;
+  const choices = [...zones, "none"].join(" or ");
+  findings.add("warning", path, `Cinder has no zone "${zone}": set the tag ${VOLUME_ZONE_TAG} to ${choices}`);
 }
 
 function field(...path: string[]): FieldPath {

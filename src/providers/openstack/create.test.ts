@@ -225,13 +225,14 @@ describe("a failed attempt", () => {
     const rig = await startRig();
     rig.cloud.fail("spawn", "on");
     const { code, message } = await failureOf(rig.pool().create("m"));
-    expect(code).toBe("Internal");
+    expect(code).toBe("ResourceExhausted");
     for (const part of ["Exceeded maximum number of retries", rig.volumes()[0].id, rig.ports()[0].id]) {
       expect(message).toContain(part);
     }
     expect(rig.servers()).toEqual([]);
 
     rig.cloud.fail("spawn", "off");
+    rig.clock.advance(10 * MINUTE);
     await rig.pool().create("m");
     expect(rig.cloud.tally()).toMatchObject({ "volumes created": 1, "ports created": 1 });
     expect(await rig.driver().metrics()).toContain('reused_total{provider="openstack",resource="volume"} 1');

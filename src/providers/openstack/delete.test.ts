@@ -31,6 +31,28 @@ it("takes nothing from a server that is locked", async () => {
   expect(rig.cloud.inventory()).toEqual(ONE_OF_EACH);
 });
 
+it("reports at once, each time, that Nova took the request and put the server back in ERROR", async () => {
+  const { rig, pool, providerId } = await running();
+  rig.on(/^DELETE .*\/servers\//, () => {
+    Object.assign(rig.servers()[0], { status: "ERROR", task: null, fault: { code: 500, message: "libvirt is down" } });
+    return new Response(null, { status: 204 });
+  });
+  for (const _ of ["first", "second"]) {
+    const began = rig.clock.now();
+    expect((await failureOf(pool.delete("m", providerId))).message).toContain("libvirt is down");
+    expect(rig.clock.now() - began).toBeLessThan(30_000);
+  }
+  expect(rig.cloud.inventory()).toEqual(ONE_OF_EACH);
+});
+
+it("reports a volume that Cinder took the request for, and then kept", async () => {
+  const { rig, pool, providerId } = await running();
+  rig.on(/^DELETE .*\/volumes\//, () => new Response(null, { status: 202 }));
+  await pool.deleteOwn("m", providerId);
+  expect(rig.lines.join()).toContain("Cinder took the request, and then kept it");
+  expect(await pool.list()).toMatchObject([{ name: "m", leftover: true }]);
+});
+
 it("leaves a root volume that someone has attached to another server", async () => {
   const { rig, pool, providerId } = await running();
   const rescue = await upstreamOn(rig).machine("rescue", "an image boot");

@@ -2,148 +2,142 @@
  * A Machine's own delete is an order for all that was made for it. The orphan collector's is one only for the server
  * that it names: it can come with a live Machine's name and a stale ID, so the name alone never condemns a volume.
  */
-import { DriverError } from "../../driver/errors.js";
-import type { Deletion, DeletionReport, Part } from "../../driver/provider.js";
+import { type DeletionReport, DriverError, type Part } from "../../kit/index.js";
 import { allDone } from "../../support/signals.js";
 import type { Volume } from "./api/cinder.js";
 import type { Port } from "./api/neutron.js";
 import type { Server } from "./api/nova.js";
 import { attachedTo, cascades, isNovasRoot, isRoot, volumesOf } from "./attachments.js";
-import { type Inventory, takeInventory } from "./inventory.js";
+import type { MachineContext } from "./context.js";
 import { KnownServers } from "./known-servers.js";
-import { isClusterVolume, isMadeByDriver, ownsVolume } from "./ownership.js";
+import { isClusterVolume, isMadeByDriver, ownsVolume, targetOf } from "./ownership.js";
+import { portPart, serverPart, volumePart } from "./parts.js";
 import { removePort } from "./ports.js";
 import { isUnused, markDoomed, mayRemove, NO_PROOF } from "./proof.js";
-import type { MachineScope } from "./scope.js";
 import { removeServer, serverByID } from "./servers.js";
+import { type Survey, takeSurvey } from "./survey.js";
 import { awaitDeletionByNova, removeVolume } from "./volumes.js";
 
 const RENAMED = "it has been renamed";
 
-export async function deleteMachine(scope: MachineScope): Promise<Deletion> {
-  if (scope.target.leftover) return { freedCapacity: false, parts: await sweep(scope, mayRemove) };
+export async function deleteMachine(context: MachineContext): Promise<DeletionReport> {
+  if (targetOf(context).leftover) return { parts: await sweep(context, mayRemove) };
 
-  const { servers, inventory } = await findServers(scope);
+  const { servers, survey } = await findServers(context);
   const attached = servers.flatMap(attachedTo);
   const read = await volumesOf(
-    scope,
-    attached.filter((one) => one.delete_on_termination || !isOrder(scope)),
+    context,
+    attached.filter((one) => one.delete_on_termination || !isOrder(context)),
   );
   // If the collector's call is cut off, no Machine is left to repeat it, and the next list would show no server.
-  const doomed = isOrder(scope) ? [] : read.filter((volume) => isOwnVolume(scope, volume));
-  await allDone(doomed.map((volume) => markDoomed(scope, volume)));
-  await allDone(servers.map((server) => removeServer(scope, server, read)));
+  const doomed = isOrder(context) ? [] : read.filter((volume) => isOwnVolume(context, volume));
+  await allDone(doomed.map((volume) => markDoomed(context, volume)));
+  await allDone(servers.map((server) => removeServer(context, server, read)));
 
-  const found = (servers.length === 0 && inventory) || (await takeInventory(scope));
+  const found = (servers.length === 0 && survey) || (await takeSurvey(context));
   // A read by ID outranks a list.
   const unlisted = without(attached, [...found.volumes, ...found.used]);
   const cascading = read.filter((volume) => cascades(servers, volume));
-  const rest = await volumesOf(scope, without(unlisted, cascading));
-  const volumes = [...found.volumes, ...(await freeOwnVolumes(scope, rest))];
+  const rest = await volumesOf(context, without(unlisted, cascading));
+  const volumes = [...found.volumes, ...(await freeOwnVolumes(context, rest))];
   // A server names its port well before it binds it, so beside one in BUILD no port is known to be unused.
   const ports = found.servers.some(({ status }) => status === "BUILD") ? [] : found.ports;
   const parts = [
-    ...servers.map(({ id }) => ({ kind: "server", id })),
-    ...(await removeUnused(scope, ports, volumes, (volume) => isOrder(scope) || mayRemove(volume))),
-    ...(await allDone(cascading.filter(isNovasRoot).map(({ id }) => awaitDeletionByNova(scope, id)))),
-    ...spared(scope, found, servers, [...cascading, ...rest]),
-  ];
-  return { freedCapacity: servers.length > 0, parts };
-}
-
-export async function previewDeletion(scope: MachineScope): Promise<DeletionReport> {
-  const { servers, inventory } = scope.target.leftover ? { servers: [] } : await findServers(scope);
-  const found = inventory ?? (await takeInventory(scope));
-  if (scope.target.leftover && found.servers.length > 0) return { parts: [] };
-  const attached = await volumesOf(scope, servers.flatMap(attachedTo));
-  const freed = found.used.filter(({ serverIDs }) => servers.some(({ id }) => serverIDs.includes(id)));
-  const volumes = [
-    ...found.volumes.map((one) => ({ id: one.id, ...(!isOrder(scope) && !mayRemove(one) && { stays: NO_PROOF }) })),
-    ...attached.filter((volume) => isOwnVolume(scope, volume)).map(({ id }) => ({ id })),
-  ];
-  const ports = [
-    ...(scope.target.leftover ? sweepable(scope, found.ports) : found.ports),
-    ...freed.filter(({ kind }) => kind === "port"),
-  ];
-  const left = { servers: without(found.servers, servers), used: without(found.used, [...freed, ...attached]) };
-  const novasRoots = attached.filter((volume) => cascades(servers, volume) && isNovasRoot(volume));
-  const parts = [
-    ...servers.map(({ id }) => ({ kind: "server", id })),
-    ...volumes.map((volume) => ({ kind: "volume", ...volume })),
-    ...ports.map(({ id }) => ({ kind: "port", id })),
-    ...novasRoots.map(({ id }) => ({ kind: "volume", id })),
-    ...spared(scope, left, servers, attached),
+    ...servers.map((server) => serverPart(context, server)),
+    ...(await removeUnused(context, ports, volumes, (volume) => isOrder(context) || mayRemove(volume))),
+    ...(await allDone(cascading.filter(isNovasRoot).map((volume) => awaitDeletionByNova(context, volume)))),
+    ...spared(context, found, servers, [...cascading, ...rest]),
   ];
   return { parts };
 }
 
-export async function releaseKept(scope: MachineScope): Promise<boolean> {
-  return (await sweep(scope, isUnused)).some(({ stays }) => !stays);
+export async function previewDeletion(context: MachineContext): Promise<DeletionReport> {
+  const { servers, survey } = targetOf(context).leftover ? { servers: [] } : await findServers(context);
+  const found = survey ?? (await takeSurvey(context));
+  if (targetOf(context).leftover && found.servers.length > 0) return { parts: [] };
+  const attached = await volumesOf(context, servers.flatMap(attachedTo));
+  const freed = found.used.filter(({ serverIDs }) => servers.some(({ id }) => serverIDs.includes(id)));
+  const ports = targetOf(context).leftover ? sweepable(context, found.ports) : found.ports;
+  const goesAlong = (one: Volume): boolean => isOwnVolume(context, one) || (cascades(servers, one) && isNovasRoot(one));
+  const left = { servers: without(found.servers, servers), used: without(found.used, [...freed, ...attached]) };
+  const parts = [
+    ...servers.map((server) => serverPart(context, server)),
+    ...found.volumes.map((one) => volumePart(context, one, isOrder(context) || mayRemove(one) ? undefined : NO_PROOF)),
+    ...attached.filter(goesAlong).map((volume) => volumePart(context, volume)),
+    ...ports.map((port) => portPart(context, port)),
+    ...freed.filter(({ kind }) => kind === "port"),
+    ...spared(context, left, servers, attached),
+  ];
+  return { parts };
+}
+
+export function releaseKept(context: MachineContext): Promise<Part[]> {
+  return sweep(context, isUnused);
 }
 
 /** A Machine's own call has its UID. Without an ID, the call comes from a person who has typed the name. */
-function isOrder({ machine }: MachineScope): boolean {
+function isOrder({ machine }: MachineContext): boolean {
   return machine.uid !== "" || machine.providerID === "";
 }
 
-async function findServers(scope: MachineScope): Promise<{ servers: Server[]; inventory?: Inventory }> {
-  const { serverID } = scope.target;
-  if (serverID) return { servers: [await serverByID(scope, serverID)].filter((server) => server !== undefined) };
-  const inventory = await takeInventory(scope);
-  return { servers: inventory.servers, inventory };
+async function findServers(context: MachineContext): Promise<{ servers: Server[]; survey?: Survey }> {
+  const { serverID } = targetOf(context);
+  if (serverID) return { servers: [await serverByID(context, serverID)].filter((server) => server !== undefined) };
+  const survey = await takeSurvey(context);
+  return { servers: survey.servers, survey };
 }
 
 /** The entry can be stale: each part is judged by its state now, and nothing goes while the Machine has a server. */
-async function sweep(scope: MachineScope, isProven: (volume: Volume) => boolean): Promise<Part[]> {
-  const { servers, ports, volumes } = await takeInventory(scope);
+async function sweep(context: MachineContext, isProven: (volume: Volume) => boolean): Promise<Part[]> {
+  const { servers, ports, volumes } = await takeSurvey(context);
   if (servers.length > 0) return [];
-  // The inventory can have waited long for another service.
-  const current = await freeOwnVolumes(scope, await volumesOf(scope, volumes));
-  return removeUnused(scope, sweepable(scope, ports), current, isProven);
+  // The survey can have waited long for another service.
+  const current = await freeOwnVolumes(context, await volumesOf(context, volumes));
+  return removeUnused(context, sweepable(context, ports), current, isProven);
 }
 
-function sweepable({ marks }: MachineScope, ports: Port[]): Port[] {
-  return ports.filter((port) => isMadeByDriver(marks, port) && !port.device_id);
+function sweepable({ basics }: MachineContext, ports: Port[]): Port[] {
+  return ports.filter((port) => isMadeByDriver(basics, port) && !port.device_id);
 }
 
 /** Volumes first: one that a late server takes meanwhile ends the call before that server loses its port. */
 async function removeUnused(
-  scope: MachineScope,
+  context: MachineContext,
   ports: Port[],
   volumes: Volume[],
   mayGo: (volume: Volume) => boolean,
 ): Promise<Part[]> {
-  const ofVolumes = allDone(volumes.map((volume) => removeVolume(scope, volume, mayGo)));
+  const ofVolumes = allDone(volumes.map((volume) => removeVolume(context, volume, mayGo)));
   await ofVolumes.catch((caught) => {
     if (DriverError.from(caught).code === "Aborted") throw caught;
   });
-  return (await allDone([ofVolumes, allDone(ports.map((port) => removePort(scope, port)))])).flat();
+  return (await allDone([ofVolumes, allDone(ports.map((port) => removePort(context, port)))])).flat();
 }
 
-async function freeOwnVolumes(scope: MachineScope, volumes: Volume[]): Promise<Volume[]> {
-  const known = new KnownServers(scope, []);
+async function freeOwnVolumes(context: MachineContext, volumes: Volume[]): Promise<Volume[]> {
+  const known = new KnownServers(context, []);
   const free: Volume[] = [];
   for (const volume of volumes) {
-    if (isOwnVolume(scope, volume) && !(await known.useVolume(volume))) free.push(volume);
+    if (isOwnVolume(context, volume) && !(await known.useVolume(volume))) free.push(volume);
   }
   return free;
 }
 
 /** What was made for the Machine, and somebody has taken over. */
 function spared(
-  scope: MachineScope,
-  left: Pick<Inventory, "servers" | "used">,
+  context: MachineContext,
+  left: Pick<Survey, "servers" | "used">,
   removed: Server[],
   attached: Volume[],
 ): Part[] {
   const isRenamed = (volume: Volume): boolean =>
-    isClusterVolume(scope.marks, volume)
-      ? !isOwnVolume(scope, volume)
+    isClusterVolume(context.basics, volume)
+      ? !isOwnVolume(context, volume)
       : cascades(removed, volume) && isRoot(volume) && Boolean(volume.name);
   const used = left.servers.length > 0 ? [] : left.used;
   return [
-    ...attached.filter(isRenamed).map(({ id }) => ({ kind: "volume", id, stays: RENAMED })),
-    ...used.map(({ kind, id }) => ({ kind, id, stays: "something else uses it" })),
+    ...attached.filter(isRenamed).map((volume) => volumePart(context, volume, RENAMED)),
+    ...used.map((part) => ({ ...part, stays: "something else uses it" })),
   ];
 }
 
@@ -151,6 +145,6 @@ function without<T extends { id: string }>(all: T[], others: { id: string }[]): 
   return all.filter(({ id }) => others.every((other) => other.id !== id));
 }
 
-function isOwnVolume({ marks, name }: MachineScope, volume: Volume): boolean {
-  return volume.name === name && ownsVolume(marks, volume);
+function isOwnVolume({ basics, machine: { name } }: MachineContext, volume: Volume): boolean {
+  return volume.name === name && ownsVolume(basics, volume);
 }

@@ -1,84 +1,93 @@
-/** The one table from what OpenStack says to MCM's codes. */
-import { type Code, DriverError } from "../../driver/errors.js";
-import { isRateLimited, isServerFault } from "../../support/http/client.js";
+/** The one table from what OpenStack says to MCM's codes and to shortages. */
+import { AnswerError, DriverError, outOf, type Resource, type Shortage, type Verdict } from "../../kit/index.js";
+import { isServerError } from "../../support/http/client.js";
 import type { HttpResponse } from "../../support/http/types.js";
 import { isRecord, parseJson } from "../../support/json.js";
 
-const SHORTAGE =
-  /No valid host was found|Insufficient compute resources|Quota exceeded|any available weighted backend/i;
-/** Shortages of what waiting Machines keep: volumes, ports and addresses. */
-const RECLAIMABLE =
-  /VolumeLimitExceeded|VolumeSizeExceedsAvailableQuota|OverQuota|Maximum number of ports exceeded|IpAddressGenerationFailure|No (more|fixed) IP addresses available/i;
+/** Nova's own quotas, and then Keystone's unified limits. One answer can name several. */
+const SHORTAGES: [RegExp, Resource, amount?: number][] = [
+  [/No valid host was found|Insufficient compute resources|Exceeded maximum number of retries/i, "hosts"],
+  [/Quota exceeded for [\w, ]*instances|servers is over limit/, "servers"],
+  [/Quota exceeded for [\w, ]*cores|class:[VP]CPU is over limit/, "cores"],
+  [/Quota exceeded for [\w, ]*ram|class:MEMORY_MB is over limit/, "memory"],
+  [/VolumeLimitExceeded/, "volumes", 1],
+  [/VolumeSizeExceedsAvailableQuota|any available weighted backend/, "storage"],
+  [/OverQuota|Maximum number of ports exceeded/, "ports", 1],
+  [/IpAddressGenerationFailure|No (more|fixed) IP addresses available/i, "addresses", 1],
+];
+const OTHER_QUOTA = /Quota exceeded|is over a limit for/i;
+/** How Nova, Cinder and the unified limits give the figures of one quota. */
+const FIGURES = [
+  /Requested (?<wanted>\d+), but already used (?<used>\d+) of (?<limit>\d+)/,
+  /Requested (?<wanted>\d+)G, quota is (?<limit>\d+)G and (?<used>\d+)G/,
+  /over limit of (?<limit>\d+) due to current usage (?<used>\d+) and delta (?<wanted>\d+)/,
+];
 
-const BY_STATUS: Record<number, Code> = {
-  400: "InvalidArgument",
-  401: "Unauthenticated",
-  403: "PermissionDenied",
-  404: "InvalidArgument",
-  406: "FailedPrecondition",
-  409: "FailedPrecondition",
-  412: "Aborted",
-  413: "InvalidArgument",
-};
+/** Nova says this of a zone that it does not know, and of one in which every host is disabled. */
+export const ZONE_NOT_AVAILABLE = /The requested availability zone is not available/;
 
-/** An error answer. */
-export class Refusal extends DriverError {
-  readonly status: number;
+export class OpenStackError extends AnswerError {
   /** The service's own name for the error, such as `itemNotFound`. Undefined when the request never reached its handler. */
   readonly kind: string | undefined;
 
-  constructor(error: DriverError, status: number, kind: string | undefined) {
-    super(error.code, error.message, { reclaimable: error.reclaimable });
-    this.status = status;
+  /** `secrets` are values of the request that the answer may echo. */
+  constructor(action: string, response: HttpResponse, ...secrets: (string | undefined)[]) {
+    const { kind, reason } = envelopeOf(response);
+    super(action, response, {
+      cloud: "OpenStack",
+      reason: reason && withoutEchoes(reason, secrets),
+      requestID: response.headers["x-openstack-request-id"] ?? response.headers["x-compute-request-id"],
+      verdict: verdictOf(response, reason),
+    });
     this.kind = kind;
   }
 }
 
-/** A write that may or may not have had its effect. */
-export class LostAnswer extends DriverError {}
-
-/** `what` completes "could not …". `secrets` are values of the request that the answer may echo. */
-export function refusalOf(what: string, response: HttpResponse, secrets: readonly string[]): Refusal {
-  const { status, headers } = response;
-  const { kind, reason } = envelopeOf(response);
-  const requestID = headers["x-openstack-request-id"] ?? headers["x-compute-request-id"];
-  const said = reason === undefined ? "the answer is not in OpenStack's format" : withoutEchoes(reason, secrets);
-  const code = codeOf(response, reason);
-  const failed = code === "Unauthenticated" ? "Authentication failed: " : "";
-  const message = `could not ${what}: ${failed}${said} (HTTP ${status}${requestID ? `, ${requestID}` : ""})`;
-  return new Refusal(classify(code, message), status, kind);
-}
-
 /** A failure that the cloud reports on the resource, after it accepted the request. */
 export function buildFailure(what: string, reason: string): DriverError {
-  return classify("Internal", `${what}: ${withoutEchoes(reason, []).trim()}`);
+  return new DriverError(shortagesIn(reason) ?? "Internal", `${what}: ${withoutEchoes(reason, []).trim()}`);
 }
 
-/** Only the service's own 404 proves that something is gone. A proxy's does not. */
-export function isGone(caught: unknown): boolean {
-  return caught instanceof Refusal && caught.status === 404 && /^(item|[A-Z]\w+)NotFound$/.test(caught.kind ?? "");
+/** For `catch`. Only the service's own 404 proves that something is gone. A proxy's does not. */
+export function ignoreGone(caught: unknown): undefined {
+  if (!isGone(caught)) throw caught;
 }
 
 /** For a request that builds on something just read, such as a page's marker: if that is gone, a new attempt will do. */
 export function asOvertaken(caught: unknown): never {
-  const overtaken = isGone(caught) || (caught instanceof Refusal && /marker .* not found/i.test(caught.message));
-  throw overtaken ? new DriverError("Aborted", DriverError.from(caught).message) : caught;
+  const overtaken = isGone(caught) || (caught instanceof OpenStackError && /marker .* not found/i.test(caught.message));
+  throw overtaken ? DriverError.from(caught).with({ verdict: "Aborted" }) : caught;
 }
 
-function codeOf(response: HttpResponse, reason: string | undefined): Code {
-  const { status } = response;
-  if (isRateLimited(response)) return "Unavailable";
-  // A service that explains its 500 is up, and has a fault that seldom passes within seconds.
-  if (isServerFault(response)) return status === 500 && reason !== undefined ? "Internal" : "Unavailable";
-  if (reason?.includes("Could not find Application Credential")) return "Unauthenticated";
-  if (status === 404 && reason === undefined) return "Internal";
-  return BY_STATUS[status] ?? "Internal";
+export function isTransient(response: HttpResponse): boolean {
+  return isServerError(response) || isGatewayPage(response);
 }
 
-function classify(code: Code, message: string): DriverError {
-  const reclaimable = code !== "Unavailable" && RECLAIMABLE.test(message);
-  const shortage = reclaimable || (code !== "Unavailable" && SHORTAGE.test(message));
-  return new DriverError(shortage ? "ResourceExhausted" : code, message, { reclaimable });
+/** A gateway that is restarting can answer 200 with a page of its own. Only a service's 202 comes with plain text. */
+export function isGatewayPage({ status, text }: HttpResponse): boolean {
+  return status === 200 && /^\s*[^\s{]/.test(text);
+}
+
+function isGone(caught: unknown): boolean {
+  return (
+    caught instanceof OpenStackError && caught.status === 404 && /^(item|[A-Z]\w+)NotFound$/.test(caught.kind ?? "")
+  );
+}
+
+function verdictOf({ status }: HttpResponse, reason: string | undefined): Verdict | undefined {
+  if (reason === undefined) return status === 404 ? "Internal" : undefined;
+  if (status > 500) return undefined;
+  if (reason.includes("Could not find Application Credential")) return "Unauthenticated";
+  // A service that explains its 500 is up, and has a defect that seldom passes within seconds.
+  return shortagesIn(reason) ?? ({ 404: "InvalidArgument", 412: "Aborted", 500: "Internal" } as const)[status];
+}
+
+function shortagesIn(reason: string): Shortage[] | undefined {
+  const rows = SHORTAGES.filter(([pattern]) => pattern.test(reason));
+  if (rows.length === 0) return OTHER_QUOTA.test(reason) ? outOf("other") : undefined;
+  const figures = rows.length === 1 ? FIGURES.map((one) => one.exec(reason)?.groups).find(Boolean) : undefined;
+  const lack = figures && Number(figures.used) + Number(figures.wanted) - Number(figures.limit);
+  return rows.flatMap(([, resource, amount = lack]) => outOf(resource, amount));
 }
 
 /** Every service wraps its error in one key, but for the web framework's own pages, which have `message` on top. */
@@ -95,9 +104,8 @@ function envelopeOf({ text }: HttpResponse): { kind?: string | undefined; reason
 }
 
 /** Nova quotes what it refuses, whole or cut short, and that can be the user data. */
-function withoutEchoes(reason: string, secrets: readonly string[]): string {
+function withoutEchoes(reason: string, secrets: readonly (string | undefined)[]): string {
   return secrets
-    .filter(Boolean)
-    .reduce((text, secret) => text.replaceAll(secret, "(redacted)"), reason)
+    .reduce<string>((text, secret) => (secret ? text.replaceAll(secret, "(redacted)") : text), reason)
     .replace(/[A-Za-z0-9+/]{48,}={0,2}/g, "(redacted)");
 }

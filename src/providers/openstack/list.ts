@@ -1,10 +1,10 @@
-import type { Listing } from "../../driver/provider.js";
+import type { Listing, Part } from "../../kit/index.js";
 import { allDone } from "../../support/signals.js";
+import type { ClassContext } from "./context.js";
 import { KnownServers } from "./known-servers.js";
 import {
   hasMachineMark,
   isClusterVolume,
-  isMadeByDriver,
   leftoverProviderID,
   ownsPort,
   ownsVolume,
@@ -12,36 +12,36 @@ import {
   serverProviderID,
   volumeFilter,
 } from "./ownership.js";
+import { portPart, serverPart, volumePart } from "./parts.js";
 import { mayRemove, NO_PROOF } from "./proof.js";
-import type { ClassScope } from "./scope.js";
 
 /** The whole cluster's servers, in any state, and each name that has no server, but a port or volume that may go. */
-export async function listMachines(scope: ClassScope): Promise<Listing> {
-  const { cloud, identity, marks, signal } = scope;
+export async function listMachines(context: ClassContext): Promise<Listing> {
+  const { connection, basics, signal } = context;
   const [tagged, described, volumes] = await allDone([
-    cloud.neutron.ports({ tags: marks.cluster.join(",") }, signal),
-    cloud.neutron.ports({ description: portDescriptions(marks) }, signal),
-    cloud.cinder.volumes({ metadata: volumeFilter(marks, identity.tags) }, signal),
+    connection.neutron.ports({ tags: basics.cluster.join(",") }, signal),
+    connection.neutron.ports({ description: portDescriptions(basics) }, signal),
+    connection.cinder.volumes({ metadata: volumeFilter(basics) }, signal),
   ]);
   // Read last, so that it holds the servers that those name. Nova has no filter by metadata.
-  const known = new KnownServers(scope, await cloud.nova.servers(signal));
+  const known = new KnownServers(context, await connection.nova.servers(signal));
   const ports = [...new Map([...tagged, ...described].map((port) => [port.id, port])).values()].filter((port) =>
-    ownsPort(marks, port),
+    ownsPort(basics, port),
   );
 
   const leftovers = new Set<string>();
-  const unproven: Listing["unproven"] = [];
+  const parts: Part[] = [];
   for (const port of ports) {
-    const { id, name } = port;
-    if ((await known.usePort(port)) || port.device_id) continue;
-    if (isMadeByDriver(marks, port)) leftovers.add(name);
-    else unproven.push({ kind: "port", id, name, stays: "this driver did not make it" });
+    const part = portPart(context, port);
+    const isFree = !(await known.usePort(port)) && !port.device_id;
+    if (part.unused && isFree) leftovers.add(port.name);
+    parts.push(isFree && !part.unused ? { ...part, stays: "this driver did not make it" } : part);
   }
-  for (const volume of volumes.filter((one) => isClusterVolume(marks, one))) {
-    const name = volume.name ?? "";
-    if (await known.useVolume(volume)) continue;
-    if (ownsVolume(marks, volume) && mayRemove(volume)) leftovers.add(name);
-    else unproven.push({ kind: "volume", id: volume.id, name, stays: NO_PROOF });
+  for (const volume of volumes.filter((one) => isClusterVolume(basics, one))) {
+    const isFree = !(await known.useVolume(volume));
+    const mayGo = ownsVolume(basics, volume) && mayRemove(volume);
+    if (isFree && mayGo) leftovers.add(volume.name ?? "");
+    parts.push(volumePart(context, volume, isFree && !mayGo ? NO_PROOF : undefined));
   }
   const owned = await known.owned();
   for (const { name } of [...owned, { name: "" }]) leftovers.delete(name);
@@ -52,8 +52,12 @@ export async function listMachines(scope: ClassScope): Promise<Listing> {
     (server) => hasMachineMark(server) || (portNames.get(server.id) ?? server.name) === server.name,
   );
   const machines = [
-    ...servers.map(({ id, name }) => ({ providerID: serverProviderID(cloud.region, id), name, leftover: false })),
-    ...[...leftovers].map((name) => ({ providerID: leftoverProviderID(cloud.region, name), name, leftover: true })),
+    ...servers.map(({ id, name }) => ({ providerID: serverProviderID(basics.region, id), name, leftover: false })),
+    ...[...leftovers].map((name) => ({
+      providerID: leftoverProviderID(basics.region, name),
+      name,
+      leftover: true,
+    })),
   ];
-  return { machines, unproven };
+  return { machines, parts: [...servers.map((server) => serverPart(context, server)), ...parts] };
 }

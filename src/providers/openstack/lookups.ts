@@ -1,87 +1,87 @@
 /** Finds what one name or ID in a class stands for. Only what was found is remembered. */
-import { DriverError } from "../../driver/errors.js";
+import { DriverError, outOf } from "../../kit/index.js";
 import { didYouMean } from "../../support/nearest.js";
 import type { Network } from "./api/neutron.js";
 import type { Flavor, Image } from "./api/nova.js";
 import type { Named } from "./api/service.js";
-import type { ClassScope } from "./scope.js";
+import type { ClassContext } from "./context.js";
 
 /** The cloud answered, and has no such thing, or several. */
 export class Unresolved extends DriverError {}
 
-/** An absent flavor is ResourceExhausted, as upstream has it, so that the autoscaler tries another pool. */
-export function findFlavor({ cloud, signal }: ClassScope, name: string): Promise<Flavor> {
-  return cloud.remember(`flavor ${name}`, signal, async (shared) => {
-    const flavors = await cloud.nova.flavors(shared);
+/** An absent flavor is a shortage, as upstream has it, so that the autoscaler tries another pool. */
+export function findFlavor({ connection, signal }: ClassContext, name: string): Promise<Flavor> {
+  return connection.lookups.get(`flavor ${name}`, signal, async (shared) => {
+    const flavors = await connection.nova.flavors(shared);
     if (flavors.some((flavor) => flavor.name === name)) return theOneNamed("flavor", name, async () => flavors);
-    throw new Unresolved("ResourceExhausted", absent("flavor", name, namesOf(flavors)).message);
+    throw new Unresolved(outOf("flavor"), absent("flavor", name, namesOf(flavors)).message);
   });
 }
 
-export function findImage({ cloud, signal }: ClassScope, by: "id" | "name", value: string): Promise<Image> {
-  return cloud.remember(`image ${by} ${value}`, signal, async (shared) => {
+export function findImage({ connection, signal }: ClassContext, by: "id" | "name", value: string): Promise<Image> {
+  return connection.lookups.get(`image ${by} ${value}`, signal, async (shared) => {
     const image =
       by === "id"
-        ? await cloud.nova.image(value, shared)
-        : await theOneNamed("image", value, (name) => cloud.nova.images(name, shared));
+        ? await connection.nova.image(value, shared)
+        : await theOneNamed("image", value, (name) => connection.nova.images(name, shared));
     if (!image) throw absent("image", value, []);
     if (image.status !== "ACTIVE") throw new Unresolved("FailedPrecondition", `image "${value}" is ${image.status}`);
     return image;
   });
 }
 
-export function findNetwork({ cloud, signal }: ClassScope, by: "id" | "name", value: string): Promise<Network> {
-  return cloud.remember(`network ${by} ${value}`, signal, async (shared) => {
-    if (by === "name") return theOneNamed("network", value, (name) => cloud.neutron.networks({ name }, shared));
-    const network = (await cloud.neutron.networks({ id: value }, shared)).find(({ id }) => id === value);
+export function findNetwork({ connection, signal }: ClassContext, by: "id" | "name", value: string): Promise<Network> {
+  return connection.lookups.get(`network ${by} ${value}`, signal, async (shared) => {
+    if (by === "name") return theOneNamed("network", value, (name) => connection.neutron.networks({ name }, shared));
+    const network = (await connection.neutron.networks({ id: value }, shared)).find(({ id }) => id === value);
     if (!network) throw absent("network", value, []);
     return network;
   });
 }
 
-export function findSubnet({ cloud, signal }: ClassScope, networkID: string, id: string): Promise<string> {
-  return cloud.remember(`subnet ${networkID} ${id}`, signal, async (shared) => {
-    const ids = (await cloud.neutron.subnets(networkID, shared)).map((subnet) => subnet.id);
+export function findSubnet({ connection, signal }: ClassContext, networkID: string, id: string): Promise<string> {
+  return connection.lookups.get(`subnet ${networkID} ${id}`, signal, async (shared) => {
+    const ids = (await connection.neutron.subnets(networkID, shared)).map((subnet) => subnet.id);
     return among(`subnet of network ${networkID}`, id, ids);
   });
 }
 
 /** Every project has a group `default`, and a user can see other projects' groups, so the project's own come first. */
-export function findSecurityGroup({ cloud, signal }: ClassScope, wanted: string): Promise<Named> {
-  return cloud.remember(`security group ${wanted}`, signal, async (shared) => {
-    const { project } = await cloud.keystone.login(shared);
+export function findSecurityGroup({ connection, signal }: ClassContext, wanted: string): Promise<Named> {
+  return connection.lookups.get(`security group ${wanted}`, signal, async (shared) => {
+    const { project } = await connection.login.token(shared);
     return theOneNamed("security group", wanted, async (name) => {
-      const groups = await cloud.neutron.securityGroups(name, shared);
+      const groups = await connection.neutron.securityGroups(name, shared);
       const own = groups.filter((group) => group.name === wanted && group.project_id === project.id);
       return own.length > 0 ? own : groups;
     });
   });
 }
 
-export function findVolumeType({ cloud, signal }: ClassScope, name: string): Promise<Named> {
-  return cloud.remember(`volume type ${name}`, signal, async (shared) => {
-    const types = await cloud.cinder.types(shared);
+export function findVolumeType({ connection, signal }: ClassContext, name: string): Promise<Named> {
+  return connection.lookups.get(`volume type ${name}`, signal, async (shared) => {
+    const types = await connection.cinder.types(shared);
     return theOneNamed("volume type", name, async () => types);
   });
 }
 
-export function findKeyPair({ cloud, signal }: ClassScope, name: string): Promise<string> {
-  return cloud.remember(`key pair ${name}`, signal, async (shared) =>
-    among("key pair", name, await cloud.nova.keyPairs(shared)),
+export function findKeyPair({ connection, signal }: ClassContext, name: string): Promise<string> {
+  return connection.lookups.get(`key pair ${name}`, signal, async (shared) =>
+    among("key pair", name, await connection.nova.keyPairs(shared)),
   );
 }
 
 /** Nova also takes `zone:host` and `:host`. */
-export function findZone({ cloud, signal }: ClassScope, value: string): Promise<string> {
+export function findZone({ connection, signal }: ClassContext, value: string): Promise<string> {
   const [zone] = value.split(":");
-  return cloud.remember(`zone ${value}`, signal, async (shared) =>
-    zone ? among("zone", zone, await cloud.nova.zones(shared)) : value,
+  return connection.lookups.get(`zone ${value}`, signal, async (shared) =>
+    zone ? among("zone", zone, await connection.nova.zones(shared)) : value,
   );
 }
 
-export function findServerGroup({ cloud, signal }: ClassScope, id: string): Promise<string> {
-  return cloud.remember(`server group ${id}`, signal, async (shared) => {
-    if (!(await cloud.nova.serverGroup(id, shared))) throw absent("server group", id, []);
+export function findServerGroup({ connection, signal }: ClassContext, id: string): Promise<string> {
+  return connection.lookups.get(`server group ${id}`, signal, async (shared) => {
+    if (!(await connection.nova.serverGroup(id, shared))) throw absent("server group", id, []);
     return id;
   });
 }

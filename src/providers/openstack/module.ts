@@ -1,27 +1,37 @@
-import type { ClassInput, ProviderModule } from "../../driver/provider.js";
-import { type Fault, faultsOf, secretText } from "../../driver/validation.js";
+import { defineProvider, type Fault, parseCredentials } from "../../kit/index.js";
 import { isRecord, valueAt } from "../../support/json.js";
+import { connect } from "./api/connection.js";
+import { check } from "./check.js";
+import { createMachine } from "./create.js";
+import { deleteMachine, previewDeletion, releaseKept } from "./delete.js";
+import { listMachines } from "./list.js";
 import { descriptionFaults, keysOf } from "./ownership.js";
-import { createProvider } from "./provider.js";
-import { secretSchema } from "./secret.js";
-import { specSchema, tagSchemas } from "./spec.js";
+import { credentialsSchema, secretSchema } from "./secret.js";
+import { basicsSchema, specSchema, tagSchemas } from "./spec.js";
+import { getMachineStatus } from "./status.js";
 import { userDataFaults } from "./user-data.js";
 
-export const openstackModule: ProviderModule = {
+export const openstackModule = defineProvider({
   specSchema,
+  basicsSchema,
   secretSchema,
   confidentialKeys: ["password", "applicationCredentialSecret", "clientKey"],
   tagsPath: ["spec", "tags"],
   tagSchemas,
-  holdsOnShortage: true,
-  validate: ({ machineClass, spec, secret }: ClassInput): Fault[] => [
-    ...faultsOf(specSchema, spec, ["providerSpec"]),
+  validate: ({ machineClass, spec, secret }) => [
     ...markFaults(valueAt(spec, "spec", "tags"), machineClass.namespace),
-    ...faultsOf(secretSchema, secretText(secret), ["secret"]),
     ...userDataFaults(secret.userData),
   ],
-  createProvider,
-};
+  readCredentials: ({ secret }, { region }) => ({ ...parseCredentials(credentialsSchema, secret), region }),
+  connect,
+  createMachine,
+  getMachineStatus,
+  deleteMachine,
+  previewDeletion,
+  listMachines,
+  releaseKept,
+  check,
+});
 
 function markFaults(tags: unknown, namespace: string): Fault[] {
   const messages = isRecord(tags) ? descriptionFaults({ ...keysOf(tags), namespace }) : [];

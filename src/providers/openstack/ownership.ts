@@ -1,6 +1,6 @@
 /** What proves that a resource is this cluster's, and the provider IDs under which it is known. Both are stored. */
 import { z } from "zod";
-import { invalidInput } from "../../driver/validation.js";
+import { invalidField, isInNamespace, type Machine, outsidePlace } from "../../kit/index.js";
 import type { Volume } from "./api/cinder.js";
 import type { Port } from "./api/neutron.js";
 import type { Server } from "./api/nova.js";
@@ -81,7 +81,7 @@ export function portDescriptions(marks: Marks): string[] {
 }
 
 /** Cinder's `metadata` filter for the cluster's volumes. It has no filter by key alone. */
-export function volumeFilter({ cluster }: Marks, tags: Record<string, unknown>): string {
+export function volumeFilter({ cluster, tags }: Marks & { tags: Record<string, unknown> }): string {
   return JSON.stringify(Object.fromEntries(cluster.map((key) => [key, String(tags[key] ?? "")])));
 }
 
@@ -93,7 +93,7 @@ export function ownsServer(marks: Marks, server: Server): boolean {
 export function whyForeign(marks: Marks, server: Server): string | undefined {
   const { name, metadata } = server;
   if (!carries(marks, Object.keys(metadata))) return "it lacks the cluster or role key";
-  if (!inNamespace(marks, metadata[NAMESPACE_KEY]))
+  if (!isInNamespace(metadata[NAMESPACE_KEY], marks.namespace))
     return `its metadata ${NAMESPACE_KEY} is "${metadata[NAMESPACE_KEY]}"`;
   return isRenamed(server) ? `it is named "${name}", and was made as "${metadata[MACHINE_KEY]}"` : undefined;
 }
@@ -106,7 +106,7 @@ export function hasMachineMark({ metadata }: Server): boolean {
 export function isClusterVolume(marks: Marks, { metadata, source_volid, snapshot_id }: Volume): boolean {
   const keys = Object.keys(metadata);
   if (source_volid || snapshot_id || keys.some((key) => key === RESTORED_KEY || PERSISTENT.test(key))) return false;
-  return carries(marks, keys) && inNamespace(marks, metadata[NAMESPACE_KEY]);
+  return carries(marks, keys) && isInNamespace(metadata[NAMESPACE_KEY], marks.namespace);
 }
 
 /** One that somebody has renamed belongs to no Machine, not even to one of its new name. */
@@ -117,7 +117,7 @@ export function ownsVolume(marks: Marks, volume: Volume): boolean {
 export function ownsPort(marks: Marks, port: Port): boolean {
   const entries = port.description.split(",");
   const namespace = entries.find((entry) => entry.startsWith(`${NAMESPACE_KEY}=`))?.slice(NAMESPACE_KEY.length + 1);
-  return (carries(marks, port.tags) || carries(marks, entries)) && inNamespace(marks, namespace);
+  return (carries(marks, port.tags) || carries(marks, entries)) && isInNamespace(namespace, marks.namespace);
 }
 
 /** Upstream's ports have only tags. */
@@ -139,22 +139,22 @@ export function leftoverProviderID(region: string, name: string): string {
   return `${LEFTOVER_SCHEME}:///${region}/${encodeURIComponent(name)}`;
 }
 
-export function parseProviderID(providerID: string, name: string): Target & { region?: string | undefined } {
+export function targetOf({ machine, basics }: { machine: Machine; basics: { region: string } }): Target {
+  const { name, providerID } = machine;
   if (providerID === "") return {};
   const [, scheme, path = "", last = ""] = /^([a-z-]+):\/\/(.*)\/([^/]+)$/.exec(providerID) ?? [];
-  const region = path.replace(/^\//, "") || undefined;
-  if (scheme === LEFTOVER_SCHEME && last === encodeURIComponent(name)) return { region, leftover: true };
-  if (scheme === "openstack" && z.guid().safeParse(last).success) return { region, serverID: last };
-  const message = "must be openstack:///<region>/<server ID>, or the ID that a list gives for this name";
-  throw invalidInput([{ path: ["machine", "providerID"], message }]);
+  const leftover = scheme === LEFTOVER_SCHEME && last === encodeURIComponent(name);
+  if (!leftover && !(scheme === "openstack" && z.guid().safeParse(last).success)) {
+    const message = "must be openstack:///<region>/<server ID>, or the ID that a list gives for this name";
+    throw invalidField(["machine", "providerID"], message);
+  }
+  const { region } = basics;
+  if ((path.replace(/^\//, "") || region) !== region) throw outsidePlace(providerID, `the class's region, ${region}`);
+  return leftover ? { leftover } : { serverID: last };
 }
 
 function keyList(keys: Keys): string {
   return portTags(keys).join(",");
-}
-
-function inNamespace({ namespace }: Marks, marked: unknown): boolean {
-  return (marked ?? namespace) === namespace;
 }
 
 function isRenamed({ name, metadata }: Server | Volume): boolean {

@@ -1,11 +1,10 @@
 /** A class with every name in it resolved. Create and check share it, so that they cannot disagree. */
-import { DriverError } from "../../driver/errors.js";
-import { type FieldPath, formatPath } from "../../driver/validation.js";
+import { DriverError, type FieldPath, formatFault } from "../../kit/index.js";
 import type { Network } from "./api/neutron.js";
 import type { Flavor, Image } from "./api/nova.js";
 import type { Named } from "./api/service.js";
+import type { ClassContext } from "./context.js";
 import * as lookups from "./lookups.js";
-import type { ClassScope } from "./scope.js";
 import { rootDiskOf, type Spec, subnetsOf } from "./spec.js";
 
 export interface Plan {
@@ -15,6 +14,8 @@ export interface Plan {
   networks: Network[];
   securityGroups: Named[];
   volumeType: Named | undefined;
+  /** False if the user may not list the zones. */
+  zoneExists: boolean;
 }
 
 /** How the look-up of one field ended. */
@@ -26,14 +27,14 @@ export interface Reference {
   unverified?: boolean;
 }
 
-export interface Survey extends Omit<Plan, "flavor" | "image"> {
+export interface Resolution extends Omit<Plan, "flavor" | "image"> {
   flavor: Flavor | undefined;
   image: Image | undefined;
   references: Reference[];
 }
 
 /** Looks every name up, and goes on past those that fail. */
-export async function survey(scope: ClassScope, spec: Spec): Promise<Survey> {
+export async function resolve(context: ClassContext, spec: Spec): Promise<Resolution> {
   const references: Reference[] = [];
 
   async function look<T>(field: FieldPath, value: string, find: Promise<T>, needed = true): Promise<T | undefined> {
@@ -50,27 +51,31 @@ export async function survey(scope: ClassScope, spec: Spec): Promise<Survey> {
   const imageKey = imageID || spec.imageName || "";
   const typeName = rootDiskOf(spec) === "by-driver" || rootDiskOf(spec) === "typed-by-nova" ? spec.rootDiskType : "";
   const networkLookups = networkID
-    ? [look(["networkID"], networkID, lookups.findNetwork(scope, "id", networkID))]
+    ? [look(["networkID"], networkID, lookups.findNetwork(context, "id", networkID))]
     : (spec.networks ?? []).map(({ id, name }, index) => {
         const [by, value] = id ? (["id", id] as const) : (["name", name ?? ""] as const);
-        return look(["networks", index, by], value, lookups.findNetwork(scope, by, value));
+        return look(["networks", index, by], value, lookups.findNetwork(context, by, value));
       });
-  const [flavor, image, networks, securityGroups, volumeType] = await Promise.all([
-    look(["flavorName"], flavorName, lookups.findFlavor(scope, flavorName)),
-    look([imageID ? "imageID" : "imageName"], imageKey, lookups.findImage(scope, imageID ? "id" : "name", imageKey)),
+  const [flavor, image, networks, securityGroups, volumeType, , zone] = await Promise.all([
+    look(["flavorName"], flavorName, lookups.findFlavor(context, flavorName)),
+    look([imageID ? "imageID" : "imageName"], imageKey, lookups.findImage(context, imageID ? "id" : "name", imageKey)),
     Promise.all(networkLookups),
     Promise.all(
       (spec.securityGroups ?? []).map((name, index) =>
-        look(["securityGroups", index], name, lookups.findSecurityGroup(scope, name)),
+        look(["securityGroups", index], name, lookups.findSecurityGroup(context, name)),
       ),
     ),
-    typeName ? look(["rootDiskType"], typeName, lookups.findVolumeType(scope, typeName), false) : undefined,
-    look(["keyName"], keyName, lookups.findKeyPair(scope, keyName), false),
-    look(["availabilityZone"], availabilityZone, lookups.findZone(scope, availabilityZone), false),
-    serverGroupID && look(["serverGroupID"], serverGroupID, lookups.findServerGroup(scope, serverGroupID), false),
+    typeName ? look(["rootDiskType"], typeName, lookups.findVolumeType(context, typeName), false) : undefined,
+    look(["keyName"], keyName, lookups.findKeyPair(context, keyName), false),
+    look(["availabilityZone"], availabilityZone, lookups.findZone(context, availabilityZone), false),
+    serverGroupID && look(["serverGroupID"], serverGroupID, lookups.findServerGroup(context, serverGroupID), false),
     ...subnetsOf(spec).map((id) => {
       const index = spec.subnetIDs?.indexOf(id) ?? -1;
-      return look(index < 0 ? ["subnetID"] : ["subnetIDs", index], id, lookups.findSubnet(scope, networkID ?? "", id));
+      return look(
+        index < 0 ? ["subnetID"] : ["subnetIDs", index],
+        id,
+        lookups.findSubnet(context, networkID ?? "", id),
+      );
     }),
   ]);
   return {
@@ -80,18 +85,20 @@ export async function survey(scope: ClassScope, spec: Spec): Promise<Survey> {
     networks: networks.filter((network) => network !== undefined),
     securityGroups: securityGroups.filter((group) => group !== undefined),
     volumeType,
+    zoneExists: zone !== undefined,
     references,
   };
 }
 
 /** Throws one error that names every field which the cloud does not know. */
-export async function resolvePlan(scope: ClassScope, spec: Spec): Promise<Plan> {
-  const { references, flavor, image, ...rest } = await survey(scope, spec);
+export async function resolvePlan(context: ClassContext, spec: Spec): Promise<Plan> {
+  const { references, flavor, image, ...rest } = await resolve(context, spec);
   const failed = references.flatMap(({ path, error, unverified }) => (error && !unverified ? [{ path, error }] : []));
   if (flavor && image && failed.length === 0) return { ...rest, flavor, image };
 
-  const unanswered = failed.find(({ error }) => !(error instanceof lookups.Unresolved));
-  if (unanswered) throw unanswered.error;
-  const code = failed.find(({ error }) => error.code !== "ResourceExhausted")?.error.code ?? "ResourceExhausted";
-  throw new DriverError(code, failed.map(({ path, error }) => `${formatPath(path)}: ${error.message}`).join("; "));
+  const errors = failed.map(({ error }) => error);
+  const unanswered = errors.find((error) => !(error instanceof lookups.Unresolved));
+  const decisive = errors.find(({ code }) => code !== "ResourceExhausted") ?? errors[0];
+  const message = failed.map(({ path, error }) => formatFault({ path, message: error.message })).join("; ");
+  throw unanswered ?? decisive?.with({ message });
 }

@@ -1,7 +1,7 @@
 /** The two marks that let a volume be removed without its Machine's order. docs/safety.md states their rules. */
 import { MINUTE } from "../../support/clock.js";
 import type { Volume } from "./api/cinder.js";
-import type { MachineScope } from "./scope.js";
+import type { MachineContext } from "./context.js";
 
 const UNUSED_KEY = "mcm-driver.unused";
 const DOOMED_KEY = "mcm-driver.doomed";
@@ -11,8 +11,7 @@ const MAX_UNWATCHED_MS = 2 * MINUTE;
 export const NO_PROOF = "nothing proves that it holds nobody's data";
 
 /** The volume that an attempt boots from. */
-export interface RootVolume {
-  id: string;
+export interface RootVolume extends Volume {
   /** The last time at which it was known that no guest had run on it. Undefined once that is in doubt. */
   unusedAt: number | undefined;
 }
@@ -33,18 +32,18 @@ export function isDoomed(volume: Volume): boolean {
 }
 
 /** Whether it is still known that no guest has run on it. */
-export function isVouchedFor({ clock }: MachineScope, { unusedAt }: RootVolume): boolean {
+export function isVouchedFor({ clock }: MachineContext, unusedAt: number | undefined): boolean {
   return unusedAt !== undefined && clock.now() - unusedAt <= MAX_UNWATCHED_MS;
 }
 
 /** `volume` must have been read while it was vouched for. A later change makes the mark invalid by itself. */
-export async function markUnused({ cloud, signal }: MachineScope, volume: Volume): Promise<void> {
-  if (!isUnused(volume)) await cloud.cinder.setMetadata(volume.id, { [UNUSED_KEY]: unusedValue(volume) }, signal);
+export async function markUnused({ connection, signal }: MachineContext, volume: Volume): Promise<void> {
+  if (!isUnused(volume)) await connection.cinder.setMetadata(volume.id, { [UNUSED_KEY]: unusedValue(volume) }, signal);
 }
 
 /** Records an order to remove the volume, so that a later sweep can finish it. */
-export async function markDoomed({ cloud, signal }: MachineScope, volume: Volume): Promise<void> {
-  if (!isDoomed(volume)) await cloud.cinder.setMetadata(volume.id, { [DOOMED_KEY]: doomedValue(volume) }, signal);
+export async function markDoomed({ connection, signal }: MachineContext, volume: Volume): Promise<void> {
+  if (!isDoomed(volume)) await connection.cinder.setMetadata(volume.id, { [DOOMED_KEY]: doomedValue(volume) }, signal);
 }
 
 function unusedValue({ id, updated_at }: Volume): string {

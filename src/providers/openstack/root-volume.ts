@@ -1,14 +1,14 @@
 /** The typed root volume that the driver makes ahead of the server, and keeps while no host is free. */
-import { DriverError } from "../../driver/errors.js";
+import { DriverError, type Part, waitFor, warnOfRemains, writeOnce } from "../../kit/index.js";
 import type { Volume } from "./api/cinder.js";
+import type { MachineContext } from "./context.js";
 import { buildFailure } from "./errors.js";
 import { ownMetadata, ownsVolume, volumeFilter } from "./ownership.js";
+import { volumePart, zoneScope } from "./parts.js";
 import type { Plan } from "./plan.js";
 import { isDoomed, isUnused, isVouchedFor, markUnused, mayRemove, type RootVolume } from "./proof.js";
-import { type MachineScope, waitFor } from "./scope.js";
 import { metadataOf, VOLUME_ZONE_TAG, volumeZoneOf } from "./spec.js";
-import { isBusy, removeVolume, settleVolume } from "./volumes.js";
-import { createOnce } from "./writes.js";
+import { bringToRest, isBusy, removeVolume } from "./volumes.js";
 
 /**
  * The metadata key that records what was asked for. Some backends round the size up and some clouds substitute the
@@ -18,7 +18,7 @@ const ORDER_KEY = "mcm-driver.ordered-as";
 
 /** Returns one volume that fits the class, ready to boot from. `found` were read at `foundAt`, and no server uses them. */
 export async function ensureRootVolume(
-  scope: MachineScope,
+  context: MachineContext,
   plan: Plan,
   found: Volume[],
   foundAt: number,
@@ -26,43 +26,54 @@ export async function ensureRootVolume(
   let kept: Volume | undefined;
   // Of several, it is best to use the one that could not be removed, and else the oldest. Cinder lists the newest first.
   for (const candidate of found.toReversed().sort((a, b) => Number(mayRemove(a)) - Number(mayRemove(b)))) {
-    const volume = await settleVolume(scope, candidate);
-    if (!volume || volume.name !== scope.name) continue;
+    const volume = await bringToRest(context, candidate);
+    if (!volume || volume.name !== context.machine.name) continue;
     const fits = volume.status === "available" && !isDoomed(volume) && orderOf(volume) === orderFor(plan);
     if (fits && !kept) kept = volume;
-    else await removeSpareVolume(scope, volume);
+    else await removeSpareVolume(context, volume);
   }
-  if (!kept) return createVolume(scope, plan, found);
-  scope.reused("volume");
-  return { id: kept.id, unusedAt: isUnused(kept) ? foundAt : undefined };
+  if (!kept) return createVolume(context, plan, found);
+  context.reused("volume");
+  return { ...kept, unusedAt: isUnused(kept) ? foundAt : undefined };
 }
 
 /** A create has no order to delete, so a volume that may have booted stays until its Machine goes. */
-export async function removeSpareVolume(scope: MachineScope, volume: Volume): Promise<void> {
+export async function removeSpareVolume(context: MachineContext, volume: Volume): Promise<void> {
   // Cinder sets `bootable` once it has copied the image.
   const neverReady = ({ status, bootable }: Volume): boolean => status === "error" && bootable === "false";
-  const { stays } = await removeVolume(scope, volume, (now) => mayRemove(now) || neverReady(now));
-  if (stays) scope.log.warn(`volume ${volume.id} is not needed, and stays: ${stays}`);
+  const part = await removeVolume(context, volume, (now) => mayRemove(now) || neverReady(now));
+  warnOfRemains(context.log, { parts: [part] });
 }
 
 /**
  * After a failed attempt: frees the volume, since Nova can refuse a server after reserving it, and marks it as unused
  * if that is still known. It fails no call: without the mark, the volume only stays longer.
  */
-export async function keepRootVolume(scope: MachineScope, root: RootVolume): Promise<void> {
+export async function keepRootVolume(context: MachineContext, root: RootVolume): Promise<Part> {
   try {
-    const found = await scope.cloud.cinder.volume(root.id, scope.signal);
-    const volume = found && (await settleVolume(scope, found));
-    if (volume?.status === "available" && volume.name === scope.name && isVouchedFor(scope, root)) {
-      await markUnused(scope, volume);
+    const found = await context.connection.cinder.volume(root.id, context.signal);
+    const volume = found && (await bringToRest(context, found));
+    if (
+      volume?.status === "available" &&
+      volume.name === context.machine.name &&
+      isVouchedFor(context, root.unusedAt)
+    ) {
+      await markUnused(context, volume);
+      return { ...volumePart(context, volume), unused: true };
     }
   } catch (caught) {
-    scope.log.warn({ code: DriverError.from(caught).code }, `volume ${root.id} may stay reserved, or unmarked`);
+    context.log.warn({ code: DriverError.from(caught).code }, `volume ${root.id} may stay reserved, or unmarked`);
   }
+  return { ...volumePart(context, root), unused: false };
 }
 
-async function createVolume(scope: MachineScope, plan: Plan, earlier: Volume[]): Promise<RootVolume> {
-  const { cloud, marks, name, signal } = scope;
+async function createVolume(context: MachineContext, plan: Plan, earlier: Volume[]): Promise<RootVolume> {
+  const {
+    connection,
+    basics,
+    machine: { name },
+    signal,
+  } = context;
   const { spec, image } = plan;
   const volume = {
     name,
@@ -70,46 +81,50 @@ async function createVolume(scope: MachineScope, plan: Plan, earlier: Volume[]):
     volume_type: spec.rootDiskType,
     imageRef: image.id,
     availability_zone: volumeZoneOf(spec),
-    metadata: { ...metadataOf(spec), ...ownMetadata(marks, name), [ORDER_KEY]: orderFor(plan) },
+    metadata: { ...metadataOf(spec), ...ownMetadata(basics, name), [ORDER_KEY]: orderFor(plan) },
   };
   const isNew = (one: Volume): boolean =>
-    ownsVolume(marks, one) && one.attachments.length === 0 && earlier.every(({ id }) => id !== one.id);
-  scope.progress("creating the root volume");
-  const orderedAt = scope.clock.now();
-  // One that is only found could be an older volume which the first list left out.
-  let answered = false;
-  const create = async (): Promise<{ id: string }> => {
-    const made = await cloud.cinder.createVolume(volume, signal);
-    answered = true;
-    return made;
-  };
-  const find = async (): Promise<Volume | undefined> => (await cloud.cinder.volumesNamed(name, signal)).find(isNew);
-  const { id } = await createOnce(scope, create, find).catch((caught) => {
+    ownsVolume(basics, one) && one.attachments.length === 0 && earlier.every(({ id }) => id !== one.id);
+  context.progress("creating the root volume");
+  const orderedAt = context.clock.now();
+  const { id, unusedAt } = await writeOnce(context, {
+    send: async () => ({ ...(await connection.cinder.createVolume(volume, signal)), unusedAt: orderedAt }),
+    async find() {
+      const found = (await connection.cinder.volumesNamed(name, signal)).find(isNew);
+      // It could be an older volume which the first list left out.
+      return found && { ...found, unusedAt: undefined };
+    },
+  }).catch((caught) => {
     const error = DriverError.from(caught);
     if (!/Availability zone .* is invalid/i.test(error.message)) throw caught;
     throw error.adding(`set the class tag ${VOLUME_ZONE_TAG} to one of Cinder's zones, or to "none"`);
   });
-  return awaitReady(scope, { id, unusedAt: answered ? orderedAt : undefined });
+  return awaitReady(context, id, unusedAt);
 }
 
-async function awaitReady(scope: MachineScope, root: RootVolume): Promise<RootVolume> {
-  const { clock, cloud, identity, marks, signal } = scope;
-  const { id } = root;
-  const { volume } = await waitFor(scope, `volume ${id} to be ready`, cloud.pace.volume, async () => {
-    const askedAt = clock.now();
-    const current = await cloud.cinder.newVolume(id, volumeFilter(marks, identity.tags), signal);
-    if (!current || !isBusy(current)) return { volume: current };
-    if (["creating", "downloading"].includes(current.status)) root.unusedAt = askedAt;
-    return undefined;
+async function awaitReady(context: MachineContext, id: string, orderedAt: number | undefined): Promise<RootVolume> {
+  const { clock, connection, basics, signal } = context;
+  let unusedAt = orderedAt;
+  const volume = await waitFor(context, {
+    what: `volume ${id} to be ready`,
+    pace: connection.pace.volume,
+    async read() {
+      const askedAt = clock.now();
+      const current = await connection.cinder.newVolume(id, volumeFilter(basics), signal);
+      if (current && ["creating", "downloading"].includes(current.status)) unusedAt = askedAt;
+      return current;
+    },
+    isDone: (current) => !current || !isBusy(current),
   });
-  if (volume?.status === "available") return root;
+  if (volume?.status === "available") return { ...volume, unusedAt };
   if (!volume) throw new DriverError("Aborted", `volume ${id} vanished while it was being made`);
   if (!volume.status.startsWith("error")) throw new DriverError("Aborted", `volume ${id} has been taken by a server`);
 
   // The reason is a courtesy: a cloud may not offer it.
-  const reason = await cloud.cinder.reasonFor(id, signal).catch(() => undefined);
-  await removeSpareVolume(scope, volume);
-  throw buildFailure(`volume ${id} failed and was removed`, reason ?? "Cinder gives no reason");
+  const reason = await connection.cinder.reasonFor(id, signal).catch(() => undefined);
+  await removeSpareVolume(context, volume);
+  const failure = buildFailure(`volume ${id} failed and was removed`, reason ?? "Cinder gives no reason");
+  throw failure.within(() => zoneScope(volume.availability_zone));
 }
 
 function orderFor({ spec, image, volumeType }: Plan): string {

@@ -1,6 +1,6 @@
 /** The Secret's keys, which are upstream's. Values arrive trimmed, and blank ones not at all. */
 import { z } from "zod";
-import { ALWAYS } from "../../driver/validation.js";
+import { acrossFields, httpURL } from "../../kit/index.js";
 
 const text = z.string().optional();
 const pem = z
@@ -9,10 +9,7 @@ const pem = z
   .optional();
 
 const keys = z.object({
-  authURL: z
-    .string()
-    .refine(isKeystoneURL, "must be an http or https URL with no user or password in it")
-    .describe("Keystone's address, with or without `/v3`."),
+  authURL: httpURL.describe("Keystone's address, with or without `/v3`."),
   username: text.describe("Required with `password`, and with `applicationCredentialName`."),
   password: text.describe("Either this or `applicationCredentialSecret` is required."),
   applicationCredentialID: text.describe("It wins over `applicationCredentialName`."),
@@ -32,35 +29,29 @@ const keys = z.object({
 
 export type Credentials = z.output<typeof keys>;
 
-/** All that delete, status and list need. */
-export const credentialsSchema = keys.superRefine(requireOneLogin, ALWAYS);
-
-export const secretSchema = keys
-  .extend({ userData: z.string().describe("Given to the server. At most 49,149 bytes, or 65,532 if it is base64.") })
-  .superRefine(requireOneLogin, ALWAYS);
-
-function isKeystoneURL(value: string): boolean {
-  const url = URL.canParse(value) ? new URL(value) : undefined;
-  return url !== undefined && /^https?:$/.test(url.protocol) && !url.username && !url.password;
-}
-
-function requireOneLogin(secret: Partial<Credentials>, context: z.RefinementCtx): void {
-  const refuse = (key: string, message: string): void => context.addIssue({ code: "custom", path: [key], message });
+const oneLogin = acrossFields((secret, refuse) => {
   const { password, applicationCredentialSecret: appSecret, applicationCredentialID: appID } = secret;
   const domain = secret.domainID ?? secret.domainName;
 
-  if (!password && !appSecret) refuse("password", "is required, or else applicationCredentialSecret");
-  if (password && appSecret) refuse("password", "must not be set beside applicationCredentialSecret");
+  if (!password && !appSecret) refuse("is required, or else applicationCredentialSecret", "password");
+  if (password && appSecret) refuse("must not be set beside applicationCredentialSecret", "password");
   if (appSecret && !appID && !secret.applicationCredentialName) {
     refuse(
-      "applicationCredentialID",
       "is required with applicationCredentialSecret, or else applicationCredentialName",
+      "applicationCredentialID",
     );
   }
   const namesUser = password || (!appID && secret.applicationCredentialName);
-  if (namesUser && !secret.username) refuse("username", "is required with password or applicationCredentialName");
-  if (password && !secret.tenantID && !secret.tenantName) refuse("tenantName", "is required, or else tenantID");
+  if (namesUser && !secret.username) refuse("is required with password or applicationCredentialName", "username");
+  if (password && !secret.tenantID && !secret.tenantName) refuse("is required, or else tenantID", "tenantName");
   const needsDomain = (namesUser && !secret.userDomainID && !secret.userDomainName) || (password && !secret.tenantID);
-  if (needsDomain && !domain) refuse("domainName", "is required, or else domainID");
-  if (secret.clientCert && !secret.clientKey) refuse("clientKey", "is required with clientCert");
-}
+  if (needsDomain && !domain) refuse("is required, or else domainID", "domainName");
+  if (secret.clientCert && !secret.clientKey) refuse("is required with clientCert", "clientKey");
+});
+
+/** All that delete, status and list need. */
+export const credentialsSchema = keys.check(oneLogin);
+
+export const secretSchema = keys
+  .extend({ userData: z.string().describe("Given to the server. At most 49,149 bytes, or 65,532 if it is base64.") })
+  .check(oneLogin);

@@ -1,8 +1,9 @@
+import type { Port } from "./api/neutron.js";
 import type { ServerRequest } from "./api/nova.js";
+import type { MachineContext } from "./context.js";
 import { ownMetadata } from "./ownership.js";
 import type { Plan } from "./plan.js";
 import type { RootVolume } from "./proof.js";
-import type { MachineScope } from "./scope.js";
 import { metadataOf, rootDiskOf } from "./spec.js";
 import { encodeUserData } from "./user-data.js";
 
@@ -11,13 +12,13 @@ const TYPED_MAPPING_API = "compute 2.67";
 
 /** What the driver made ahead of the server. */
 export interface Prepared {
-  port?: string | undefined;
+  port?: Port | undefined;
   volume?: RootVolume | undefined;
 }
 
 /** The server as upstream makes it, so that upstream can adopt and delete it. */
 export function serverRequest(
-  { marks, name, secret }: MachineScope,
+  { basics, machine: { name }, secret }: MachineContext,
   plan: Plan,
   { port, volume }: Prepared,
 ): ServerRequest {
@@ -35,9 +36,9 @@ export function serverRequest(
     imageRef: image.id,
     key_name: spec.keyName,
     availability_zone: spec.availabilityZone,
-    metadata: { ...metadataOf(spec), ...ownMetadata(marks, name) },
+    metadata: { ...metadataOf(spec), ...ownMetadata(basics, name) },
     security_groups: spec.securityGroups?.length ? spec.securityGroups.map((group) => ({ name: group })) : undefined,
-    networks: port ? [{ port }] : networks.map(({ id }) => ({ uuid: id })),
+    networks: port ? [{ port: port.id }] : networks.map(({ id }) => ({ uuid: id })),
     user_data: encodeUserData(secret.userData),
     config_drive: spec.useConfigDrive ?? undefined,
     block_device_mapping_v2: disk === "image" ? undefined : [{ ...mapping, volume_type: type }],

@@ -1,11 +1,11 @@
 /** Finding, awaiting and removing a Machine's servers. */
-import { DriverError } from "../../driver/errors.js";
+import { DriverError, leftAlone, waitFor } from "../../kit/index.js";
 import type { Volume } from "./api/cinder.js";
 import type { Server } from "./api/nova.js";
 import { spareVolumes } from "./attachments.js";
+import type { MachineContext } from "./context.js";
 import { KnownServers } from "./known-servers.js";
 import { whyForeign } from "./ownership.js";
-import { type MachineScope, waitFor } from "./scope.js";
 
 export function isRunning(server: Server): boolean {
   return ["ACTIVE", "MIGRATING"].includes(server.status) && !isBeingDeleted(server);
@@ -22,60 +22,72 @@ export function neverLaunched(server: Server): boolean {
 }
 
 /** Oldest first. */
-export async function ownServers(scope: MachineScope): Promise<Server[]> {
-  return new KnownServers(scope, await scope.cloud.nova.serversNamed(scope.name, scope.signal)).owned();
+export async function ownServers(context: MachineContext): Promise<Server[]> {
+  return new KnownServers(
+    context,
+    await context.connection.nova.serversNamed(context.machine.name, context.signal),
+  ).owned();
 }
 
 /** By the list that concurrent calls share. Only a read by ID can say that the server is gone. */
-export async function observeServer({ cloud, name, signal }: MachineScope, id: string): Promise<Server | undefined> {
-  const listed = await cloud.nova.serversNamed(name, signal);
-  return listed.find((server) => server.id === id) ?? cloud.nova.server(id, signal);
+export async function observeServer(
+  { connection, machine: { name }, signal }: MachineContext,
+  id: string,
+): Promise<Server | undefined> {
+  const listed = await connection.nova.serversNamed(name, signal);
+  return listed.find((server) => server.id === id) ?? connection.nova.server(id, signal);
 }
 
 /** The server that a provider ID names. One that lost its marks still runs, so it is an error, and not absent. */
-export async function serverByID(scope: MachineScope, id: string): Promise<Server | undefined> {
-  const server = await observeServer(scope, id);
+export async function serverByID(context: MachineContext, id: string): Promise<Server | undefined> {
+  const server = await observeServer(context, id);
   if (!server) return undefined;
-  const { project } = await scope.cloud.keystone.login(scope.signal);
+  const { project } = await context.connection.login.token(context.signal);
   const why =
     server.tenant_id === project.id
-      ? (whyForeign(scope.marks, server) ?? (server.name === scope.name ? undefined : `it is named "${server.name}"`))
+      ? (whyForeign(context.basics, server) ??
+        (server.name === context.machine.name ? undefined : `it is named "${server.name}"`))
       : `it lies outside the login's project, "${project.name}"`;
   if (!why) return server;
   if (server.status === "DELETED") return undefined;
-  throw new DriverError("FailedPrecondition", `server ${id} was left alone, as it may not be ${scope.name}: ${why}`);
+  throw leftAlone(`server ${id}`, context.machine.name, why);
 }
 
 /** The server once it has left BUILD, or undefined if it vanished. */
-export async function awaitBuild(scope: MachineScope, id: string): Promise<Server | undefined> {
-  const { server } = await waitFor(scope, `server ${id} to start`, scope.cloud.pace.server, async () => {
-    const current = await observeServer(scope, id);
-    return current?.status === "BUILD" ? undefined : { server: current };
+export function awaitBuild(context: MachineContext, id: string): Promise<Server | undefined> {
+  return waitFor(context, {
+    what: `server ${id} to start`,
+    pace: context.connection.pace.server,
+    read: () => observeServer(context, id),
+    isDone: (server) => server?.status !== "BUILD",
   });
-  return server;
 }
 
 /** Returns when Nova answers 404. Of its volumes, only the root that Nova made goes with it. */
-export async function removeServer(scope: MachineScope, server: Server, attached?: Volume[]): Promise<void> {
-  const { cloud, signal } = scope;
+export async function removeServer(context: MachineContext, server: Server, attached?: Volume[]): Promise<void> {
+  const { connection, signal } = context;
   const { id } = server;
-  let forced = false;
-  if (!isBeingDeleted(server) && server.status !== "DELETED") await spareVolumes(scope, server, attached);
-  if (server.status !== "SOFT_DELETED") await cloud.nova.deleteServer(id, signal);
+  if (!isBeingDeleted(server) && server.status !== "DELETED") await spareVolumes(context, server, attached);
+  if (server.status !== "SOFT_DELETED") await connection.nova.deleteServer(id, signal);
 
   // A server that never reached a host is gone when the delete is answered.
-  const pace = server.status === "ERROR" ? undefined : cloud.pace.serverDeletion;
-  await waitFor(scope, `server ${id} to go`, pace, async () => {
-    const current = pace ? await observeServer(scope, id) : await cloud.nova.server(id, signal);
-    if (current?.status === "SOFT_DELETED" && !forced) {
-      forced = true;
-      await cloud.nova.forceDeleteServer(id, signal);
-    }
-    if (current?.status === "ERROR" && !isBeingDeleted(current) && server.status !== "ERROR") {
-      throw new DriverError("Internal", `could not delete server ${id}: ${current.fault?.message ?? "it is in ERROR"}`);
-    }
-    return current === undefined || undefined;
-  });
+  const pace = server.status === "ERROR" ? undefined : connection.pace.serverDeletion;
+  const awaitEnd = (before: Server, ...ends: string[]): Promise<Server | undefined> =>
+    waitFor<Server | undefined>(context, {
+      what: `server ${id} to go`,
+      pace,
+      before,
+      read: () => (pace ? observeServer(context, id) : connection.nova.server(id, signal)),
+      isDone: (now) => !now || ends.includes(now.status),
+      hasFailed: (now) => now?.status === "ERROR" && !isBeingDeleted(now),
+    });
+  let left = await awaitEnd(server, "SOFT_DELETED");
+  if (left?.status === "SOFT_DELETED") {
+    await connection.nova.forceDeleteServer(id, signal);
+    left = await awaitEnd(left);
+  }
+  if (left)
+    throw new DriverError("Internal", `could not delete server ${id}: ${left.fault?.message ?? "it is in ERROR"}`);
 }
 
 export function isBeingDeleted(server: Server): boolean {

@@ -1,9 +1,8 @@
 /** The providerSpec, field for field upstream's. As there, null and an empty string count as absent. */
 import { isIP } from "node:net";
 import { z } from "zod";
-import { ALWAYS, wholeNumber } from "../../driver/validation.js";
-import { isRecord } from "../../support/json.js";
-import { keyFaults } from "./ownership.js";
+import { acrossFields, wholeNumber } from "../../kit/index.js";
+import { keyFaults, keysOf } from "./ownership.js";
 
 export const ROOT_DISK_TAG = "mcm-driver.root-disk";
 export const VOLUME_ZONE_TAG = "mcm-driver.volume-zone";
@@ -21,12 +20,25 @@ export const tagSchemas = {
 const name = z.string().max(255, "must be at most 255 characters");
 const cidr = name.refine(isAddressRange, "must be an address range such as 100.96.0.0/11");
 
+const hasMarks = acrossFields((tags, refuse) => {
+  for (const message of keyFaults(tags)) refuse(message);
+});
+
+const hasAlternatives = acrossFields((spec, refuse) => {
+  const has = (field: string): boolean => [spec[field]].flat().some(Boolean);
+  if (!has("imageID") && !has("imageName")) refuse("is required, or else imageName", "imageID");
+  if (!has("networkID") && !has("networks")) refuse("is required, or else networks", "networkID");
+  if (has("networkID") && has("networks")) refuse("must not be set beside networkID", "networks");
+  if (!has("podNetworkCIDRs") && !has("podNetworkCidr"))
+    refuse("is required, or else podNetworkCidr", "podNetworkCIDRs");
+});
+
 const tags = z
   .record(
     z.string().regex(/^[a-zA-Z0-9_:. -]{1,255}$/, "is not a valid key: use 1 to 255 of a-z A-Z 0-9 - _ : . and space"),
     name.nullable(),
   )
-  .superRefine(requireMarks, ALWAYS);
+  .check(hasMarks);
 
 const network = z
   .strictObject({
@@ -62,7 +74,7 @@ const machineSpec = z
     useConfigDrive: z.boolean().nullish().describe("Whether the user data also comes on a config drive."),
     serverGroupID: name.nullish().describe("The ID of a server group to join."),
   })
-  .superRefine(requireAlternatives, ALWAYS);
+  .check(hasAlternatives);
 
 export const specSchema = z.strictObject({
   apiVersion: z.literal("openstack.machine.gardener.cloud/v1alpha1"),
@@ -70,22 +82,24 @@ export const specSchema = z.strictObject({
   spec: machineSpec,
 });
 
-/** What delete, status and list read. Only region and marks are required: a class that went bad must block none. */
-export const identitySchema = z.object({
-  spec: z.object({
-    region: name.min(1),
-    tags: z.record(z.string(), z.unknown()).superRefine(requireMarks),
-    networkID: name.nullish().catch(undefined),
-    networks: z.array(network).nullish().catch(undefined),
-    podNetworkCIDRs: z.array(cidr).nullish().catch(undefined),
-    podNetworkCidr: cidr.nullish().catch(undefined),
-  }),
-});
+/** Only region and marks are required. */
+export const basicsSchema = z
+  .object({
+    spec: z.object({
+      region: name.min(1),
+      tags: z.record(z.string(), z.unknown()).check(hasMarks),
+      networkID: name.nullish().catch(undefined),
+      networks: z.array(network).nullish().catch(undefined),
+      podNetworkCIDRs: z.array(cidr).nullish().catch(undefined),
+      podNetworkCidr: cidr.nullish().catch(undefined),
+    }),
+  })
+  .transform(({ spec }) => ({ ...spec, ...keysOf(spec.tags) }));
 
 export type Spec = z.output<typeof machineSpec>;
-export type Identity = z.output<typeof identitySchema>["spec"];
+export type Basics = z.output<typeof basicsSchema>;
 
-export function podRanges({ podNetworkCIDRs, podNetworkCidr }: Identity): string[] {
+export function podRanges({ podNetworkCIDRs, podNetworkCidr }: Basics | Spec): string[] {
   return unite(podNetworkCIDRs, podNetworkCidr);
 }
 
@@ -117,20 +131,4 @@ function unite(list: string[] | null | undefined, one: string | null | undefined
 function isAddressRange(text: string): boolean {
   const [, address = "", bits = "0"] = /^([^/]*)(?:\/(\d+))?$/.exec(text) ?? [];
   return text === "" || (isIP(address) > 0 && Number(bits) <= (isIP(address) === 4 ? 32 : 128));
-}
-
-function requireMarks(tags: unknown, context: z.RefinementCtx): void {
-  if (isRecord(tags)) for (const message of keyFaults(tags)) context.addIssue({ code: "custom", message });
-}
-
-function requireAlternatives(spec: unknown, context: z.RefinementCtx): void {
-  if (!isRecord(spec)) return;
-  const has = (field: string): boolean => [spec[field]].flat().some(Boolean);
-  const refuse = (field: string, message: string): void => context.addIssue({ code: "custom", path: [field], message });
-  if (!has("imageID") && !has("imageName")) refuse("imageID", "is required, or else imageName");
-  if (!has("networkID") && !has("networks")) refuse("networkID", "is required, or else networks");
-  if (has("networkID") && has("networks")) refuse("networks", "must not be set beside networkID");
-  if (!has("podNetworkCIDRs") && !has("podNetworkCidr")) {
-    refuse("podNetworkCIDRs", "is required, or else podNetworkCidr");
-  }
 }

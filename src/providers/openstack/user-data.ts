@@ -1,4 +1,4 @@
-import type { Fault } from "../../driver/validation.js";
+import type { Fault } from "../../kit/index.js";
 
 /** Nova's limit, in characters of base64. */
 export const MAX_USER_DATA = 65535;

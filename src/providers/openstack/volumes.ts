@@ -1,11 +1,11 @@
 /** Awaiting, freeing and removing a Machine's volumes. */
-import { DriverError } from "../../driver/errors.js";
-import type { Part } from "../../driver/provider.js";
+import { DriverError, type Part, waitFor } from "../../kit/index.js";
 import { lookForLateWrite } from "../../support/poll.js";
 import type { Volume } from "./api/cinder.js";
+import type { MachineContext } from "./context.js";
 import { KnownServers } from "./known-servers.js";
+import { volumePart } from "./parts.js";
 import { markDoomed, NO_PROOF } from "./proof.js";
-import { type MachineScope, waitFor } from "./scope.js";
 
 const ATTACHED = ["reserved", "attaching", "in-use", "detaching"];
 const ERROR_DELETING = "Cinder cannot delete it (error_deleting)";
@@ -18,9 +18,9 @@ export function isBusy({ status }: Volume): boolean {
 }
 
 /** Brings a volume that no server uses to rest: `available`, in an error state, or stuck. Undefined if it is gone. */
-export async function settleVolume(scope: MachineScope, volume: Volume): Promise<Volume | undefined> {
-  const idle = isBusy(volume) ? await awaitIdle(scope, volume.id) : volume;
-  return idle && ATTACHED.includes(idle.status) ? detachFromAbsentServer(scope, idle) : idle;
+export async function bringToRest(context: MachineContext, volume: Volume): Promise<Volume | undefined> {
+  const idle = isBusy(volume) ? await awaitIdle(context, volume.id) : volume;
+  return idle && ATTACHED.includes(idle.status) ? detachFromAbsentServer(context, idle) : idle;
 }
 
 /**
@@ -28,77 +28,83 @@ export async function settleVolume(scope: MachineScope, volume: Volume): Promise
  * `mayGo` is asked again after any wait.
  */
 export async function removeVolume(
-  scope: MachineScope,
+  context: MachineContext,
   found: Volume,
   mayGo: (volume: Volume) => boolean,
 ): Promise<Part> {
-  const part = { kind: "volume", id: found.id };
-  if (!mayGo(found)) return { ...part, stays: NO_PROOF };
-  const volume = await settleVolume(scope, found);
-  if (!volume) return part;
-  if (volume.name !== found.name || !mayGo(volume)) return { ...part, stays: "somebody has just changed it" };
-  const refusal = await deleteVolume(scope, volume);
-  if (refusal) await markDoomed(scope, volume);
-  return { ...part, stays: refusal };
+  if (!mayGo(found)) return volumePart(context, found, NO_PROOF);
+  const volume = await bringToRest(context, found);
+  if (!volume) return volumePart(context, found);
+  if (volume.name !== found.name || !mayGo(volume)) return volumePart(context, volume, "somebody has just changed it");
+  const refusal = await deleteVolume(context, volume);
+  if (refusal) await markDoomed(context, volume);
+  return volumePart(context, volume, refusal);
 }
 
 /** Nova deletes the root volume that it made without waiting for Cinder. */
-export async function awaitDeletionByNova(scope: MachineScope, id: string): Promise<Part> {
-  const left = await awaitIdle(scope, id);
-  return { kind: "volume", id, stays: left && `Nova did not delete it, and it is ${left.status}` };
+export async function awaitDeletionByNova(context: MachineContext, volume: Volume): Promise<Part> {
+  const left = await awaitIdle(context, volume.id);
+  return volumePart(context, volume, left && `Nova did not delete it, and it is ${left.status}`);
 }
 
 /** Gives Cinder's reason if the volume stays. */
-async function deleteVolume(scope: MachineScope, { id, status }: Volume): Promise<string | undefined> {
-  const { cloud, signal } = scope;
+async function deleteVolume(context: MachineContext, before: Volume): Promise<string | undefined> {
+  const { id, status } = before;
+  const { connection, signal } = context;
   if (status === "error_deleting") return ERROR_DELETING;
   if (ATTACHED.includes(status)) return `it stays ${status}, though no server uses it`;
   try {
-    await cloud.cinder.deleteVolume(id, signal);
+    await connection.cinder.deleteVolume(id, signal);
   } catch (caught) {
     const { message } = DriverError.from(caught);
-    const current = await cloud.cinder.volume(id, signal);
+    const current = await connection.cinder.volume(id, signal);
     if (current?.status === status && NOT_DELETABLE.test(message)) return message;
     if (current && ATTACHED.includes(current.status)) throw takenMeanwhile(id);
     // Cinder refuses to delete a volume that is going already, as after a repeated request.
     if (current && !current.status.endsWith("deleting")) throw caught;
   }
-  const { left } = await waitFor(scope, `volume ${id} to go`, cloud.pace.volumeDeletion, async () => {
-    const current = await cloud.cinder.volume(id, signal);
-    return !current || current.status === "error_deleting" ? { left: current } : undefined;
+  const left = await waitFor<Volume | undefined>(context, {
+    what: `volume ${id} to go`,
+    pace: connection.pace.volumeDeletion,
+    before,
+    read: () => connection.cinder.volume(id, signal),
+    isDone: (now) => !now || now.status === "error_deleting",
+    // Cinder puts a volume back when its backend finds it busy.
+    hasFailed: (now) => now?.status === "available",
   });
-  return left && ERROR_DELETING;
+  return left && (left.status === "available" ? "Cinder took the request, and then kept it" : ERROR_DELETING);
 }
 
 function takenMeanwhile(id: string): DriverError {
   return new DriverError("Aborted", `volume ${id} has just been taken by a server`);
 }
 
-async function awaitIdle(scope: MachineScope, id: string): Promise<Volume | undefined> {
-  const { volume } = await waitFor(scope, `volume ${id} to come to rest`, {}, async () => {
-    const current = await scope.cloud.cinder.volume(id, scope.signal);
-    return current && isBusy(current) ? undefined : { volume: current };
+function awaitIdle(context: MachineContext, id: string): Promise<Volume | undefined> {
+  return waitFor(context, {
+    what: `volume ${id} to come to rest`,
+    pace: {},
+    read: () => context.connection.cinder.volume(id, context.signal),
+    isDone: (volume) => !volume || !isBusy(volume),
   });
-  return volume;
 }
 
 /**
  * A refused create, or a detach that Nova gave up, leaves a volume attached to a server that does not exist. A create
  * that is still on its way looks the same, so it gets time to show before the attachment is removed.
  */
-async function detachFromAbsentServer(scope: MachineScope, { id }: Volume): Promise<Volume | undefined> {
-  const { clock, cloud, signal } = scope;
+async function detachFromAbsentServer(context: MachineContext, { id }: Volume): Promise<Volume | undefined> {
+  const { clock, connection, signal } = context;
   let volume: Volume | undefined;
   const isFree = async (): Promise<true | undefined> => {
-    volume = await cloud.cinder.volume(id, signal);
+    volume = await connection.cinder.volume(id, signal);
     return !volume || !ATTACHED.includes(volume.status) || undefined;
   };
-  scope.progress(`waiting for volume ${id} to be released`);
-  if ((await lookForLateWrite(clock, signal, isFree)) || !volume) return volume && settleVolume(scope, volume);
+  context.progress(`waiting for volume ${id} to be released`);
+  if ((await lookForLateWrite(clock, signal, isFree)) || !volume) return volume && bringToRest(context, volume);
 
   // The attachments that are judged are the ones that are removed.
-  const attachments = await cloud.cinder.attachments(volume, signal);
-  if (await new KnownServers(scope, []).useVolume({ ...volume, attachments })) throw takenMeanwhile(id);
-  for (const { attachment_id } of attachments) await cloud.cinder.deleteAttachment(attachment_id, signal);
-  return (await lookForLateWrite(clock, signal, isFree)) ? volume && settleVolume(scope, volume) : volume;
+  const attachments = await connection.cinder.attachments(volume, signal);
+  if (await new KnownServers(context, []).useVolume({ ...volume, attachments })) throw takenMeanwhile(id);
+  for (const { attachment_id } of attachments) await connection.cinder.deleteAttachment(attachment_id, signal);
+  return (await lookForLateWrite(clock, signal, isFree)) ? volume && bringToRest(context, volume) : volume;
 }

@@ -1,8 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { startRig } from "../../../test/proxmox/rig.js";
-import type { Finding } from "../../driver/provider.js";
-import { formatFault } from "../../driver/validation.js";
+import { type Finding, formatFault } from "../../kit/index.js";
 import { GIB } from "../../simulators/proxmox/model.js";
 
 const lines = (findings: Finding[], level: Finding["level"]) =>

@@ -1,13 +1,13 @@
-import { DriverError } from "../../driver/errors.js";
+import { DriverError, machineKey, writeOnce } from "../../kit/index.js";
 import { SECOND } from "../../support/clock.js";
-import { lookForLateWrite } from "../../support/poll.js";
-import { diskKeysOf, MIB } from "./api/config.js";
+import { MIB } from "../../support/units.js";
+import { diskKeysOf } from "./api/config.js";
 import type { Cluster } from "./api/types.js";
+import type { MachineContext } from "./context.js";
 import { troubleOf } from "./errors.js";
-import { bestVm, reread, type Survey, settled, surveyByName } from "./find.js";
-import { type MachineJob, ownerOf } from "./job.js";
+import { afterRunningTasks, bestVm, reread, surveyByName } from "./find.js";
 import { classDigest, describeVm, newMarks, type Vm } from "./ownership.js";
-import { type Demand, noRoom, rank } from "./placement.js";
+import { type Demand, noRoom, rank, storageScope } from "./placement.js";
 import { findSites, refusalOf, type Site } from "./sites.js";
 import type { Spec } from "./spec.js";
 import { candidateVmids } from "./vmids.js";
@@ -17,93 +17,86 @@ const MAX_ATTEMPTS = 10;
 const BUSY_PAUSE_MS = 4 * SECOND;
 
 /** Makes the Machine's VM on the best node but those in `refusedBy`. `cluster` must show that it has none. */
-export async function cloneVm(job: MachineJob, spec: Spec, cluster: Cluster, refusedBy: string[] = []): Promise<Vm> {
-  const { api, signal } = job;
+export async function cloneVm(context: MachineContext, spec: Spec, cluster: Cluster, refusedBy: string[]): Promise<Vm> {
+  const { connection, signal } = context;
   const hidden: number[] = [];
   for (let attempt = 1, view = cluster; ; attempt++) {
-    const { sites, faults, outages } = await findSites(job, spec, view);
+    const { sites, faults, outages } = await findSites(context, spec, view);
     if (faults.length > 0) {
-      api.forgetTemplates();
+      connection.lookups.forget();
       throw refusalOf(faults);
     }
-    const { site, vmid } = book(
-      job,
-      spec,
-      view,
-      sites.filter(({ node }) => !refusedBy.includes(node.node)),
-      outages,
-      hidden,
-    );
+    const allowed = sites.filter(({ node }) => !refusedBy.includes(node.node));
+    const { site, vmid } = book(context, demandOf(context, spec, view), allowed, outages, hidden);
+    let failure: unknown = new DriverError("Aborted", `VMID ${vmid} has just been taken`);
     try {
-      return await sendClone(job, spec, site, vmid, refusedBy);
+      const send = (): Promise<Vm> => sendClone(context, spec, site, vmid, refusedBy);
+      const made = await writeOnce(context, { send, find: () => connection.isTaken(vmid, signal) });
+      if (typeof made === "object") return made;
     } catch (error) {
       const trouble = troubleOf(error);
       // Unless the clone is known to have failed, it may be running, and its booking stands.
-      if (trouble && trouble !== "lost") job.ledger.cancel(ownerOf(job), vmid);
-      if (trouble !== "lost" && trouble !== "taken" && trouble !== "busy") {
-        api.forgetTemplates();
-        throw error;
-      }
+      if (trouble) connection.ledger.cancel(machineKey(context.machine), vmid);
       if (trouble === "taken") hidden.push(vmid);
-      if (trouble === "busy") await api.clock.sleep(BUSY_PAUSE_MS * (0.5 + Math.random()), signal);
-      // What holds the VMID or its lock may be an earlier clone of ours. It is never cleaned up: it may as well not be.
-      const survey = trouble === "lost" ? await lookForClone(job, vmid) : await settled(job, () => surveyByName(job));
-      const vm = survey && (await bestVm(job, survey));
-      if (vm) return vm;
-      if (!survey || attempt === MAX_ATTEMPTS) throw error;
-      view = survey.cluster;
+      else if (trouble === "busy") await context.clock.sleep(BUSY_PAUSE_MS * (0.5 + Math.random()), signal);
+      else {
+        connection.lookups.forget();
+        throw DriverError.from(error).within(() => storageScope(view, site.storage));
+      }
+      failure = error;
     }
+    // What holds the VMID or its lock may be an earlier clone of ours. It is never cleaned up: it may as well not be.
+    const survey = await afterRunningTasks(context, () => surveyByName(context));
+    const vm = await bestVm(context, survey);
+    if (vm) return vm;
+    if (attempt === MAX_ATTEMPTS) throw failure;
+    view = survey.cluster;
   }
 }
 
-export function demandOf(job: MachineJob, spec: Spec, cluster: Cluster): Demand {
-  const bookings = job.ledger.missingFrom(cluster, ownerOf(job));
-  return { spec, cluster, bookings, ofClass: classDigest(job.machineClass) };
+export function demandOf(context: MachineContext, spec: Spec, cluster: Cluster): Demand {
+  const bookings = context.connection.ledger.missingFrom(cluster, machineKey(context.machine));
+  return { spec, cluster, bookings, ofClass: classDigest(context.machineClass) };
 }
 
 /** Chooses and books in one synchronous step, so that concurrent creates see each other. */
 function book(
-  job: MachineJob,
-  spec: Spec,
-  cluster: Cluster,
+  { basics, connection, machine }: MachineContext,
+  demand: Demand,
   sites: Site[],
   outages: string[],
   hidden: number[],
 ): { site: Site; vmid: number } {
-  const demand = demandOf(job, spec, cluster);
+  const { spec, cluster } = demand;
   const site = rank(sites, demand)[0]?.site;
   if (!site) throw noRoom(sites, outages, demand);
   const taken = [...hidden, ...demand.bookings.map(({ vmid }) => vmid)];
-  const vmid = candidateVmids(job.scope, job.machine.name).find(
-    (one) => !cluster.guests.has(one) && !taken.includes(one),
-  );
+  const vmid = candidateVmids(basics, machine.name).find((one) => !cluster.guests.has(one) && !taken.includes(one));
   if (vmid === undefined) {
     const { start, end } = spec.vmidRange;
-    throw new DriverError("ResourceExhausted", `found no free VMID from ${start} to ${end}: widen vmidRange`);
+    const shortage = { resource: "other", scope: `VMIDs ${start} to ${end}`, amount: 1 } as const;
+    throw new DriverError([shortage], `found no free VMID from ${start} to ${end}: widen vmidRange`);
   }
   const disk = spec.clone.full ? { storage: site.storage.storage, bytes: site.diskBytes } : undefined;
-  job.ledger.book(ownerOf(job), {
-    vmid,
-    node: site.node.node,
-    ofClass: demand.ofClass,
-    memoryBytes: spec.memoryMiB * MIB,
-    disk,
-  });
+  const booking = { vmid, node: site.node.node, ofClass: demand.ofClass, memoryBytes: spec.memoryMiB * MIB, disk };
+  connection.ledger.book(machineKey(machine), booking);
   return { site, vmid };
 }
 
-async function sendClone(job: MachineJob, spec: Spec, site: Site, vmid: number, refusedBy: string[]): Promise<Vm> {
-  const { api, machine, signal } = job;
+async function sendClone(
+  context: MachineContext,
+  spec: Spec,
+  site: Site,
+  vmid: number,
+  refusedBy: string[],
+): Promise<Vm> {
+  const { connection, machine, signal } = context;
   const { template } = site;
   const { node } = site.node;
-  const marks = newMarks(job.scope, spec, {
-    machine: machine.name,
-    vmid,
-    disks: diskKeysOf(template.config),
-    refusedBy,
-  });
+  const disks = diskKeysOf(template.config);
+  const marks = newMarks(context.basics, spec, { machine: machine.name, vmid, disks, refusedBy });
   const what = `the clone of template ${template.vmid} to VM ${vmid} on node ${node}`;
-  job.progress(`waiting for ${what}`);
+  context.progress(`waiting for ${what}`);
   const request = {
     newid: vmid,
     name: machine.name,
@@ -114,15 +107,8 @@ async function sendClone(job: MachineJob, spec: Spec, site: Site, vmid: number, 
     ...spec.clone,
     full: Number(spec.clone.full),
   };
-  const upid = await api.clone(template, request, signal);
-  job.unstarted.made(ownerOf(job), { uuid: marks.uuid, upid });
-  await api.tasks.finish(upid, what, signal);
-  return reread(job, { node, vmid, marks, config: {} });
-}
-
-/** Undefined if no guest takes the VMID, which means that the clone did not begin. */
-async function lookForClone(job: MachineJob, vmid: number): Promise<Survey | undefined> {
-  const { api, signal } = job;
-  const began = await lookForLateWrite(api.clock, signal, async () => (await api.isTaken(vmid, signal)) || undefined);
-  return began && settled(job, () => surveyByName(job));
+  const upid = await connection.clone(template, request, signal);
+  connection.unstarted.made(machine, { uuid: marks.uuid, upid });
+  await connection.tasks.finish(upid, what, signal);
+  return reread(context, { node, vmid, marks, config: {} });
 }

@@ -2,11 +2,10 @@ import { describe, expect, it } from "vitest";
 import { type Rig, startRig } from "../../../test/proxmox/rig.js";
 import { addTemplate } from "../../simulators/proxmox/sample.js";
 import { MINUTE } from "../../support/clock.js";
-import { scopeOf } from "./ownership.js";
+import { basicsSchema } from "./spec.js";
 import { candidateVmids } from "./vmids.js";
 
-const candidatesOf = ({ sample }: Rig, name: string) =>
-  candidateVmids(scopeOf({ spec: sample.providerSpec, machineClass: {} }), name);
+const candidatesOf = ({ sample }: Rig, name: string) => candidateVmids(basicsSchema.parse(sample.providerSpec), name);
 const templateOf = ({ cluster }: Rig) => cluster().guests.get(9000)?.config ?? {};
 
 describe("a new VM", () => {
@@ -127,7 +126,7 @@ describe("a create that is cut off", () => {
   it("stops a bare copy that was started by hand, and boots it again with its user data", async () => {
     const { create, status, simulator, vm, record, clock } = await startRig();
     simulator.intercept((request, pass) => (request.method === "PUT" ? new Response("", { status: 400 }) : pass()));
-    await expect(create("m-1")).rejects.toThrow("is kept for the next attempt");
+    await expect(create("m-1")).rejects.toThrow("kept for the next attempt: VM");
     simulator.intercept(undefined);
     vm("m-1").startedAt = clock.now();
     await expect(status("m-1")).rejects.toMatchObject({ code: "NotFound" });

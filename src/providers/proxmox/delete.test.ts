@@ -104,7 +104,7 @@ describe("a delete", () => {
     const { create, remove, cluster, simulator } = await startRig();
     Object.assign(cluster().guests.get(9000)?.config ?? {}, { protection: "1" });
     simulator.intercept((request, pass) => (request.method === "PUT" ? new Response("", { status: 400 }) : pass()));
-    await expect(create("m-1")).rejects.toThrow("is kept");
+    await expect(create("m-1")).rejects.toThrow("kept for the next attempt");
     simulator.intercept(undefined);
     await remove("m-1");
     expect(simulator.inventory()).toEqual(NOTHING);

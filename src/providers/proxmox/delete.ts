@@ -1,95 +1,100 @@
-import { DriverError } from "../../driver/errors.js";
-import type { Deletion, DeletionReport, Part } from "../../driver/provider.js";
+import { type DeletionReport, DriverError, machineKey, type Part } from "../../kit/index.js";
 import type { Cluster } from "./api/types.js";
-import { disksGoingWith, refuseForeignDisks } from "./disks.js";
+import { change } from "./change.js";
+import type { MachineContext } from "./context.js";
+import { refuseForeignDisks } from "./disks.js";
 import { troubleOf } from "./errors.js";
-import { reread, type Survey, settled, surveyByID, surveyByName, surveyTarget } from "./find.js";
+import { afterRunningTasks, reread, type Survey, surveyByID, surveyByName, surveyTarget } from "./find.js";
 import { type Iso, isIsoOf, isoPlaces, isosAt, isosOf, removeIso } from "./isos.js";
-import { change, type MachineJob, ownerOf } from "./job.js";
 import { LIST_LAG_MS } from "./ledger.js";
 import { isConfigured, marksOf, targetOf, type Vm } from "./ownership.js";
-import { hasNeverRun, refuseIfLocked, stop } from "./power.js";
+import { filePart, partsOf } from "./parts.js";
+import { hasNeverRun, isUnstarted, refuseIfLocked, stop } from "./power.js";
 import { ensureUnprotected } from "./settings.js";
 
-export async function deleteMachine(job: MachineJob): Promise<Deletion> {
-  const found = await findDoomed(job);
-  if (!found) return { freedCapacity: false, parts: [] };
+export async function deleteMachine(context: MachineContext): Promise<DeletionReport> {
+  const found = await findDoomed(context);
+  if (!found) return { parts: [] };
   const { cluster, vms } = found;
   const parts: Part[] = [];
-  for (const vm of vms) parts.push(...(await removeVm(job, vm, cluster)));
-  for (const iso of await strayIsos(job, cluster)) {
-    await removeIso(job, iso);
-    parts.push(isoPart(iso));
+  for (const vm of vms) parts.push(...(await removeVm(context, vm, cluster)));
+  for (const iso of await strayIsos(context, cluster)) {
+    await removeIso(context, iso);
+    parts.push(filePart(cluster, "iso", iso));
   }
-  if (vms.length > 0 || job.machine.uid) job.unstarted.forget(ownerOf(job));
-  return { freedCapacity: vms.length > 0, parts, warnings: namesakesIn(job, found) };
+  if (vms.length > 0 || context.machine.uid) context.connection.unstarted.forget(context.machine);
+  return { parts, warnings: namesakesIn(context, found) };
 }
 
-export async function previewDeletion(job: MachineJob): Promise<DeletionReport> {
-  const found = await findDoomed(job);
+export async function previewDeletion(context: MachineContext): Promise<DeletionReport> {
+  const found = await findDoomed(context);
   if (!found) return { parts: [] };
   const { cluster, vms } = found;
   const parts: Part[] = [];
   for (const vm of vms) {
-    await refuseIfPrecious(job, vm, cluster);
-    parts.push(...partsOf(vm, await isosOf(job, vm, cluster)));
+    await refuseIfPrecious(context, vm, cluster);
+    parts.push(...partsOf(cluster, vm, await isosOf(context, vm, cluster), { hasRun: hasFinished(context, vm) }));
   }
-  return { parts: [...parts, ...(await strayIsos(job, cluster)).map(isoPart)], warnings: namesakesIn(job, found) };
+  for (const iso of await strayIsos(context, cluster)) parts.push(filePart(cluster, "iso", iso));
+  return { parts, warnings: namesakesIn(context, found) };
 }
 
 /** Removes a VM that never got to run, so that another class can have its space. */
-export async function releaseKept(job: MachineJob): Promise<boolean> {
-  const { cluster, vms } = await surveyByName(job);
+export async function releaseKept(context: MachineContext): Promise<Part[]> {
+  const { cluster, vms } = await surveyByName(context);
   const [vm] = vms;
-  if (!vm || vms.length > 1 || !(await hasNeverRun(job, vm))) return false;
-  await removeUnstarted(job, vm, cluster);
+  if (!vm || vms.length > 1 || !(await hasNeverRun(context, vm))) return [];
+  const parts = await removeUnstarted(context, vm, cluster);
   // The create that needs the space follows at once, and would still see the old figures.
-  await job.api.clock.sleep(LIST_LAG_MS, job.signal);
-  return true;
+  await context.clock.sleep(LIST_LAG_MS, context.signal);
+  return parts;
 }
 
 /** For a VM that `hasNeverRun`. It cuts no power, so Proxmox refuses if somebody has started the VM since. */
-export async function removeUnstarted(job: MachineJob, vm: Vm, cluster: Cluster): Promise<void> {
-  await removeVm(job, vm, cluster, "if stopped");
-  job.unstarted.forget(ownerOf(job));
+export async function removeUnstarted(context: MachineContext, vm: Vm, cluster: Cluster): Promise<Part[]> {
+  const parts = await removeVm(context, vm, cluster, "if stopped");
+  context.connection.unstarted.forget(context.machine);
+  return parts;
 }
 
 /** Undefined for a leftover's ID that is stale: the orphan collector's entry may be older than the Machine's VM. */
-async function findDoomed(job: MachineJob): Promise<Survey | undefined> {
-  const target = targetOf(job.scope, job.machine);
-  const found = await settled(job, () =>
-    target && target !== "leftover" ? surveyTarget(job, target) : surveyByName(job),
+async function findDoomed(context: MachineContext): Promise<Survey | undefined> {
+  const target = targetOf(context.basics, context.machine);
+  const found = await afterRunningTasks(context, () =>
+    target && target !== "leftover" ? surveyTarget(context, target) : surveyByName(context),
   );
   return target === "leftover" && found.vms.length > 0 ? undefined : found;
 }
 
 /** Stops the VM, removes its user data, and destroys it: in this order, no crash leaves the ISO without its VM. */
-async function removeVm(job: MachineJob, found: Vm, cluster: Cluster, only?: "if stopped"): Promise<Part[]> {
-  const { api, signal } = job;
-  const isGone = async (): Promise<boolean> => isEmpty(await surveyByID(job, found.marks), found);
-  let parts = partsOf(found, []);
+async function removeVm(context: MachineContext, found: Vm, cluster: Cluster, only?: "if stopped"): Promise<Part[]> {
+  const { connection, signal } = context;
+  const survey = (): Promise<Survey> => surveyByID(context, found.marks);
+  const isGone = async (): Promise<boolean> => isEmpty(await survey(), found);
+  let hasRun = hasFinished(context, found);
+  let parts = partsOf(cluster, found, [], { hasRun });
   try {
-    await refuseIfPrecious(job, found, cluster);
-    const vm = await ensureUnprotected(job, found);
-    if (await api.isRunning(vm, signal)) {
+    await refuseIfPrecious(context, found, cluster);
+    const vm = await ensureUnprotected(context, found);
+    if (await connection.isRunning(vm, signal)) {
       if (only) throw new DriverError("Aborted", `VM ${vm.vmid} has just been started`);
-      await stop(job, await reread(job, vm));
+      hasRun = true;
+      await stop(context, await reread(context, vm));
     }
-    const isos = await isosOf(job, vm, cluster);
-    parts = partsOf(found, isos);
-    for (const iso of isos) await removeIso(job, iso);
-    await refuseIfPrecious(job, await reread(job, vm), cluster);
+    const isos = await isosOf(context, vm, cluster);
+    parts = partsOf(cluster, found, isos, { hasRun });
+    for (const iso of isos) await removeIso(context, iso);
+    await refuseIfPrecious(context, await reread(context, vm), cluster);
     const what = `the destruction of VM ${vm.vmid}`;
-    const upid = await change(job, { what, send: () => api.destroy(vm, signal), isDone: isGone });
+    const upid = await change(context, { what, send: () => connection.destroy(vm, signal), isDone: isGone });
     // A disk that cannot be freed does not fail the task, and only its log tells.
-    const log = upid ? await api.tasks.log(upid, signal) : [];
+    const log = upid ? await connection.tasks.log(upid, signal) : [];
     for (const part of parts) part.stays = log.find((line) => line.includes(`Could not remove disk '${part.id}'`));
   } catch (error) {
     // It is no longer on that node. Only a new look tells an earlier destroy from a migration.
-    if (troubleOf(error) !== "absent" || !isEmpty(await settled(job, () => surveyByID(job, found.marks)), found))
-      throw error;
+    if (troubleOf(error) !== "absent" || !isEmpty(await afterRunningTasks(context, survey), found)) throw error;
   }
-  job.ledger.cancel(ownerOf(job), found.vmid);
+  connection.ledger.cancel(machineKey(context.machine), found.vmid);
   return parts;
 }
 
@@ -98,7 +103,7 @@ function isEmpty({ vms, stubs, others }: Survey, { marks }: Vm): boolean {
   return vms.length === 0 && !isRenamed && !stubs.some(({ config }) => config.lock === "destroyed");
 }
 
-async function refuseIfPrecious(job: MachineJob, vm: Vm, cluster: Cluster): Promise<void> {
+async function refuseIfPrecious(context: MachineContext, vm: Vm, cluster: Cluster): Promise<void> {
   refuseIfLocked(vm);
   // Until then, its protection is only the template's.
   if (vm.config.protection === "1" && isConfigured(vm)) {
@@ -107,17 +112,17 @@ async function refuseIfPrecious(job: MachineJob, vm: Vm, cluster: Cluster): Prom
       `VM ${vm.vmid} is protected: turn its protection off to have it deleted`,
     );
   }
-  await refuseForeignDisks(job, vm, cluster);
+  await refuseForeignDisks(context, vm, cluster);
 }
 
 /** The Machine's ISOs whose VM is gone, as after a removal by hand. Each is judged by a new look at its VMID. */
-async function strayIsos(job: MachineJob, cluster: Cluster): Promise<Iso[]> {
+async function strayIsos(context: MachineContext, cluster: Cluster): Promise<Iso[]> {
   const strays: Iso[] = [];
-  for (const place of isoPlaces(job.scope, cluster)) {
+  for (const place of isoPlaces(context.basics, cluster)) {
     try {
-      for (const iso of (await isosAt(job, place)).filter(({ machine }) => machine === job.machine.name)) {
-        const { vms, others } = await surveyByID(job, iso);
-        if (![...vms, ...others].some(({ config }) => isIsoOf(job.scope, iso, config))) strays.push(iso);
+      for (const iso of (await isosAt(context, place)).filter(({ machine }) => machine === context.machine.name)) {
+        const { vms, others } = await surveyByID(context, iso);
+        if (![...vms, ...others].some(({ config }) => isIsoOf(context.basics, iso, config))) strays.push(iso);
       }
     } catch (error) {
       // Once the node is back, ListMachines shows what is there as a leftover.
@@ -128,7 +133,7 @@ async function strayIsos(job: MachineJob, cluster: Cluster): Promise<Iso[]> {
 }
 
 /** Where no VM was found, tells of those that a person may have meant. */
-function namesakesIn({ machine }: MachineJob, { vms, others }: Survey): string[] {
+function namesakesIn({ machine }: MachineContext, { vms, others }: Survey): string[] {
   const namesakes = others.filter(
     ({ vmid, config }) => (marksOf(vmid, config)?.machine ?? config.name) === machine.name,
   );
@@ -137,11 +142,7 @@ function namesakesIn({ machine }: MachineJob, { vms, others }: Survey): string[]
     : namesakes.map(({ vmid }) => `VM ${vmid} was left alone: it has been renamed, or its marks are not this class's`);
 }
 
-function partsOf(vm: Vm, isos: Iso[]): Part[] {
-  const disks = disksGoingWith(vm).map(({ volid }) => ({ kind: "disk", id: volid }));
-  return [{ kind: "vm", id: `${vm.vmid}` }, ...disks, ...isos.map(isoPart)];
-}
-
-function isoPart({ volid }: Iso): Part {
-  return { kind: "iso", id: volid };
+/** Only a create that succeeded gives a Machine its ID. The orphan collector also has those of kept clones. */
+function hasFinished(context: MachineContext, vm: Vm): boolean {
+  return context.machine.providerID !== "" && isConfigured(vm) && !isUnstarted(context, vm);
 }

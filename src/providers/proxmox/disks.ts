@@ -1,8 +1,8 @@
 /** Proxmox frees each volume whose name holds the VM's VMID, and has no way to spare one. */
-import { DriverError } from "../../driver/errors.js";
+import { DriverError } from "../../kit/index.js";
 import { type Drive, diskKeysOf, drivesOf, rootDiskOf } from "./api/config.js";
 import type { Cluster } from "./api/types.js";
-import type { MachineJob } from "./job.js";
+import type { MachineContext } from "./context.js";
 import type { Vm } from "./ownership.js";
 import { specSchema } from "./spec.js";
 import { findTemplates } from "./templates.js";
@@ -13,8 +13,8 @@ export function disksGoingWith({ vmid, config }: Vm): Drive[] {
 }
 
 /** Refuses if the VM has a disk that was not made for its Machine, and that would go with it. */
-export async function refuseForeignDisks(job: MachineJob, vm: Vm, cluster: Cluster): Promise<void> {
-  const made = vm.marks.disks ?? (await guessDiskKeys(job, vm, cluster));
+export async function refuseForeignDisks(context: MachineContext, vm: Vm, cluster: Cluster): Promise<void> {
+  const made = vm.marks.disks ?? (await guessDiskKeys(context, vm, cluster));
   const foreign = disksGoingWith(vm).find(({ key, volid }) => !made.includes(key) || volid.includes("-pvc-"));
   if (!foreign) return;
   const remedy = foreign.volid.includes("-pvc-")
@@ -27,10 +27,10 @@ export async function refuseForeignDisks(job: MachineJob, vm: Vm, cluster: Clust
 }
 
 /** Format version 1 records no disks. Beyond root disk and firmware, only the class's template can vouch for one. */
-async function guessDiskKeys(job: MachineJob, vm: Vm, cluster: Cluster): Promise<string[]> {
+async function guessDiskKeys(context: MachineContext, vm: Vm, cluster: Cluster): Promise<string[]> {
   const certain = [rootDiskOf(vm.config, undefined)?.key ?? "", "efidisk0", "tpmstate0"];
-  const spec = specSchema.safeParse(job.spec).data;
+  const spec = specSchema.safeParse(context.spec).data;
   if (!spec || disksGoingWith(vm).every(({ key }) => certain.includes(key))) return certain;
-  const [template] = (await findTemplates(job, spec, cluster)).templates;
+  const [template] = (await findTemplates(context, spec, cluster)).templates;
   return [...certain, ...diskKeysOf(template?.config ?? {})];
 }

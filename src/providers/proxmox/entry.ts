@@ -1,5 +1,5 @@
-import type { ProviderEntry, ProviderModule } from "../../driver/provider.js";
-import { csiHandle } from "../../support/persistent-volume.js";
+import { csiHandle } from "../../kit/persistent-volume.js";
+import type { ProviderEntry, ProviderModule } from "../../kit/provider.js";
 
 export const proxmox: ProviderEntry = {
   name: "Proxmox",

@@ -1,22 +1,25 @@
 import { expect, it } from "vitest";
-import { answerError, taskError } from "./errors.js";
+import { answerError, taskError, troubleOf } from "./errors.js";
 
 it.each([
   [500, "Configuration file 'nodes/pve1/qemu-server/100.conf' does not exist", "absent", "Aborted"],
   [500, "storage 'tank' does not exist", "refused", "FailedPrecondition"],
-  [500, "Internal Server Error", "lost", "Unavailable"],
+  [500, "Internal Server Error", "unknown", "Unavailable"],
   [500, "something new", "refused", "Internal"],
   [500, "got no worker upid - start worker failed", "busy", "Unavailable"],
   [500, "VM is locked (backup)", "refused", "Unavailable"],
   [500, "unable to create VM 100: config file already exists", "taken", "Aborted"],
   [404, "Not Found", "refused", "FailedPrecondition"],
   [595, "No route to host", "unreachable", "Unavailable"],
-  [596, "Connection timed out", "lost", "Unavailable"],
+  [596, "Connection timed out", "unknown", "Unavailable"],
 ])("the answer %i %s is %s and %s, in the status line or in the body", (status, reason, trouble, code) => {
-  expect(answerError("GET /x", { status, statusText: reason, headers: {}, text: "" })).toMatchObject({ trouble, code });
+  const readingOf = (statusText: string, text: string) => {
+    const error = answerError("GET /x", { status, statusText, headers: {}, text });
+    return [error.outcomeUnknown ? "unknown" : troubleOf(error), error.code];
+  };
+  expect(readingOf(reason, "")).toEqual([trouble, code]);
   if (reason === "Internal Server Error") return;
-  const text = JSON.stringify({ data: null, message: `${reason}\n` });
-  expect(answerError("GET /x", { status, statusText: "", headers: {}, text })).toMatchObject({ trouble, code });
+  expect(readingOf("", JSON.stringify({ data: null, message: `${reason}\n` }))).toEqual([trouble, code]);
 });
 
 it.each([

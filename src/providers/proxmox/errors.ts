@@ -1,7 +1,8 @@
-/** The one table from Proxmox's answers to codes. Nearly every failure is a 500 or a failed task, so its text decides. */
+/** The one table from Proxmox's answers to codes and shortages. Most failures are a 500 or a failed task, so the text decides. */
 import { STATUS_CODES } from "node:http";
-import { type Code, DriverError } from "../../driver/errors.js";
-import { type HttpResponse, TransportError } from "../../support/http/types.js";
+import { DriverError, outOf, type Verdict } from "../../kit/index.js";
+import { isServerError } from "../../support/http/client.js";
+import type { HttpResponse } from "../../support/http/types.js";
 import { isRecord, parseJson, valueAt } from "../../support/json.js";
 
 export type Trouble =
@@ -9,34 +10,27 @@ export type Trouble =
   | "absent"
   /** The VMID belongs to another guest. */
   | "taken"
-  | "noMemory"
-  | "noSpace"
   /** A lock or a worker was not to be had. Nothing was done, and the same request may work in a moment. */
   | "busy"
   /** The entry node could not connect to the node in the path. Nothing was done. */
   | "unreachable"
-  /** The request may or may not have had its effect. */
-  | "lost"
   | "refused";
 
+/** Proxmox's own word that a request or its task has failed. */
 export class ProxmoxError extends DriverError {
   readonly trouble: Trouble;
 
-  constructor(trouble: Trouble, code: Code, message: string) {
-    super(code, message, { reclaimable: trouble === "noSpace" });
+  constructor(trouble: Trouble, verdict: Verdict, message: string) {
+    super(verdict, message);
     this.trouble = trouble;
-  }
-
-  override adding(clause: string): ProxmoxError {
-    return new ProxmoxError(this.trouble, this.code, super.adding(clause).message);
   }
 }
 
-const BY_TEXT: [RegExp, Trouble, Code][] = [
+const BY_TEXT: [RegExp, Trouble, Verdict][] = [
   [/Configuration file '[^']*' does not exist|unable to find configuration file for VM/, "absent", "Aborted"],
   [/config file already exists|\.conf' failed: File exists|already exists on node/, "taken", "Aborted"],
-  [/Cannot allocate memory|hugepage allocation failed/, "noMemory", "ResourceExhausted"],
-  [/not enough free space|out of space|reached threshold|No space left on device/, "noSpace", "ResourceExhausted"],
+  [/Cannot allocate memory|hugepage allocation failed/, "refused", outOf("hosts")],
+  [/not enough free space|out of space|reached threshold|No space left on device/, "refused", outOf("storage")],
   [/can't lock file|got lock request timeout|got no worker upid|checksum mismatch/, "busy", "Unavailable"],
   [/VM is locked|no quorum|is not online|unexpected status|interrupted by signal/, "refused", "Unavailable"],
   [/Permission check failed|only root can/, "refused", "PermissionDenied"],
@@ -47,18 +41,16 @@ const BY_TEXT: [RegExp, Trouble, Code][] = [
   ],
 ];
 
-const BY_STATUS: Record<number, [Trouble, Code]> = {
+const BY_STATUS: Record<number, [Trouble, Verdict]> = {
   400: ["refused", "InvalidArgument"],
   401: ["refused", "Unauthenticated"],
   403: ["refused", "PermissionDenied"],
-  408: ["lost", "Unavailable"],
   429: ["busy", "Unavailable"],
   501: ["refused", "Internal"],
   595: ["unreachable", "Unavailable"],
 };
 
 export function troubleOf(caught: unknown): Trouble | undefined {
-  if (caught instanceof TransportError) return caught.failure === "lost" ? "lost" : undefined;
   return caught instanceof ProxmoxError ? caught.trouble : undefined;
 }
 
@@ -68,18 +60,21 @@ export function unlessUnreachable(caught: unknown): undefined {
 }
 
 /** `needs` names the request's privileges, for the 403s that do not. */
-export function answerError(what: string, response: HttpResponse, needs?: string): ProxmoxError {
+export function answerError(what: string, response: HttpResponse, needs?: string): DriverError {
   const { status } = response;
   const reason = reasonOf(response);
-  const [trouble, code] = classify(status, reason);
+  const known = classify(response);
   const lead = status === 401 ? "Authentication failed: " : "";
   const hint = status === 403 && needs && !reason.includes("(") ? `; it needs ${needs}` : "";
-  return new ProxmoxError(trouble, code, `${lead}${what} answered ${status}${reason && `: ${reason}`}${hint}`);
+  const message = `${lead}${what} answered ${status}${reason && `: ${reason}`}${hint}`;
+  return known
+    ? new ProxmoxError(...known, message)
+    : new DriverError("Unavailable", message, { outcomeUnknown: true });
 }
 
 /** `exitStatus` often says only that a program failed, and a line of the log says why. */
 export function taskError(what: string, exitStatus: string, log: string[]): ProxmoxError {
-  const shortage = log.find((line) => byText(line)?.[1] === "ResourceExhausted");
+  const shortage = log.find((line) => Array.isArray(byText(line)?.[1]));
   const cause = shortage ?? log.findLast((line) => !line.startsWith("TASK "));
   const [trouble, code] = byText(shortage ?? exitStatus) ?? ["refused", "Internal"];
   const detail = cause && !cause.includes(exitStatus) && (shortage || code === "Internal") ? ` (${cause})` : "";
@@ -89,16 +84,18 @@ export function taskError(what: string, exitStatus: string, log: string[]): Prox
 /** Whether a read that got this answer is worth repeating. */
 export function isTransient(response: HttpResponse): boolean {
   if (response.status === 200) return false;
-  const [, code] = classify(response.status, reasonOf(response));
+  const [, code] = classify(response) ?? [undefined, "Unavailable"];
   return code === "Unavailable" || (code === "Internal" && response.status === 500);
 }
 
-function classify(status: number, reason: string): [Trouble, Code] {
-  if (status === 500 && reason) return byText(reason) ?? ["refused", "Internal"];
-  return BY_STATUS[status] ?? (status >= 500 ? ["lost", "Unavailable"] : ["refused", "FailedPrecondition"]);
+/** Undefined for an answer that leaves the outcome open, such as a gateway's. */
+function classify(response: HttpResponse): [Trouble, Verdict] | undefined {
+  const reason = reasonOf(response);
+  if (response.status === 500 && reason) return byText(reason) ?? ["refused", "Internal"];
+  return BY_STATUS[response.status] ?? (isServerError(response) ? undefined : ["refused", "FailedPrecondition"]);
 }
 
-function byText(text: string): [Trouble, Code] | undefined {
+function byText(text: string): [Trouble, Verdict] | undefined {
   const rule = BY_TEXT.find(([pattern]) => pattern.test(text));
   return rule && [rule[1], rule[2]];
 }

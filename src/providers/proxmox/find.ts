@@ -1,13 +1,12 @@
 /** Finds a Machine's VMs. The cluster's list says where to look, and only a VM's configuration says whose it is. */
-import { DriverError } from "../../driver/errors.js";
-import { poll } from "../../support/poll.js";
+import { DriverError, leftAlone, waitFor } from "../../kit/index.js";
 import { TASK_TIMEOUT_MS } from "./api/tasks.js";
 import type { Cluster, Config, Guest, VmAddress } from "./api/types.js";
+import type { ClassContext, MachineContext } from "./context.js";
 import { ProxmoxError, troubleOf } from "./errors.js";
-import type { ClassJob, MachineJob } from "./job.js";
 import {
   isConfigured,
-  isOfScope,
+  isOfClass,
   machineDigest,
   marksOf,
   proveOwned,
@@ -37,8 +36,8 @@ export interface Survey {
 }
 
 /** The configuration of the VM that has the VMID, wherever it is by now. Undefined if there is none. */
-export async function readGuest(job: ClassJob, cluster: Cluster, vmid: number): Promise<Sighting | undefined> {
-  for (let moves = 0, view = cluster; ; moves++, view = await job.api.cluster(job.signal)) {
+export async function readGuest(context: ClassContext, cluster: Cluster, vmid: number): Promise<Sighting | undefined> {
+  for (let moves = 0, view = cluster; ; moves++, view = await context.connection.cluster(context.signal)) {
     const guest = view.guests.get(vmid);
     if (guest?.type !== "qemu") return undefined;
     const { node } = guest;
@@ -46,32 +45,32 @@ export async function readGuest(job: ClassJob, cluster: Cluster, vmid: number): 
       throw new ProxmoxError("unreachable", "Unavailable", `VM ${vmid} is on node ${node}, which is offline`);
     }
     try {
-      return { node, vmid, config: await job.api.config(guest, job.signal) };
+      return { node, vmid, config: await context.connection.config(guest, context.signal) };
     } catch (error) {
       if (troubleOf(error) !== "absent" || moves === MAX_MOVES) throw error;
     }
   }
 }
 
-export async function surveyByID(job: MachineJob, { vmid, uuid }: VmID): Promise<Survey> {
-  const { api, signal } = job;
-  let cluster = await api.cluster(signal);
-  let guest = await readGuest(job, cluster, vmid);
+export async function surveyByID(context: MachineContext, { vmid, uuid }: VmID): Promise<Survey> {
+  const { connection, signal } = context;
+  let cluster = await connection.cluster(signal);
+  let guest = await readGuest(context, cluster, vmid);
   const isHidden = async (): Promise<boolean> =>
     !guest &&
     cluster.guests.get(vmid)?.type !== "lxc" &&
     vmid >= MIN_VMID &&
     vmid <= MAX_VMID &&
-    api.isTaken(vmid, signal);
+    connection.isTaken(vmid, signal);
   // An ACL on the VM or its pool can hide it from the list.
   if (await isHidden()) {
-    cluster = await api.cluster(signal);
-    guest = await readGuest(job, cluster, vmid);
+    cluster = await connection.cluster(signal);
+    guest = await readGuest(context, cluster, vmid);
     if (await isHidden()) {
       throw new DriverError("PermissionDenied", `VM ${vmid} exists, but VM.Audit on /vms/${vmid} is needed to see it`);
     }
   }
-  const found = sort(job, cluster, [guest]);
+  const found = sort(context, cluster, [guest]);
   return { ...found, vms: found.vms.filter(({ marks }) => uuid === undefined || marks.uuid === uuid) };
 }
 
@@ -79,38 +78,38 @@ export async function surveyByID(job: MachineJob, { vmid, uuid }: VmID): Promise
  * For a provider ID. A VMID is used again, so a guest that is plainly another's shows that the Machine's VM is gone.
  * One that may be that VM, changed by hand, is neither absent nor ours to touch.
  */
-export async function surveyTarget(job: MachineJob, id: VmID): Promise<Survey> {
-  const survey = await surveyByID(job, id);
+export async function surveyTarget(context: MachineContext, id: VmID): Promise<Survey> {
+  const survey = await surveyByID(context, id);
   for (const guest of survey.others) {
-    const why = whyDoubtful(job, id, guest);
-    if (why)
-      throw new DriverError(
-        "FailedPrecondition",
-        `VM ${id.vmid} was left alone, as it may not be ${job.machine.name}: ${why}`,
-      );
+    const why = whyDoubtful(context, id, guest);
+    if (why) throw leftAlone(`VM ${id.vmid}`, context.machine.name, why);
   }
   return survey;
 }
 
-function whyDoubtful({ machine, scope }: MachineJob, { uuid }: VmID, { vmid, config }: Sighting): string | undefined {
+function whyDoubtful(
+  { machine, basics }: MachineContext,
+  { uuid }: VmID,
+  { vmid, config }: Sighting,
+): string | undefined {
   const marks = marksOf(vmid, config);
   if (!marks) {
-    const isTagged = config.tags?.includes(machineDigest(scope, machine.name));
+    const isTagged = config.tags?.includes(machineDigest(basics, machine.name));
     return isTagged || config.name === machine.name
       ? "its description has no line of the driver's for this VMID"
       : undefined;
   }
   if (marks.machine !== machine.name || (uuid ?? marks.uuid) !== marks.uuid) return undefined;
-  if (isOfScope(scope, marks)) return whyDisowned(marks, config);
+  if (isOfClass(basics, marks)) return whyDisowned(marks, config);
   return uuid && "its description names another cluster, role, namespace or region";
 }
 
 /** Costs one request for each guest that has the Machine's name, its tag or one of its VMIDs, and none for others. */
-export async function surveyByName(job: MachineJob): Promise<Survey> {
-  const { scope, machine } = job;
-  const cluster = await job.api.cluster(job.signal);
-  const vmids = candidateVmids(scope, machine.name);
-  const ownDigest = machineDigest(scope, machine.name);
+export async function surveyByName(context: MachineContext): Promise<Survey> {
+  const { basics, machine } = context;
+  const cluster = await context.connection.cluster(context.signal);
+  const vmids = candidateVmids(basics, machine.name);
+  const ownDigest = machineDigest(basics, machine.name);
   const isLikely = (guest: Guest): boolean => {
     const tag = tagOf(guest);
     if (tag) return tag.ofMachine === ownDigest;
@@ -120,49 +119,49 @@ export async function surveyByName(job: MachineJob): Promise<Survey> {
     (guest) => vmids.includes(guest.vmid) || guest.name === machine.name || isLikely(guest),
   );
   const sightings = suspects.map((guest) =>
-    readGuest(job, cluster, guest.vmid).catch((error: unknown) => {
+    readGuest(context, cluster, guest.vmid).catch((error: unknown) => {
       // A dead node's other guests must not hold up work on the nodes that are alive.
       if (troubleOf(error) === "unreachable" && !isLikely(guest)) return undefined;
       throw error;
     }),
   );
-  return sort(job, cluster, await Promise.all(sightings));
+  return sort(context, cluster, await Promise.all(sightings));
 }
 
 /**
  * Surveys once the clones and destroys that may concern the Machine have ended.
  * A task does not say which VMID it clones to, so every such task that runs on a doubtful guest's node counts.
  */
-export async function settled(job: MachineJob, survey: () => Promise<Survey>): Promise<Survey> {
-  const { api, signal } = job;
+export async function afterRunningTasks(context: MachineContext, survey: () => Promise<Survey>): Promise<Survey> {
+  const { connection, signal } = context;
   const first = await survey();
   const doubtful = doubtfulIn(first);
   if (doubtful.length === 0) return first;
 
   const what = `a running clone or destroy of VM ${doubtful.map(({ vmid }) => vmid).join(", ")}`;
-  job.progress(`waiting for ${what}`);
   let awaited: string[] | undefined;
-  return poll({ clock: api.clock, signal, timeoutMs: TASK_TIMEOUT_MS, what }, async () => {
+  async function read(): Promise<Survey> {
     const nodes = [...new Set(doubtful.map(({ node }) => node))];
-    const tasks = (await Promise.all(nodes.map((node) => api.tasks.active(node, signal)))).flat();
+    const tasks = (await Promise.all(nodes.map((node) => connection.tasks.active(node, signal)))).flat();
     const running = tasks.filter(({ type }) => type === "qmclone" || type === "qmdestroy").map(({ upid }) => upid);
     awaited = (awaited ?? running).filter((upid) => running.includes(upid));
-    const current = await survey();
-    return awaited.length === 0 || doubtfulIn(current).length === 0 ? current : undefined;
-  });
+    return survey();
+  }
+  const isDone = (current: Survey): boolean => awaited?.length === 0 || doubtfulIn(current).length === 0;
+  return waitFor(context, { what, timeoutMs: TASK_TIMEOUT_MS, read, isDone });
 }
 
 /** The same VM as it is now. A VMID is no identity, so this comes between any wait and the next write. */
-export async function reread(job: MachineJob, vm: Vm): Promise<Vm> {
-  const current = proveOwned(job.scope, vm, await job.api.config(vm, job.signal));
+export async function reread(context: MachineContext, vm: Vm): Promise<Vm> {
+  const current = proveOwned(context.basics, vm, await context.connection.config(vm, context.signal));
   if (current?.marks.uuid === vm.marks.uuid) return current;
   throw new ProxmoxError("absent", "Aborted", `VM ${vm.vmid} was removed or renamed meanwhile`);
 }
 
 /** Of several VMs, a running one comes first. The orphan collector removes the others once the Machine has its ID. */
-export async function bestVm({ api, signal }: MachineJob, { vms }: Survey): Promise<Vm | undefined> {
+export async function bestVm({ connection, signal }: MachineContext, { vms }: Survey): Promise<Vm | undefined> {
   const inOrder = vms.toSorted((a, b) => a.vmid - b.vmid);
-  for (const vm of vms.length > 1 ? inOrder : []) if (await api.isRunning(vm, signal)) return vm;
+  for (const vm of vms.length > 1 ? inOrder : []) if (await connection.isRunning(vm, signal)) return vm;
   return inOrder[0];
 }
 
@@ -171,10 +170,10 @@ function doubtfulIn({ vms, stubs }: Survey): Sighting[] {
   return [...stubs, ...vms.filter((vm) => !isConfigured(vm))];
 }
 
-function sort({ scope, machine }: MachineJob, cluster: Cluster, sightings: (Sighting | undefined)[]): Survey {
+function sort({ basics, machine }: MachineContext, cluster: Cluster, sightings: (Sighting | undefined)[]): Survey {
   const guests = sightings.filter((guest) => guest !== undefined);
   const vms = guests
-    .flatMap((guest) => proveOwned(scope, guest, guest.config) ?? [])
+    .flatMap((guest) => proveOwned(basics, guest, guest.config) ?? [])
     .filter(({ marks }) => marks.machine === machine.name);
   const stubs = guests.filter(({ config }) => !config.name && (config.lock === "clone" || config.lock === "destroyed"));
   const others = guests.filter((guest) => [...vms, ...stubs].every(({ vmid }) => vmid !== guest.vmid));

@@ -2,15 +2,19 @@
 import { createHash } from "node:crypto";
 import { drivesOf } from "./api/config.js";
 import type { Cluster, Config, StorageAddress } from "./api/types.js";
+import { change } from "./change.js";
+import type { ClassContext, MachineContext } from "./context.js";
 import { writeIso } from "./iso9660.js";
-import { type ClassJob, change, type MachineJob } from "./job.js";
-import { digest, isOfScope, marksOf, type Scope, type Vm } from "./ownership.js";
+import { digest, isOfClass, marksOf, type Vm } from "./ownership.js";
+import type { Basics } from "./spec.js";
 
 /** A file has no other marks than its name: the owner's digest, the VMID, the content's digest and the Machine. */
 const ISO_VOLID = /^([^:]+):iso\/mcm-([0-9a-f]{16})-(\d+)-[0-9a-f]{8}-([a-z0-9.-]+)\.iso$/;
 
 export interface Iso extends StorageAddress {
   volid: string;
+  /** 0 unless it has been listed. */
+  bytes: number;
   vmid: number;
   machine: string;
 }
@@ -21,32 +25,34 @@ export function noCloudImage(machine: string, instanceID: string, userData: Buff
   return writeIso("cidata", { "meta-data": Buffer.from(metaData), "user-data": userData });
 }
 
-/** Returns the volume ID of an ISO with the call's user data, and uploads it unless an earlier attempt did. */
-export async function ensureIso(job: MachineJob, vm: Vm, storage: string, isNew: boolean): Promise<string> {
-  const { api, scope, signal } = job;
-  const image = noCloudImage(vm.marks.machine, vm.marks.uuid, job.secret.userData ?? Buffer.alloc(0));
+/** Returns an ISO with the call's user data, and uploads it unless an earlier attempt did. */
+export async function ensureIso(context: MachineContext, vm: Vm, storage: string, isNew: boolean): Promise<Iso> {
+  const { connection, basics, signal } = context;
+  const image = noCloudImage(vm.marks.machine, vm.marks.uuid, context.secret.userData ?? Buffer.alloc(0));
   const content = createHash("sha256").update(image).digest("hex").slice(0, 8);
-  const fileName = `mcm-${ownerDigest(scope)}-${vm.vmid}-${content}-${vm.marks.machine}.iso`;
+  const fileName = `mcm-${ownerDigest(basics)}-${vm.vmid}-${content}-${vm.marks.machine}.iso`;
   const volid = `${storage}:iso/${fileName}`;
   const place = { node: vm.node, storage };
   const isDone = async (): Promise<boolean> =>
-    (await api.isos(place, signal)).some((volume) => volume.volid === volid && volume.size === image.length);
+    (await connection.isos(place, signal)).some((volume) => volume.volid === volid && volume.size === image.length);
 
-  if (!isNew && (await isDone())) job.reused("iso");
+  if (!isNew && (await isDone())) context.reused("iso");
   else {
     const what = `the upload of the user data to storage ${storage}`;
-    await change(job, { what, send: () => api.uploadIso(place, fileName, image, signal), isDone });
+    await change(context, { what, send: () => connection.uploadIso(place, fileName, image, signal), isDone });
   }
-  return volid;
+  return { ...place, volid, bytes: image.length, vmid: vm.vmid, machine: vm.marks.machine };
 }
 
-/** The scope's ISOs in one place. */
-export async function isosAt({ api, scope, signal }: ClassJob, place: StorageAddress): Promise<Iso[]> {
-  return (await api.isos(place, signal)).flatMap(({ volid }) => parseIso(scope, place.node, volid) ?? []);
+/** The class's ISOs in one place. */
+export async function isosAt({ connection, basics, signal }: ClassContext, place: StorageAddress): Promise<Iso[]> {
+  return (await connection.isos(place, signal)).flatMap(
+    ({ volid, size }) => parseIso(basics, place.node, volid, size) ?? [],
+  );
 }
 
 /** Where the class's ISOs can be seen just now: a shared storage once, and a local one on each node that is up. */
-export function isoPlaces({ isoStorage }: Scope, { nodes, storages }: Cluster): StorageAddress[] {
+export function isoPlaces({ isoStorage }: Basics, { nodes, storages }: Cluster): StorageAddress[] {
   const isOnline = (name: string): boolean => nodes.some(({ node, status }) => node === name && status === "online");
   const places = storages.filter(
     (one) => one.storage === isoStorage && one.status === "available" && isOnline(one.node),
@@ -55,31 +61,31 @@ export function isoPlaces({ isoStorage }: Scope, { nodes, storages }: Cluster): 
 }
 
 /** The VM's ISOs: the one in its drive, and any that was uploaded but never attached. */
-export async function isosOf(job: MachineJob, vm: Vm, cluster: Cluster): Promise<Iso[]> {
-  const attached = drivesOf(vm.config).flatMap(({ volid }) => parseIso(job.scope, vm.node, volid) ?? []);
-  const names = [job.scope.isoStorage, ...attached.map(({ storage }) => storage)];
+export async function isosOf(context: MachineContext, vm: Vm, cluster: Cluster): Promise<Iso[]> {
+  const attached = drivesOf(vm.config).flatMap(({ volid }) => parseIso(context.basics, vm.node, volid) ?? []);
+  const names = [context.basics.isoStorage, ...attached.map(({ storage }) => storage)];
   const places = cluster.storages.filter(
     ({ node, storage, content }) => node === vm.node && names.includes(storage) && content.includes("iso"),
   );
   // A storage that we may not list is no reason to leave a bootstrap token behind.
   const unlisted = attached.filter(({ storage }) => !places.some((place) => place.storage === storage));
-  const listed = (await Promise.all(places.map((place) => isosAt(job, place)))).flat();
+  const listed = (await Promise.all(places.map((place) => isosAt(context, place)))).flat();
   return [...listed, ...unlisted].filter(({ vmid, machine }) => vmid === vm.vmid && machine === vm.marks.machine);
 }
 
-export async function removeIso(job: MachineJob, iso: Iso): Promise<void> {
-  await change(job, {
+export async function removeIso(context: MachineContext, iso: Iso): Promise<void> {
+  await change(context, {
     what: `the removal of ${iso.volid}`,
-    send: () => job.api.deleteVolume(iso, iso.volid, job.signal),
-    isDone: async () => !(await isosAt(job, iso)).some(({ volid }) => volid === iso.volid),
+    send: () => context.connection.deleteVolume(iso, iso.volid, context.signal),
+    isDone: async () => !(await isosAt(context, iso)).some(({ volid }) => volid === iso.volid),
   });
 }
 
 /** Whether the guest that has the ISO's VMID is the one that it was made for, even if that is not ours any more. */
-export function isIsoOf(scope: Scope, { volid, vmid, machine }: Iso, config: Config): boolean {
+export function isIsoOf(basics: Basics, { volid, vmid, machine }: Iso, config: Config): boolean {
   const marks = marksOf(vmid, config);
   // Another installation's Machine of that name takes the same VMID. An ISO of format version 1 may be either's.
-  const isNamesake = marks?.machine === machine && (isOfScope(scope, marks) || !volid.includes(ownerDigest(scope)));
+  const isNamesake = marks?.machine === machine && (isOfClass(basics, marks) || !volid.includes(ownerDigest(basics)));
   return isNamesake || drivesOf(config).some((drive) => drive.volid === volid);
 }
 
@@ -88,13 +94,13 @@ export function isUserDataIso(volid: string): boolean {
 }
 
 /** The second digest is that of format version 1, which has neither namespace nor region. */
-function parseIso(scope: Scope, node: string, volid: string): Iso | undefined {
+function parseIso(basics: Basics, node: string, volid: string, bytes = 0): Iso | undefined {
   const [, storage = "", owner, vmid, machine = ""] = ISO_VOLID.exec(volid) ?? [];
-  return [ownerDigest(scope), digest(16, scope.cluster, scope.role)].includes(owner ?? "")
-    ? { node, storage, volid, vmid: Number(vmid), machine }
+  return [ownerDigest(basics), digest(16, basics.cluster, basics.role)].includes(owner ?? "")
+    ? { node, storage, volid, bytes, vmid: Number(vmid), machine }
     : undefined;
 }
 
-function ownerDigest({ cluster, role, namespace, region }: Scope): string {
+function ownerDigest({ cluster, role, namespace, region }: Basics): string {
   return digest(16, cluster, role, namespace, region);
 }

@@ -30,7 +30,7 @@ export class Ledger {
   }
 
   /** The create has ended, and the list will soon show what it left. */
-  settle(owner: string): void {
+  end(owner: string): void {
     const now = this.#clock.now();
     const entry = this.#entries.get(owner);
     if (entry) entry.until = Math.min(entry.until, now + LIST_LAG_MS);

@@ -1,9 +1,10 @@
 import { describe, expect, it } from "vitest";
-import { formatFault } from "../../driver/validation.js";
+import { formatFault } from "../../kit/index.js";
 import { proxmox } from "./entry.js";
 import { proxmoxModule } from "./module.js";
-import { machineTag, scopeOf } from "./ownership.js";
+import { machineTag } from "./ownership.js";
 import { readCredentials } from "./secret.js";
+import { basicsSchema } from "./spec.js";
 import { candidateVmids } from "./vmids.js";
 
 const TAGS = { "kubernetes.io-cluster-c": "1", "kubernetes.io-role-node": "1" };
@@ -99,15 +100,15 @@ describe("credentials", () => {
 });
 
 it("the VMIDs and the tag of a Machine never change, since running VMs are found by them", () => {
-  const scope = scopeOf({ spec: SPEC, machineClass: {} });
-  expect(candidateVmids(scope, "m-1").slice(0, 3)).toMatchInlineSnapshot(`
+  const basics = basicsSchema.parse(SPEC);
+  expect(candidateVmids(basics, "m-1").slice(0, 3)).toMatchInlineSnapshot(`
     [
       396059,
       518836,
       641613,
     ]
   `);
-  expect(machineTag(scope, { namespace: "ns", name: "pool" }, "m-1")).toMatchInlineSnapshot(
+  expect(machineTag(basics, { namespace: "ns", name: "pool" }, "m-1")).toMatchInlineSnapshot(
     `"mcm-be69b5-41aa7d0613db"`,
   );
 });
@@ -115,7 +116,7 @@ it("the VMIDs and the tag of a Machine never change, since running VMs are found
 it("a Machine's VMIDs are distinct and in range, whatever the range's size", () => {
   for (const size of [1, 2, 6, 32, 33, 100, 1024, 999_000_000]) {
     const vmids = candidateVmids(
-      scopeOf({ spec: { ...SPEC, vmidRange: { start: 20_000, end: 19_999 + size } }, machineClass: {} }),
+      basicsSchema.parse({ ...SPEC, vmidRange: { start: 20_000, end: 19_999 + size } }),
       `m-${size}`,
     );
     expect(new Set(vmids.filter((vmid) => vmid >= 20_000 && vmid < 20_000 + size)).size).toBe(Math.min(size, 32));

@@ -1,25 +1,34 @@
-import type { ClassInput, ProviderModule } from "../../driver/provider.js";
-import { type Fault, faultsOf, nameLengthFaults, secretText } from "../../driver/validation.js";
-import { createProvider } from "./provider.js";
-import { secretSchema, strayKeyFaults, variablesUsed } from "./secret.js";
-import { specSchema } from "./spec.js";
+import { defineProvider, nameLengthFaults } from "../../kit/index.js";
+import { Connection } from "./api/connection.js";
+import { check } from "./check.js";
+import { createMachine } from "./create.js";
+import { deleteMachine, previewDeletion, releaseKept } from "./delete.js";
+import { listMachines } from "./list.js";
+import { readCredentials, secretSchema, strayKeyFaults, variablesUsed } from "./secret.js";
+import { basicsSchema, specSchema } from "./spec.js";
+import { getMachineStatus } from "./status.js";
 
 /** The name is part of the ISO's file name, which may have 255 characters. */
 const MAX_NAME_LENGTH = 200;
 
-export const proxmoxModule: ProviderModule = {
+export const proxmoxModule = defineProvider({
   specSchema,
+  basicsSchema,
   secretSchema,
   confidentialKeys: ["tokenSecret", "password"],
   tagsPath: ["tags"],
-  tagSchemas: {},
-  holdsOnShortage: true,
-  validate: ({ spec, secret }: ClassInput, machineName?: string): Fault[] => [
-    ...faultsOf(specSchema, spec, ["providerSpec"]),
-    ...faultsOf(secretSchema, secretText(secret), ["secret"]),
+  validate: ({ secret }, machineName) => [
     ...strayKeyFaults(secret),
-    ...nameLengthFaults(machineName, MAX_NAME_LENGTH, "to fit a file name"),
+    ...nameLengthFaults("machine", machineName, MAX_NAME_LENGTH, "to fit a file name"),
   ],
   variablesUsed,
-  createProvider,
-};
+  readCredentials: ({ secret }, _, env) => readCredentials(secret, env),
+  connect: (runtime, credentials, others: Connection[]) => new Connection(runtime, credentials, others),
+  createMachine,
+  getMachineStatus,
+  deleteMachine,
+  previewDeletion,
+  listMachines,
+  releaseKept,
+  check,
+});

@@ -4,37 +4,15 @@
  */
 import { createHash, randomUUID } from "node:crypto";
 import { z } from "zod";
-import { DriverError } from "../../driver/errors.js";
-import type { ClassInput, Machine } from "../../driver/provider.js";
-import { invalidInput, parseOrRefuse } from "../../driver/validation.js";
+import { type ClassInput, invalidField, isInNamespace, type Machine, outsidePlace } from "../../kit/index.js";
 import { parseJson } from "../../support/json.js";
 import { properties } from "./api/config.js";
 import type { Config, Guest, VmAddress } from "./api/types.js";
-import {
-  CLUSTER_PREFIX,
-  checkOwnerKeys,
-  DEFAULT_VMID_RANGE,
-  ROLE_PREFIX,
-  regionSchema,
-  type Spec,
-  storageSchema,
-  type VmidRange,
-  vmidRangeSchema,
-} from "./spec.js";
+import type { Basics, Spec } from "./spec.js";
 
 const MARKS_LEAD = "mcm-driver: ";
 const LEFTOVER_SCHEME = "proxmox-leftover://";
 const MACHINE_TAG = /^mcm-([0-9a-f]{6})-([0-9a-f]{12})$/;
-
-/** Whose VMs a class is about, and where they are. */
-export interface Scope {
-  cluster: string;
-  role: string;
-  namespace: string;
-  region: string;
-  vmidRange: VmidRange;
-  isoStorage: string | undefined;
-}
 
 const marksSchema = z.object({
   cluster: z.string(),
@@ -62,27 +40,13 @@ export interface Vm extends VmAddress {
   marks: Marks;
 }
 
-const scopeSchema = z.object({
-  region: regionSchema,
-  tags: z.record(z.string(), z.unknown()).superRefine(checkOwnerKeys),
-  vmidRange: vmidRangeSchema.catch(DEFAULT_VMID_RANGE),
-  isoStorage: storageSchema.optional().catch(undefined),
-});
-
-/** Works on a providerSpec that no longer validates, as long as it has the region and the two owner keys. */
-export function scopeOf({ spec, machineClass: { namespace } }: ClassInput): Scope {
-  const { region, tags, vmidRange, isoStorage } = parseOrRefuse(scopeSchema, spec, ["providerSpec"]);
-  const keyFor = (prefix: string): string => Object.keys(tags).find((key) => key.startsWith(prefix)) ?? "";
-  return { cluster: keyFor(CLUSTER_PREFIX), role: keyFor(ROLE_PREFIX), namespace, region, vmidRange, isoStorage };
-}
-
 /** Hex digits that stand for `parts`. What is derived from them lives in Proxmox, so this must never change. */
 export function digest(length: number, ...parts: string[]): string {
   return createHash("sha256").update(parts.join("\n")).digest("hex").slice(0, length);
 }
 
 export function newMarks(
-  { cluster, role, namespace, region }: Scope,
+  { cluster, role, namespace, region }: Basics,
   spec: Spec,
   clone: Pick<Marks, "machine" | "vmid" | "disks" | "refusedBy">,
 ): Marks {
@@ -98,10 +62,10 @@ export function describeVm(marks: Marks, tags: Spec["tags"]): string {
   return [notice, MARKS_LEAD + JSON.stringify(marks), `tags: ${JSON.stringify(tags)}`].join("\n\n");
 }
 
-/** The VM, if it is the scope's, and still has its Machine's name. */
-export function proveOwned(scope: Scope, { node, vmid }: VmAddress, config: Config): Vm | undefined {
+/** The VM, if it is the class's, and still has its Machine's name. */
+export function proveOwned(basics: Basics, { node, vmid }: VmAddress, config: Config): Vm | undefined {
   const marks = marksOf(vmid, config);
-  return marks && isOfScope(scope, marks) && !whyDisowned(marks, config) ? { node, vmid, config, marks } : undefined;
+  return marks && isOfClass(basics, marks) && !whyDisowned(marks, config) ? { node, vmid, config, marks } : undefined;
 }
 
 /** The marks that were written for this very VM, whoever's it is. */
@@ -112,10 +76,10 @@ export function marksOf(vmid: number, config: Config): Marks | undefined {
   return marks?.vmid === vmid ? marks : undefined;
 }
 
-export function isOfScope(scope: Scope, marks: Marks): boolean {
-  const { namespace = scope.namespace, region = idIn(marks.providerID)?.region ?? scope.region } = marks;
-  const isOfCluster = marks.cluster === scope.cluster && marks.role === scope.role;
-  return isOfCluster && namespace === scope.namespace && region === scope.region;
+export function isOfClass(basics: Basics, marks: Marks): boolean {
+  const { region = idIn(marks.providerID)?.region ?? basics.region } = marks;
+  const isOfCluster = marks.cluster === basics.cluster && marks.role === basics.role;
+  return isOfCluster && isInNamespace(marks.namespace, basics.namespace) && region === basics.region;
 }
 
 /** Why a VM that was made for a Machine is now somebody's to keep. */
@@ -130,16 +94,16 @@ export function isConfigured({ config, marks }: Vm): boolean {
 }
 
 /** Unlike a name, a tag stays in the cluster's list while the VM's node is down. It stands for class and Machine. */
-export function machineTag(scope: Scope, machineClass: ClassInput["machineClass"], machine: string): string {
-  return `mcm-${classDigest(machineClass)}-${machineDigest(scope, machine)}`;
+export function machineTag(basics: Basics, machineClass: ClassInput["machineClass"], machine: string): string {
+  return `mcm-${classDigest(machineClass)}-${machineDigest(basics, machine)}`;
 }
 
 export function classDigest({ namespace, name }: ClassInput["machineClass"]): string {
   return digest(6, namespace, name);
 }
 
-export function machineDigest(scope: Scope, machine: string): string {
-  return digest(12, scope.cluster, scope.role, machine);
+export function machineDigest(basics: Basics, machine: string): string {
+  return digest(12, basics.cluster, basics.role, machine);
 }
 
 /** The two digests in a guest's machine tag, if it has one. */
@@ -155,18 +119,14 @@ export interface VmID {
 }
 
 /** What the Machine's provider ID points at. Undefined while it has none. */
-export function targetOf(scope: Scope, { name, providerID }: Machine): VmID | "leftover" | undefined {
+export function targetOf(basics: Basics, { name, providerID }: Machine): VmID | "leftover" | undefined {
   if (providerID === "") return undefined;
   if (providerID === leftoverID(name)) return "leftover";
   const id = idIn(providerID);
-  const message = "must be proxmox://<region>/<vmid> or proxmox://<uuid>";
-  if (!id) throw invalidInput([{ path: ["machine", "providerID"], message }]);
+  if (!id) throw invalidField(["machine", "providerID"], "must be proxmox://<region>/<vmid> or proxmox://<uuid>");
   // Another Proxmox cluster has the same VMIDs.
-  if ((id.region ?? scope.region) === scope.region) return id;
-  throw new DriverError(
-    "FailedPrecondition",
-    `${providerID} was left alone: it lies outside the class's region, ${scope.region}`,
-  );
+  if ((id.region ?? basics.region) === basics.region) return id;
+  throw outsidePlace(providerID, `the class's region, ${basics.region}`);
 }
 
 export function leftoverID(machine: string): string {

@@ -121,7 +121,7 @@ describe("a VM that did not start for lack of memory", () => {
     rig.simulator.setCapacity("full");
     await expect(rig.create("m-1")).rejects.toMatchObject({
       ...EXHAUSTED,
-      message: expect.stringMatching(/Cannot allocate memory.*is kept/),
+      message: expect.stringMatching(/Cannot allocate memory.*kept for the next attempt: VM/),
     });
     rig.clock.advance(DEFAULT_PERIOD_MS);
     return { ...rig, kept: rig.vm("m-1") };
@@ -165,7 +165,9 @@ describe("a VM that did not start for lack of memory", () => {
     });
     cluster().sample();
     const { writes } = record();
-    await expect(create("m-1")).rejects.toThrow(/node pve1 has 2048 MiB left; VM \d+ on node pve1 is kept/);
+    await expect(create("m-1")).rejects.toThrow(
+      /node pve1 has 2048 MiB left; kept for the next attempt: VM \d+ on node pve1/,
+    );
     expect(writes()).toEqual([]);
   });
 

@@ -1,7 +1,8 @@
 /** Proxmox neither chooses a node nor refuses one that is full, so both happen here. */
-import { DriverError } from "../../driver/errors.js";
-import { GIB, MIB } from "./api/config.js";
-import type { Cluster } from "./api/types.js";
+import { DriverError, type Shortage, timesIn } from "../../kit/index.js";
+import { sum } from "../../support/sum.js";
+import { GIB, MIB } from "../../support/units.js";
+import type { Cluster, StorageAddress } from "./api/types.js";
 import type { Booking } from "./ledger.js";
 import { tagOf } from "./ownership.js";
 import type { Site } from "./sites.js";
@@ -59,17 +60,26 @@ export function rank(sites: Site[], demand: Demand): Room[] {
 }
 
 export function noRoom(sites: Site[], outages: string[], demand: Demand): DriverError {
+  const { cluster } = demand;
   const { memoryMiB } = demand.spec;
-  const rooms = sites.map((site) => roomAt(site, demand));
-  const lacksMemory = (room: Room): boolean => room.memoryBytes < memoryMiB * MIB;
-  const reasons = rooms.map((room) => {
-    const { node, storage, diskBytes } = room.site;
-    return lacksMemory(room)
-      ? `node ${node.node} has ${inUnits(room.memoryBytes, MIB)} MiB left`
-      : `storage ${storage.storage} has ${inUnits(room.diskBytes, GIB)} of ${Math.ceil(diskBytes / GIB)} GiB left on node ${node.node}`;
+  const reasons: string[] = [];
+  const shortages = sites.map((site): Shortage => {
+    const { memoryBytes, diskBytes } = roomAt(site, demand);
+    const { node } = site.node;
+    if (memoryBytes < memoryMiB * MIB) {
+      reasons.push(`node ${node} has ${timesIn(memoryBytes, MIB)} MiB left`);
+      return { resource: "hosts", scope: nodeScope(node), amount: 1 };
+    }
+    const left = `${timesIn(diskBytes, GIB)} of ${Math.ceil(site.diskBytes / GIB)} GiB left`;
+    reasons.push(`storage ${site.storage.storage} has ${left} on node ${node}`);
+    return {
+      resource: "storage",
+      scope: storageScope(cluster, site.storage),
+      amount: (site.diskBytes - diskBytes) / GIB,
+    };
   });
   const message = `no node has room for a VM of ${memoryMiB} MiB: ${[...reasons, ...outages].join(", ")}`;
-  return new DriverError("ResourceExhausted", message, { reclaimable: !rooms.every(lacksMemory) });
+  return new DriverError(sites.length > 0 ? shortages : [{ resource: "hosts", scope: "every node" }], message);
 }
 
 /** How many more VMs `rank` would admit. Infinite if nothing limits them. */
@@ -77,11 +87,10 @@ export function countRoom(sites: Site[], demand: Demand): number {
   const { memoryMiB, clone } = demand.spec;
   const byStorage = new Map<string, { byMemory: number; byDisk: number }>();
   for (const room of sites.map((site) => roomAt(site, demand))) {
-    const { storage, shared, node } = room.site.storage;
-    const key = shared ? storage : `${node}/${storage}`;
-    const copies = inUnits(room.diskBytes, room.site.diskBytes || 1);
+    const key = storageScope(demand.cluster, room.site.storage);
+    const copies = timesIn(room.diskBytes, room.site.diskBytes || 1);
     byStorage.set(key, {
-      byMemory: (byStorage.get(key)?.byMemory ?? 0) + inUnits(room.memoryBytes, memoryMiB * MIB),
+      byMemory: (byStorage.get(key)?.byMemory ?? 0) + timesIn(room.memoryBytes, memoryMiB * MIB),
       // A linked clone takes space only as it is written to.
       byDisk: clone.full || copies === 0 ? copies : Number.POSITIVE_INFINITY,
     });
@@ -89,10 +98,11 @@ export function countRoom(sites: Site[], demand: Demand): number {
   return sum([...byStorage.values()].map(({ byMemory, byDisk }) => Math.min(byMemory, byDisk)));
 }
 
-function inUnits(bytes: number, unit: number): number {
-  return Math.max(0, Math.floor(bytes / unit));
+export function nodeScope(node: string): string {
+  return `node ${node}`;
 }
 
-function sum(numbers: number[]): number {
-  return numbers.reduce((total, one) => total + one, 0);
+export function storageScope({ storages }: Cluster, { node, storage }: StorageAddress): string {
+  const isShared = storages.some((one) => one.storage === storage && one.shared);
+  return isShared ? `storage ${storage}` : `storage ${storage} on node ${node}`;
 }

@@ -1,29 +1,32 @@
-import { DriverError } from "../../driver/errors.js";
+import { DriverError, waitFor } from "../../kit/index.js";
 import { MINUTE } from "../../support/clock.js";
-import { poll } from "../../support/poll.js";
-import { troubleOf } from "./errors.js";
-import { change, type MachineJob, ownerOf } from "./job.js";
+import { change } from "./change.js";
+import type { MachineContext } from "./context.js";
 import type { Vm } from "./ownership.js";
 
 /** Under HA the task only files a request, which the HA manager picks up in a later round. */
 const HA_TIMEOUT_MS = 3 * MINUTE;
 
-export function start(job: MachineJob, vm: Vm): Promise<void> {
-  const isRefusal = (caught: unknown): boolean => ["noMemory", "noSpace"].includes(troubleOf(caught) ?? "");
-  return job.unstarted.starting(ownerOf(job), () => switchTo(job, vm, "start"), isRefusal);
+export function start(context: MachineContext, vm: Vm): Promise<void> {
+  return context.connection.unstarted.starting(context.machine, () => switchTo(context, vm, "start"));
+}
+
+/** This process has made it, and seen each of its own starts refused. */
+export function isUnstarted({ connection, machine }: MachineContext, vm: Vm): boolean {
+  return connection.unstarted.of(machine)?.uuid === vm.marks.uuid;
 }
 
 /** The proof that lets a kept VM go without its Machine's order: no guest has run on its disks. */
-export async function hasNeverRun(job: MachineJob, vm: Vm): Promise<boolean> {
-  const { api, signal } = job;
-  const clone = job.unstarted.of(ownerOf(job));
-  if (job.machine.providerID || clone?.uuid !== vm.marks.uuid) return false;
-  return !(await api.isRunning(vm, signal)) && !(await api.tasks.hasStarted(vm, clone.upid, signal));
+export async function hasNeverRun(context: MachineContext, vm: Vm): Promise<boolean> {
+  const { connection, machine, signal } = context;
+  const clone = connection.unstarted.of(machine);
+  if (machine.providerID || !clone || !isUnstarted(context, vm)) return false;
+  return !(await connection.isRunning(vm, signal)) && !(await connection.tasks.hasStarted(vm, clone.upid, signal));
 }
 
 /** Cuts the power. The controller has drained the node, and a guest can ignore a shutdown. */
-export function stop(job: MachineJob, vm: Vm): Promise<void> {
-  return switchTo(job, vm, "stop");
+export function stop(context: MachineContext, vm: Vm): Promise<void> {
+  return switchTo(context, vm, "stop");
 }
 
 /** Call it once running clones have ended: a clone's lock is then one that a crashed host left behind. */
@@ -35,16 +38,16 @@ export function refuseIfLocked({ vmid, node, config: { lock } }: Vm): void {
   throw new DriverError("FailedPrecondition", `VM ${vmid} is locked (clone), which only root can undo: ${remedy}`);
 }
 
-async function switchTo(job: MachineJob, vm: Vm, action: "start" | "stop"): Promise<void> {
-  const { api, signal } = job;
+async function switchTo(context: MachineContext, vm: Vm, action: "start" | "stop"): Promise<void> {
+  const { connection, signal } = context;
   const what = `the ${action} of VM ${vm.vmid}`;
-  const isDone = async (): Promise<boolean> => (await api.isRunning(vm, signal)) === (action === "start");
+  const isDone = async (): Promise<boolean> => (await connection.isRunning(vm, signal)) === (action === "start");
   let upid = "";
   const send = async (): Promise<string> => {
-    upid = await api.power(vm, action, signal);
+    upid = await connection.power(vm, action, signal);
     return upid;
   };
-  await change(job, { what, send, isDone });
-  if (!upid.includes(`:ha${action}:`)) return;
-  await poll({ clock: api.clock, signal, timeoutMs: HA_TIMEOUT_MS, what }, async () => (await isDone()) || undefined);
+  await change(context, { what, send, isDone });
+  if (upid.includes(`:ha${action}:`))
+    await waitFor(context, { what, timeoutMs: HA_TIMEOUT_MS, read: isDone, isDone: Boolean });
 }

@@ -1,7 +1,7 @@
 /** The privileges that a class needs, and which of them the login lacks. */
-import type { Finding } from "../../driver/provider.js";
+import type { Findings } from "../../kit/index.js";
 import { drivesOf, hasAgent, nicKeysOf, properties } from "./api/config.js";
-import type { ClassJob } from "./job.js";
+import type { ClassContext } from "./context.js";
 import type { Spec } from "./spec.js";
 import type { Template } from "./templates.js";
 
@@ -17,28 +17,29 @@ interface Need {
 }
 
 export async function checkPrivileges(
-  job: ClassJob,
+  context: ClassContext,
   spec: Spec,
   templates: Template[],
   version: string,
-): Promise<Finding[]> {
-  const findings: Finding[] = [];
+  findings: Findings,
+): Promise<void> {
+  const earlier = findings.all.length;
   for (const { paths, privileges, optionalFor } of needsOf(spec, templates, version)) {
     const held = new Set<string>();
     for (const path of paths) {
-      const onPath = Object.entries((await job.api.permissions(path, job.signal))[path] ?? {});
+      const onPath = Object.entries((await context.connection.permissions(path, context.signal))[path] ?? {});
       // On /vms itself a privilege is of no use: it has to reach the VMs below.
       for (const [privilege, propagates] of onPath) if (propagates || path !== "/vms") held.add(privilege);
     }
     const missing = privileges.filter((privilege) => !held.has(privilege));
     if (missing.length === 0) continue;
     const message = `the login lacks ${missing.join(", ")} on ${paths.join(" or ")}${optionalFor ? `, ${optionalFor}` : ""}`;
-    findings.push({ level: optionalFor ? "warning" : "fault", path: [], message });
+    findings.add(optionalFor ? "warning" : "fault", [], message);
   }
-  findings.push(...(await bridgeFindings(job, spec, templates)));
-  return findings.length > 0
-    ? findings
-    : [{ level: "ok", path: [], message: "the login has every privilege that the class needs" }];
+  for (const tail of await deniedBridges(context, spec, templates)) {
+    findings.add("fault", [], `the login lacks SDN.Use on /sdn/zones/<zone or localnetwork>/${tail}`);
+  }
+  if (findings.all.length === earlier) findings.add("ok", [], "the login has every privilege that the class needs");
 }
 
 function needsOf({ pool, clone, isoStorage }: Spec, templates: Template[], version: string): Need[] {
@@ -61,23 +62,23 @@ function needsOf({ pool, clone, isoStorage }: Spec, templates: Template[], versi
 }
 
 /** A clone needs the template's bridges too. A VNet's ACL path holds its zone, which we do not know, so any zone counts. */
-async function bridgeFindings({ api, signal }: ClassJob, spec: Spec, templates: Template[]): Promise<Finding[]> {
+async function deniedBridges(
+  { connection, signal }: ClassContext,
+  spec: Spec,
+  templates: Template[],
+): Promise<string[]> {
   const inherited = templates.flatMap(({ config }) => nicKeysOf(config).map((key) => properties(config[key])));
   const nics = [
     ...inherited.map(({ bridge, tag }) => [bridge, tag]),
     ...(spec.networks ?? []).map(({ bridge, vlan }) => [bridge, vlan]),
   ];
-  const granted = Object.entries(await api.permissions(undefined, signal)).filter(([, held]) => "SDN.Use" in held);
+  const granted = Object.entries(await connection.permissions(undefined, signal)).filter(
+    ([, held]) => "SDN.Use" in held,
+  );
   const tails = new Set(nics.filter(([bridge]) => bridge).map((nic) => nic.filter(Boolean).join("/")));
   const covers = (aclPath: string, tail: string): boolean =>
     `/sdn/zones/*/${tail}/`.startsWith(
       `${aclPath.replace(/^\/sdn\/zones\/[^/]+/, "/sdn/zones/*")}/`.replace("//", "/"),
     );
-  return [...tails]
-    .filter((tail) => !granted.some(([aclPath]) => covers(aclPath, tail)))
-    .map((tail) => ({
-      level: "fault",
-      path: [],
-      message: `the login lacks SDN.Use on /sdn/zones/<zone or localnetwork>/${tail}`,
-    }));
+  return [...tails].filter((tail) => !granted.some(([aclPath]) => covers(aclPath, tail)));
 }

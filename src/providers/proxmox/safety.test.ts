@@ -18,7 +18,7 @@ describe("a release", () => {
   async function survives(event: (rig: Rig) => Promise<unknown>) {
     const rig = await startRig();
     rig.simulator.setCapacity("full");
-    await expect(rig.create("m-1")).rejects.toThrow("is kept");
+    await expect(rig.create("m-1")).rejects.toThrow("kept for the next attempt");
     rig.simulator.setCapacity("free");
     rig.clock.advance(10 * MINUTE);
     await event(rig);
@@ -59,7 +59,7 @@ describe("a release", () => {
     const event = async (rig: Rig) => {
       Object.assign(rig, rig.newDriver());
       rig.simulator.setCapacity("full");
-      await expect(rig.create("m-1")).rejects.toThrow("is kept");
+      await expect(rig.create("m-1")).rejects.toThrow("kept for the next attempt");
       rig.simulator.setCapacity("free");
     };
     expect(await survives(event)).toBe(true);

@@ -1,7 +1,17 @@
 import { X509Certificate } from "node:crypto";
 import { z } from "zod";
-import type { ClassInput, VariableUse } from "../../driver/provider.js";
-import { ALWAYS, type Fault, invalidInput, parseOrRefuse, secretText } from "../../driver/validation.js";
+import {
+  acrossFields,
+  type ClassInput,
+  type Fault,
+  httpURL,
+  invalidField,
+  parseCredentials,
+  parseOrRefuse,
+  refuseFaults,
+  secretText,
+  type VariableUse,
+} from "../../kit/index.js";
 import type { Environment } from "../../support/http/proxy.js";
 import type { TlsOptions } from "../../support/http/types.js";
 import { didYouMean } from "../../support/nearest.js";
@@ -24,12 +34,6 @@ function splitUrls(text: string): string[] {
   return text.split(/[\s,]+/).filter(Boolean);
 }
 
-function isEntryUrl(text: string): boolean {
-  if (!URL.canParse(text)) return false;
-  const { protocol, username, password } = new URL(text);
-  return ["https:", "http:"].includes(protocol) && !username && !password;
-}
-
 function isCertificate(pem: string): boolean {
   try {
     return Boolean(new X509Certificate(pem));
@@ -41,7 +45,7 @@ function isCertificate(pem: string): boolean {
 const urlsSchema = z
   .string()
   .refine(
-    (text) => splitUrls(text).length > 0 && splitUrls(text).every(isEntryUrl),
+    (text) => splitUrls(text).length > 0 && splitUrls(text).every((url) => httpURL.safeParse(url).success),
     "must be URLs such as https://pve1.example.com:8006, without a user name, separated by commas",
   );
 const usernameSchema = z.string().regex(/^[^\s:/]+@[\w.-]+$/, "must be user@realm, such as mcm@pve");
@@ -76,23 +80,23 @@ const loginKeys = {
     .describe("`true` skips the verification of the server's certificate."),
 };
 
-function checkLogin(secret: Record<string, unknown>, context: z.RefinementCtx): void {
-  const fault = (key: string, message: string): void => context.addIssue({ code: "custom", path: [key], message });
+const oneLogin = acrossFields((secret, refuse) => {
   const begun = PAIRS.filter((pair) => pair.some((key) => secret[key]));
   // The variables apply only as a whole, so that a Secret's password never goes to an address that it did not name.
-  if (!secret.url && begun.length > 0) fault("url", "is required when the Secret has a login");
-  if (secret.url && begun.length === 0) fault("tokenID", "is required with tokenSecret, or else username and password");
-  if (begun.length > 1) fault("tokenID", "cannot be combined with username and password");
+  if (!secret.url && begun.length > 0) refuse("is required when the Secret has a login", "url");
+  if (secret.url && begun.length === 0)
+    refuse("is required with tokenSecret, or else username and password", "tokenID");
+  if (begun.length > 1) refuse("cannot be combined with username and password", "tokenID");
   for (const pair of begun.length === 1 ? begun : []) {
-    for (const key of pair) if (!secret[key]) fault(key, `is required: a login needs ${pair.join(" and ")}`);
+    for (const key of pair) if (!secret[key]) refuse(`is required: a login needs ${pair.join(" and ")}`, key);
   }
-}
+});
 
-const loginSchema = z.object(loginKeys).superRefine(checkLogin, ALWAYS);
+const loginSchema = z.object(loginKeys).check(oneLogin);
 
 export const secretSchema = z
   .object({ ...loginKeys, userData: z.string().describe("cloud-init or Ignition data. It reaches the VM unchanged.") })
-  .superRefine(checkLogin, ALWAYS);
+  .check(oneLogin);
 
 const variablesSchema = z.object({ PVE_API: urlsSchema, PVE_USER: usernameSchema, PVE_PASSWORD: z.string().min(1) });
 
@@ -123,16 +127,14 @@ export function variablesUsed({ secret }: ClassInput, env: Environment): Variabl
 }
 
 export function readCredentials(secret: ClassInput["secret"], env: Environment): Credentials {
-  const strays = strayKeyFaults(secret);
-  if (strays.length > 0) throw invalidInput(strays);
-  const { userData: _, ...keys } = secret;
-  const values = parseOrRefuse(loginSchema, secretText(keys), ["secret"]);
+  refuseFaults(strayKeyFaults(secret));
+  const values = parseCredentials(loginSchema, secret);
   const { url, tokenID, tokenSecret = "", username = "", password = "", caCert: ca, insecure = "" } = values;
   if (url) {
     const login = tokenID ? { tokenID, tokenSecret } : { username, password };
     return { urls: splitUrls(url).map(apiUrl), login, tls: { ca, insecure: TRUE.test(insecure) } };
   }
-  if (!env.PVE_API) throw invalidInput([{ path: ["secret", "url"], message: "is required, since PVE_API is not set" }]);
+  if (!env.PVE_API) throw invalidField(["secret", "url"], "is required, since PVE_API is not set");
   const { PVE_API, PVE_USER, PVE_PASSWORD } = parseOrRefuse(variablesSchema, { ...env }, []);
   return {
     urls: splitUrls(PVE_API).map(apiUrl),

@@ -1,55 +1,57 @@
 /** Turns a copy of the template into the VM that the class describes. */
 import { isDeepStrictEqual } from "node:util";
-import { DriverError } from "../../driver/errors.js";
-import type { Parameters } from "./api/client.js";
-import { drivesOf, GIB, macOf, nicKeysOf, properties, rootDiskOf } from "./api/config.js";
+import { DriverError } from "../../kit/index.js";
+import { GIB } from "../../support/units.js";
+import { drivesOf, macOf, nicKeysOf, properties, rootDiskOf } from "./api/config.js";
+import type { Parameters } from "./api/connection.js";
 import type { Config } from "./api/types.js";
+import { change } from "./change.js";
+import type { MachineContext } from "./context.js";
 import { reread } from "./find.js";
 import { isUserDataIso } from "./isos.js";
-import { change, type MachineJob } from "./job.js";
 import { isConfigured, machineTag, type Vm } from "./ownership.js";
 import type { Spec } from "./spec.js";
 
 /** The first two exist on every machine type. */
 const CDROM_SLOTS = ["ide2", "ide0", "sata0", "sata1", "sata2", "sata3", "sata4", "sata5"];
 
-export async function ensureRootDisk(job: MachineJob, spec: Spec, vm: Vm): Promise<void> {
+export async function ensureRootDisk(context: MachineContext, spec: Spec, vm: Vm): Promise<void> {
   if (!spec.rootDisk) return;
   const { device, sizeGiB } = spec.rootDisk;
   const isLargeEnough = ({ config }: Vm): boolean => (rootDiskOf(config, device)?.bytes ?? 0) >= sizeGiB * GIB;
   if (isLargeEnough(vm)) return;
   const request = { disk: rootDiskOf(vm.config, device)?.key ?? device, size: `${sizeGiB}G`, digest: vm.config.digest };
-  await change(job, {
+  await change(context, {
     what: `the resize of VM ${vm.vmid}'s root disk`,
-    send: () => job.api.resize(vm, request, job.signal),
-    isDone: async () => isLargeEnough(await reread(job, vm)),
+    send: () => context.connection.resize(vm, request, context.signal),
+    isDone: async () => isLargeEnough(await reread(context, vm)),
   });
 }
 
 /** A clone inherits its template's protection, which forbids replacing its cloud-init drive, and destroying it. */
-export function ensureUnprotected(job: MachineJob, vm: Vm): Promise<Vm> {
-  return ensure(job, vm, (current) =>
+export function ensureUnprotected(context: MachineContext, vm: Vm): Promise<Vm> {
+  return ensure(context, vm, (current) =>
     current.config.protection === "1" && !isConfigured(current) ? { protection: 0 } : {},
   );
 }
 
-export function ensureSettings(job: MachineJob, spec: Spec, vm: Vm, isoVolid: string): Promise<Vm> {
-  return ensure(job, vm, (current) => missingSettings(job, spec, current, isoVolid));
+export function ensureSettings(context: MachineContext, spec: Spec, vm: Vm, isoVolid: string): Promise<Vm> {
+  return ensure(context, vm, (current) => missingSettings(context, spec, current, isoVolid));
 }
 
 /** Writes what `missing` finds. With the digest, Proxmox refuses if the VM is not the one that we read. */
-async function ensure(job: MachineJob, vm: Vm, missing: (vm: Vm) => Parameters): Promise<Vm> {
+async function ensure(context: MachineContext, vm: Vm, missing: (vm: Vm) => Parameters): Promise<Vm> {
   const isComplete = (current: Vm): boolean => Object.keys(missing(current)).length === 0;
   if (isComplete(vm)) return vm;
-  await change(job, {
+  await change(context, {
     what: `the settings of VM ${vm.vmid}`,
-    send: () => job.api.configure(vm, { ...missing(vm), digest: vm.config.digest }, job.signal),
-    isDone: async () => isComplete(await reread(job, vm)),
+    send: () => context.connection.configure(vm, { ...missing(vm), digest: vm.config.digest }, context.signal),
+    isDone: async () => isComplete(await reread(context, vm)),
   });
-  return reread(job, vm);
+  return reread(context, vm);
 }
 
-function missingSettings(job: MachineJob, spec: Spec, vm: Vm, isoVolid: string): Parameters {
+function missingSettings({ basics, machineClass }: MachineContext, spec: Spec, vm: Vm, isoVolid: string): Parameters {
   const { config } = vm;
   const { cores, sockets, memoryMiB, cpuType, networks } = spec;
   const nics = Object.fromEntries(
@@ -74,7 +76,7 @@ function missingSettings(job: MachineJob, spec: Spec, vm: Vm, isoVolid: string):
   if (!drives.some(({ key, volid }) => key === slot && volid === isoVolid)) missing[slot] = `${isoVolid},media=cdrom`;
 
   const present = config.tags?.toLowerCase().split(/[;,\s]/) ?? [];
-  const tags = [job.scope.cluster, job.scope.role, machineTag(job.scope, job.machineClass, vm.marks.machine)];
+  const tags = [basics.cluster, basics.role, machineTag(basics, machineClass, vm.marks.machine)];
   if (!tags.every((tag) => present.includes(tag.toLowerCase()))) missing.tags = tags.join(";");
 
   const surplus = [

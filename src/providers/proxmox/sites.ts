@@ -1,10 +1,10 @@
 /** Resolves the names in a providerSpec: on which nodes its VMs can be made, and from which template. */
-import { DriverError } from "../../driver/errors.js";
-import { type Fault, type FieldPath, formatFault } from "../../driver/validation.js";
+import { DriverError, type Fault, type FieldPath, formatFault } from "../../kit/index.js";
 import { didYouMean } from "../../support/nearest.js";
-import { drivesOf, GIB } from "./api/config.js";
+import { GIB } from "../../support/units.js";
+import { drivesOf } from "./api/config.js";
 import type { Cluster, Node, Storage } from "./api/types.js";
-import type { ClassJob } from "./job.js";
+import type { ClassContext } from "./context.js";
 import type { Spec } from "./spec.js";
 import { findTemplates, type Template } from "./templates.js";
 
@@ -34,10 +34,10 @@ export interface Sites {
   outages: string[];
 }
 
-export async function findSites(job: ClassJob, spec: Spec, cluster: Cluster): Promise<Sites> {
-  const { templates, faults: templateFaults, outages } = await findTemplates(job, spec, cluster);
+export async function findSites(context: ClassContext, spec: Spec, cluster: Cluster): Promise<Sites> {
+  const { templates, faults: templateFaults, outages } = await findTemplates(context, spec, cluster);
   const found: Sites = { sites: [], templates, faults: [...templateFaults], unfit: [], outages };
-  found.faults.push(...nodeFaults(spec, cluster), ...(await storageFaults(job, spec, cluster, templates)));
+  found.faults.push(...nodeFaults(spec, cluster), ...(await storageFaults(context, spec, cluster, templates)));
   if (found.faults.length > 0 || templates.length === 0) return found;
 
   for (const node of cluster.nodes.filter(({ node }) => spec.nodes?.includes(node) ?? true)) {
@@ -97,7 +97,12 @@ function nodeFaults(spec: Spec, cluster: Cluster): Fault[] {
   });
 }
 
-async function storageFaults(job: ClassJob, spec: Spec, cluster: Cluster, templates: Template[]): Promise<Obstacle[]> {
+async function storageFaults(
+  context: ClassContext,
+  spec: Spec,
+  cluster: Cluster,
+  templates: Template[],
+): Promise<Obstacle[]> {
   const wanted = new Map<string, { id: string | undefined; content: string; path: FieldPath }>();
   const want = (id: string | undefined, content: string, ...path: string[]): unknown =>
     wanted.set(`${id} ${content}`, { id, content, path: ["providerSpec", ...path] });
@@ -115,7 +120,8 @@ async function storageFaults(job: ClassJob, spec: Spec, cluster: Cluster, templa
       continue;
     }
     const aclPath = `/storage/${id}`;
-    const denied = (await job.api.permissions(aclPath, job.signal))[aclPath]?.["Datastore.Audit"] === undefined;
+    const denied =
+      (await context.connection.permissions(aclPath, context.signal))[aclPath]?.["Datastore.Audit"] === undefined;
     const doubt = denied ? `, or Datastore.Audit on ${aclPath} is missing` : "";
     faults.push({ path, denied, message: `the cluster has no storage ${id}${didYouMean(id, names)}${doubt}` });
   }

@@ -1,12 +1,11 @@
 import { z } from "zod";
-import { ALWAYS, wholeNumber } from "../../driver/validation.js";
-import { isRecord } from "../../support/json.js";
+import { acrossFields, wholeNumber } from "../../kit/index.js";
 
-export const CLUSTER_PREFIX = "kubernetes.io-cluster-";
-export const ROLE_PREFIX = "kubernetes.io-role-";
+const CLUSTER_PREFIX = "kubernetes.io-cluster-";
+const ROLE_PREFIX = "kubernetes.io-role-";
 export const MIN_VMID = 100;
 export const MAX_VMID = 999_999_999;
-export const DEFAULT_VMID_RANGE = { start: 100_000, end: 999_999 };
+const DEFAULT_VMID_RANGE = { start: 100_000, end: 999_999 };
 
 const PVE_TAG = /^[a-z0-9_][a-z0-9_+.-]*$/i;
 const PVE_TAG_RULE = "must be letters, digits, '_', '+', '.' and '-', and start with a letter, a digit or '_'";
@@ -25,23 +24,21 @@ function word(example: string): z.ZodString {
 
 const vmid = whole(MIN_VMID, MAX_VMID);
 
-export const regionSchema = word("r1");
-export const storageSchema = word("local-lvm");
+const regionSchema = word("r1");
+const storageSchema = word("local-lvm");
 
-export const vmidRangeSchema = z
+const vmidRangeSchema = z
   .strictObject({ start: vmid.describe("The lowest VMID."), end: vmid.describe("The highest VMID.") })
   .refine(({ start, end }) => start <= end, { path: ["end"], error: "must not be below start" });
 
-/** What proves ownership. With the region, it is all that status, delete and list need of a providerSpec. */
-export function checkOwnerKeys(tags: unknown, context: z.RefinementCtx): void {
-  if (!isRecord(tags)) return;
+/** What proves ownership. */
+const hasOwnerKeys = acrossFields((tags, refuse) => {
   for (const prefix of [CLUSTER_PREFIX, ROLE_PREFIX]) {
     const [key, ...others] = Object.keys(tags).filter((one) => one.startsWith(prefix));
-    if (key === undefined || others.length > 0)
-      context.addIssue(`must have exactly one key that starts with ${prefix}`);
-    else if (!PVE_TAG.test(key)) context.addIssue({ code: "custom", path: [key], message: `the key ${PVE_TAG_RULE}` });
+    if (key === undefined || others.length > 0) refuse(`must have exactly one key that starts with ${prefix}`);
+    else if (!PVE_TAG.test(key)) refuse(`the key ${PVE_TAG_RULE}`, key);
   }
-}
+});
 
 const templateSchema = z
   .strictObject({
@@ -137,7 +134,7 @@ export const specSchema = z.strictObject({
     .describe("For new VMs: `proxmox://<region>/<vmid>`, or `proxmox://<SMBIOS UUID>` for capmox mode."),
   tags: z
     .record(z.string(), z.string())
-    .superRefine(checkOwnerKeys, ALWAYS)
+    .check(hasOwnerKeys)
     .refine((tags) => Buffer.byteLength(JSON.stringify(tags)) <= MAX_TAGS_BYTES, {
       error: `must be at most ${MAX_TAGS_BYTES} bytes as JSON`,
     })
@@ -146,5 +143,18 @@ export const specSchema = z.strictObject({
     ),
 });
 
+/** Whose VMs a class is about, and where they are. Only the region and the two owner keys are required. */
+export const basicsSchema = z
+  .object({
+    region: regionSchema,
+    tags: z.record(z.string(), z.unknown()).check(hasOwnerKeys),
+    vmidRange: vmidRangeSchema.catch(DEFAULT_VMID_RANGE),
+    isoStorage: storageSchema.optional().catch(undefined),
+  })
+  .transform(({ tags, ...place }) => {
+    const keyFor = (prefix: string): string => Object.keys(tags).find((key) => key.startsWith(prefix)) ?? "";
+    return { ...place, cluster: keyFor(CLUSTER_PREFIX), role: keyFor(ROLE_PREFIX) };
+  });
+
 export type Spec = z.output<typeof specSchema>;
-export type VmidRange = Spec["vmidRange"];
+export type Basics = z.output<typeof basicsSchema> & { namespace: string };

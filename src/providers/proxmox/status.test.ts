@@ -39,7 +39,7 @@ describe("provider IDs", () => {
     const { create, list, classWith, simulator } = await startRig();
     const capmox = classWith({ providerIDFormat: "uuid" });
     simulator.intercept((request, pass) => (request.method === "PUT" ? new Response("", { status: 400 }) : pass()));
-    await expect(create("m-1", capmox)).rejects.toThrow("is kept");
+    await expect(create("m-1", capmox)).rejects.toThrow("kept for the next attempt");
     simulator.intercept(undefined);
     const [listed] = await list();
     expect(await create("m-1", capmox)).toMatchObject({ providerId: listed.providerId });

@@ -1,18 +1,17 @@
 import { isIP } from "node:net";
-import { DriverError } from "../../driver/errors.js";
-import type { Address, MachineInfo, MachineStatus } from "../../driver/provider.js";
+import { type Address, DriverError, type MachineInfo, type MachineStatus } from "../../kit/index.js";
 import { hasAgent, macOf, nicKeysOf } from "./api/config.js";
+import type { MachineContext } from "./context.js";
 import { bestVm, surveyByName, surveyTarget } from "./find.js";
-import type { MachineJob } from "./job.js";
 import { isConfigured, targetOf, type Vm } from "./ownership.js";
 
 const LINK_LOCAL = /^(169\.254\.|fe[89ab].:)/i;
 
-export async function getMachineStatus(job: MachineJob): Promise<MachineStatus> {
-  const target = targetOf(job.scope, job.machine);
+export async function getMachineStatus(context: MachineContext): Promise<MachineStatus> {
+  const target = targetOf(context.basics, context.machine);
   if (target === "leftover") return { state: "absent" };
-  const survey = await (target ? surveyTarget(job, target) : surveyByName(job));
-  const vm = await bestVm(job, survey);
+  const survey = await (target ? surveyTarget(context, target) : surveyByName(context));
+  const vm = await bestVm(context, survey);
   if (!vm) {
     // A VM that has been given its provider ID is no stub, unless it is all but destroyed.
     const stub = target ? undefined : survey.stubs[0];
@@ -21,8 +20,9 @@ export async function getMachineStatus(job: MachineJob): Promise<MachineStatus> 
       : { state: "absent" };
   }
   if (!isConfigured(vm)) return { state: "unfinished", reason: `VM ${vm.vmid} is not configured yet` };
-  if (!(await job.api.isRunning(vm, job.signal))) return { state: "unfinished", reason: `VM ${vm.vmid} is stopped` };
-  return { state: "finished", ...infoOf(vm, await addressesOf(job, vm)) };
+  if (!(await context.connection.isRunning(vm, context.signal)))
+    return { state: "unfinished", reason: `VM ${vm.vmid} is stopped` };
+  return { state: "finished", ...infoOf(vm, await addressesOf(context, vm)) };
 }
 
 export function infoOf({ marks }: Vm, addresses: Address[]): MachineInfo {
@@ -30,9 +30,9 @@ export function infoOf({ marks }: Vm, addresses: Address[]): MachineInfo {
 }
 
 /** What the guest agent says of the VM's own NICs, if it answers. It is silent during boot, or not installed. */
-export async function addressesOf({ api, log, signal }: MachineJob, vm: Vm): Promise<Address[]> {
+export async function addressesOf({ connection, log, signal }: MachineContext, vm: Vm): Promise<Address[]> {
   if (!hasAgent(vm.config)) return [];
-  const interfaces = await api.guestInterfaces(vm, signal).catch((error: unknown) => {
+  const interfaces = await connection.guestInterfaces(vm, signal).catch((error: unknown) => {
     signal.throwIfAborted();
     log.debug({ code: DriverError.from(error).code }, "the guest agent gave no addresses");
     return [];

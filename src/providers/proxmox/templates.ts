@@ -1,9 +1,10 @@
-import type { Fault } from "../../driver/validation.js";
+import type { Fault } from "../../kit/index.js";
 import { didYouMean } from "../../support/nearest.js";
-import { type Drive, GIB, rootDiskOf } from "./api/config.js";
+import { GIB } from "../../support/units.js";
+import { type Drive, rootDiskOf } from "./api/config.js";
 import type { Cluster, Config, Guest, VmAddress } from "./api/types.js";
+import type { ClassContext } from "./context.js";
 import { unlessUnreachable } from "./errors.js";
-import type { ClassJob } from "./job.js";
 import type { Spec } from "./spec.js";
 
 export interface Template extends VmAddress {
@@ -20,7 +21,11 @@ export interface Templates {
 }
 
 /** The templates that the class selects. With local storage, each node needs its own. */
-export async function findTemplates({ api, signal }: ClassJob, spec: Spec, cluster: Cluster): Promise<Templates> {
+export async function findTemplates(
+  { connection, signal }: ClassContext,
+  spec: Spec,
+  cluster: Cluster,
+): Promise<Templates> {
   const found: Templates = { templates: [], faults: [], outages: [] };
   const fault = (message: string, ...path: string[]): unknown =>
     found.faults.push({ path: ["providerSpec", ...path], message });
@@ -33,7 +38,9 @@ export async function findTemplates({ api, signal }: ClassJob, spec: Spec, clust
 
   for (const guest of matches) {
     const { node, vmid } = guest;
-    const config = isOffline(guest) ? undefined : await api.templateConfig(guest, signal).catch(unlessUnreachable);
+    const config = isOffline(guest)
+      ? undefined
+      : await connection.templateConfig(guest, signal).catch(unlessUnreachable);
     const root = config && rootDiskOf(config, spec.rootDisk?.device);
     const twin = found.templates.find((other) => other.node === node);
     if (!config) found.outages.push(`template ${vmid} is on node ${node}, which is offline`);

@@ -1,4 +1,5 @@
-import { machineDigest, type Scope } from "./ownership.js";
+import { machineDigest } from "./ownership.js";
+import type { Basics } from "./spec.js";
 
 /** With a range that is half full, all of them are taken for one Machine in four billion. */
 const CANDIDATES = 32;
@@ -9,10 +10,10 @@ const CSI_OWNER = 9999;
  * The VMIDs that a Machine may get, best first. A clone has neither name nor description while its first disk is
  * copied, so the VMID is all that a restarted driver can know it by. Proxmox's `nextid` reserves nothing.
  */
-export function candidateVmids(scope: Scope, machine: string): number[] {
-  const { start, end } = scope.vmidRange;
+export function candidateVmids(basics: Basics, machine: string): number[] {
+  const { start, end } = basics.vmidRange;
   const size = end - start + 1;
-  const hash = Number.parseInt(machineDigest(scope, machine), 16);
+  const hash = Number.parseInt(machineDigest(basics, machine), 16);
   const first = hash % size;
   // A stride that shares no factor with the size visits no VMID twice.
   let stride = (Math.floor(hash / size) % size) + 1;

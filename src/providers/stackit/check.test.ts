@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { startRig } from "../../../test/stackit/rig.js";
-import type { Finding } from "../../driver/provider.js";
-import { formatPath } from "../../driver/validation.js";
+import { formatPath } from "../../kit/faults.js";
+import type { Finding } from "../../kit/index.js";
 import { AFFINITY_GROUP, IMAGE } from "../../simulators/stackit/catalog.js";
 import { addNic, addVolume } from "../../simulators/stackit/servers.js";
 
@@ -18,7 +18,7 @@ describe("check", () => {
     expect(findings.filter(({ level }) => level !== "ok")).toEqual([]);
 
     simulator.cloud().limits.vcpu = 9;
-    expect(await room()).toMatchObject({ room: 4, message: "room for 4 more (vcpu: 0 of 9 used)" });
+    expect(await room()).toMatchObject({ room: 4, message: "room for 4 more (quota of vcpu: 0 of 9 used)" });
     await create("m-1");
     expect(await room()).toMatchObject({ room: 3 });
     simulator.cloud().limits.gigabytes = 99;
@@ -67,7 +67,7 @@ describe("check", () => {
     const revoked = classWith();
     simulator.rotateKey();
     expect(lines(await check(revoked), "fault")).toEqual([
-      expect.stringMatching(/^secret.serviceaccount.json: .*authentication failed/),
+      expect.stringMatching(/^secret.serviceaccount.json: .*Authentication failed/),
     ]);
   });
 

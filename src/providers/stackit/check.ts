@@ -1,167 +1,171 @@
 /** Proves a class against its project, with reads only. */
-import { DriverError } from "../../driver/errors.js";
-import type { ClassCall, Finding } from "../../driver/provider.js";
-import type { FieldPath } from "../../driver/validation.js";
+import { DriverError, type FieldPath, type Finding, type Findings, invalidField, type Quota } from "../../kit/index.js";
 import { path } from "../../support/http/client.js";
 import { didYouMean } from "../../support/nearest.js";
 import * as answers from "./api/answers.js";
-import type { Iaas } from "./api/iaas.js";
+import type { ClassContext } from "./context.js";
 import { StackitError } from "./errors.js";
 import { listMachines } from "./list.js";
+import { scopeOf } from "./parts.js";
 import { encodedUserData } from "./payload.js";
-import type { Project } from "./project.js";
-import { roomLeft, type Verdict } from "./room.js";
-import { parseSpec, type Spec } from "./spec.js";
+import { bootsFromExisting, type Spec } from "./spec.js";
 
 /** STACKIT states no limit. This is that of OpenStack, on which it runs. */
 const USER_DATA_LIMIT = 65_535;
 
+type Judgement = [level: Finding["level"], message: string];
 /** A field of the spec, and how to judge it. */
-type Probe = [field: FieldPath, judge: () => Promise<Verdict>];
+type Probe = [field: FieldPath, judge: () => Promise<Judgement>];
+type Named = { id?: string | null; name?: string | null };
 
-export async function check(project: Project, call: ClassCall): Promise<Finding[]> {
-  const { iaas } = project;
-  const spec = parseSpec(call.spec);
-  const access = await checkAccess(project, call);
-  // Every other look would fail in the same words.
-  if (access.level === "fault") return [access, checkUserData(spec, call)];
+export async function check(context: ClassContext, spec: Spec, findings: Findings): Promise<void> {
+  const { connection, signal } = context;
+  // Without access, every other look would fail in the same words.
+  if (!(await checkAccess(context, findings))) return checkUserData(context, spec, findings);
 
-  const types = iaas.read("the machine types", "/machine-types", answers.machineTypes);
-  const probes: Probe[] = [
-    [["machineType"], async () => among(await types, "machine type", spec.machineType)],
-    ...bootProbes(iaas, spec),
-    ...nameProbes(iaas, spec),
-  ];
-  const findings = await Promise.all(probes.map(([field, judge]) => run(["providerSpec", ...field], judge)));
-  const room = await run([], async () => roomLeft(iaas, spec, await types));
-  call.signal.throwIfAborted();
-  return [access, ...findings, checkUserData(spec, call), room];
+  let types: answers.MachineType[] = [];
+  async function judgeType(): Promise<Judgement> {
+    types = await connection.read("the machine types", "/machine-types", answers.machineTypes, signal);
+    return among(types, "machine type", spec.machineType);
+  }
+  const probes: Probe[] = [[["machineType"], judgeType], ...bootProbes(context, spec), ...nameProbes(context, spec)];
+  for (const [field, judge] of probes) {
+    const path = ["providerSpec", ...field];
+    const [level, message] = (await findings.step(path, () => judge().catch(unlessDenied))) ?? [];
+    if (level && message) findings.add(level, path, message);
+  }
+  checkUserData(context, spec, findings);
+  const type = types.find(({ name }) => name === spec.machineType);
+  if (type) await findings.optionalStep([], async () => findings.roomUnder(await quotasFor(context, spec, type)));
+  else findings.add("warning", [], "the room is unknown without the machine type");
 }
 
-async function checkAccess(project: Project, call: ClassCall): Promise<Finding> {
-  const place = `project ${project.iaas.projectID} in ${project.place.region}`;
-  try {
-    const { length } = (await listMachines(project, call)).machines;
-    const message = `logged in; ${place} has ${length} of this class's servers (STACKIT does not tell the rights to write)`;
-    return { level: "ok", path: ["secret", "serviceaccount.json"], message };
-  } catch (caught) {
-    const { code, message } = DriverError.from(caught);
-    const key = code === "FailedPrecondition" ? "project-id" : "serviceaccount.json";
-    return { level: "fault", path: ["secret", key], message: `${place}: ${message}` };
-  }
+async function checkAccess(context: ClassContext, findings: Findings): Promise<boolean> {
+  const place = scopeOf(context, "other");
+  const listing = await findings.step([], () =>
+    listMachines(context).catch((caught) => {
+      const { code, message } = DriverError.from(caught);
+      const key = code === "FailedPrecondition" ? "project-id" : "serviceaccount.json";
+      throw invalidField(["secret", key], `${place}: ${message}`);
+    }),
+  );
+  const message = `logged in; ${place} has ${listing?.machines.length} of this class's servers (STACKIT does not tell the rights to write)`;
+  if (listing) findings.add("ok", ["secret", "serviceaccount.json"], message);
+  return listing !== undefined;
 }
 
 /** A create needs none of these reads, so a refused one leaves its field unproven and not wrong. */
-async function run(path: FieldPath, judge: () => Promise<Verdict>): Promise<Finding> {
-  try {
-    return { path, ...(await judge()) };
-  } catch (caught) {
-    const { code, message } = DriverError.from(caught);
-    if (caught instanceof StackitError && code === "PermissionDenied") {
-      return { level: "warning", path, message: `not proven: ${message}` };
-    }
-    return { level: "fault", path, message };
-  }
+function unlessDenied(caught: unknown): Judgement {
+  if (caught instanceof StackitError && caught.code === "PermissionDenied")
+    return ["warning", `not proven: ${caught.message}`];
+  throw caught;
 }
 
-function bootProbes(iaas: Iaas, { imageId, bootVolume }: Spec): Probe[] {
+function bootProbes(context: ClassContext, { imageId, bootVolume }: Spec): Probe[] {
   const { source, size, performanceClass } = bootVolume ?? {};
   const probes: Probe[] = [];
   const sourceField = ["bootVolume", "source", "id"];
-  if (imageId) probes.push([["imageId"], () => judgeImage(iaas, imageId, size)]);
-  if (source?.type === "image") probes.push([sourceField, () => judgeImage(iaas, source.id, size)]);
-  if (source?.type === "snapshot") probes.push([sourceField, () => exists(iaas, "snapshot", source.id)]);
-  if (source?.type === "volume") probes.push([sourceField, () => judgeVolume(iaas, source.id)]);
+  if (imageId) probes.push([["imageId"], () => judgeImage(context, imageId, size)]);
+  if (source?.type === "image") probes.push([sourceField, () => judgeImage(context, source.id, size)]);
+  if (source?.type === "snapshot") probes.push([sourceField, () => exists(context, "snapshot", source.id)]);
+  if (source?.type === "volume") probes.push([sourceField, () => judgeVolume(context, source.id)]);
   if (performanceClass) {
-    const judge = async (): Promise<Verdict> => {
-      const classes = await iaas.read("the performance classes", "/volume-performance-classes", answers.named);
-      return among(classes, "performance class", performanceClass);
-    };
-    probes.push([["bootVolume", "performanceClass"], judge]);
+    const classes = (): Promise<Named[]> =>
+      context.connection.read("the performance classes", "/volume-performance-classes", answers.named, context.signal);
+    probes.push([
+      ["bootVolume", "performanceClass"],
+      async () => among(await classes(), "performance class", performanceClass),
+    ]);
   }
   if (bootVolume?.deleteOnTermination === false && source?.type !== "volume") {
-    const message = "each machine leaves its boot volume behind";
-    probes.push([["bootVolume", "deleteOnTermination"], async () => ({ level: "warning", message })]);
+    probes.push([
+      ["bootVolume", "deleteOnTermination"],
+      async () => ["warning", "each machine leaves its boot volume behind"],
+    ]);
   }
   return probes;
 }
 
-function nameProbes(iaas: Iaas, spec: Spec): Probe[] {
+function nameProbes(context: ClassContext, spec: Spec): Probe[] {
+  const { connection, signal } = context;
   const { region, availabilityZone: zone, keypairName, affinityGroup, securityGroups = [], volumes = [] } = spec;
   const { networkId, nicIds = [] } = spec.networking;
+  const zones = (): Promise<Named[]> =>
+    connection.readGlobal("the zones", path`/v2/regions/${region}/availability-zones`, answers.zones, signal);
+  const keypairs = (): Promise<Named[]> =>
+    connection.readGlobal("the key pairs", "/v2/keypairs", answers.named, signal);
+  const groups = (): Promise<Named[]> =>
+    connection.read("the security groups", "/security-groups", answers.named, signal);
   const probes: Probe[] = [];
-  if (zone) {
-    const judge = async (): Promise<Verdict> => {
-      const zones = await iaas.readGlobal("the zones", path`/v2/regions/${region}/availability-zones`, answers.zones);
-      return among(
-        zones.map((name) => ({ name })),
-        "zone",
-        zone,
-      );
-    };
-    probes.push([["availabilityZone"], judge]);
-  }
-  if (keypairName) {
-    const keypairs = iaas.readGlobal("the key pairs", "/v2/keypairs", answers.named);
-    probes.push([["keypairName"], async () => among(await keypairs, "key pair", keypairName)]);
-  }
-  if (networkId) probes.push([["networking", "networkId"], () => exists(iaas, "network", networkId)]);
-  if (affinityGroup) probes.push([["affinityGroup"], () => exists(iaas, "affinity-group", affinityGroup)]);
-  if (securityGroups.length > 0) {
-    const groups = iaas.read("the security groups", "/security-groups", answers.named);
-    for (const [index, group] of securityGroups.entries()) {
-      probes.push([["securityGroups", index], async () => among(await groups, "security group", group)]);
-    }
-  }
-  for (const [index, id] of nicIds.entries()) probes.push([["networking", "nicIds", index], () => judgeNic(iaas, id)]);
-  for (const [index, id] of volumes.entries()) probes.push([["volumes", index], () => judgeVolume(iaas, id)]);
-  return probes;
+  if (zone) probes.push([["availabilityZone"], async () => among(await zones(), "zone", zone)]);
+  if (keypairName) probes.push([["keypairName"], async () => among(await keypairs(), "key pair", keypairName)]);
+  if (networkId) probes.push([["networking", "networkId"], () => exists(context, "network", networkId)]);
+  if (affinityGroup) probes.push([["affinityGroup"], () => exists(context, "affinity-group", affinityGroup)]);
+  return [
+    ...probes,
+    ...securityGroups.map(
+      (group, at): Probe => [["securityGroups", at], async () => among(await groups(), "security group", group)],
+    ),
+    ...nicIds.map((id, at): Probe => [["networking", "nicIds", at], () => judgeNic(context, id)]),
+    ...volumes.map((id, at): Probe => [["volumes", at], () => judgeVolume(context, id)]),
+  ];
 }
 
-function among(items: { id?: string | null; name?: string | null }[], kind: string, wanted: string): Verdict {
+function among(items: Named[], kind: string, wanted: string): Judgement {
   const known = items.flatMap(({ id, name }) => [id ?? [], name ?? []].flat());
-  if (known.includes(wanted)) return { level: "ok", message: `${kind} ${wanted} exists` };
-  return { level: "fault", message: `there is no ${kind} ${wanted}${didYouMean(wanted, known)}` };
+  if (known.includes(wanted)) return ["ok", `${kind} ${wanted} exists`];
+  return ["fault", `there is no ${kind} ${wanted}${didYouMean(wanted, known)}`];
 }
 
-async function exists(iaas: Iaas, kind: string, id: string): Promise<Verdict> {
+async function exists({ connection, signal }: ClassContext, kind: string, id: string): Promise<Judgement> {
   const what = `${kind.replace("-", " ")} ${id}`;
-  await iaas.read(what, path`/${`${kind}s`}/${id}`, answers.identified);
-  return { level: "ok", message: `${what} exists` };
+  await connection.read(what, path`/${`${kind}s`}/${id}`, answers.identified, signal);
+  return ["ok", `${what} exists`];
 }
 
-async function judgeImage(iaas: Iaas, id: string, size: number | undefined): Promise<Verdict> {
-  const { status, minDiskSize } = await iaas.read(`image ${id}`, path`/images/${id}`, answers.image);
-  if (status && status !== "AVAILABLE") return { level: "fault", message: `image ${id} is ${status}` };
-  if (size && size < (minDiskSize ?? 0)) {
-    return { level: "fault", message: `image ${id} needs ${minDiskSize} GB, and bootVolume.size is ${size}` };
-  }
-  return { level: "ok", message: `image ${id} exists` };
+async function judgeImage({ connection, signal }: ClassContext, id: string, size = 0): Promise<Judgement> {
+  const { status, minDiskSize } = await connection.read(`image ${id}`, path`/images/${id}`, answers.image, signal);
+  if (status && status !== "AVAILABLE") return ["fault", `image ${id} is ${status}`];
+  if (!size || size >= (minDiskSize ?? 0)) return ["ok", `image ${id} exists`];
+  return ["fault", `image ${id} needs ${minDiskSize} GB, and bootVolume.size is ${size}`];
 }
 
-async function judgeVolume(iaas: Iaas, id: string): Promise<Verdict> {
-  const { serverId } = await iaas.read(`volume ${id}`, path`/volumes/${id}`, answers.volume);
+async function judgeVolume({ connection, signal }: ClassContext, id: string): Promise<Judgement> {
+  const { serverId } = await connection.read(`volume ${id}`, path`/volumes/${id}`, answers.volume, signal);
   return judgeExclusive(`volume ${id}`, serverId);
 }
 
-async function judgeNic(iaas: Iaas, id: string): Promise<Verdict> {
-  const { device } = await iaas.read(`NIC ${id}`, path`/nics/${id}`, answers.nic);
+async function judgeNic({ connection, signal }: ClassContext, id: string): Promise<Judgement> {
+  const { device } = await connection.read(`NIC ${id}`, path`/nics/${id}`, answers.nic, signal);
   return judgeExclusive(`NIC ${id}`, device);
 }
 
-function judgeExclusive(what: string, user: string | null | undefined): Verdict {
-  if (user) return { level: "warning", message: `${what} is in use by server ${user}, so no new machine can have it` };
-  return { level: "ok", message: `${what} is free, for one machine` };
+function judgeExclusive(what: string, user: string | null | undefined): Judgement {
+  if (user) return ["warning", `${what} is in use by server ${user}, so no new machine can have it`];
+  return ["ok", `${what} is free, for one machine`];
 }
 
-function checkUserData(spec: Spec, call: ClassCall): Finding {
-  const { length } = encodedUserData(spec, call);
+function checkUserData(context: ClassContext, spec: Spec, findings: Findings): void {
+  const { length } = encodedUserData(spec, context);
   const path = [spec.userData ? "providerSpec" : "secret", "userData"];
   const size = `the user data has ${length} bytes in base64`;
-  if (length > USER_DATA_LIMIT) {
-    return { level: "warning", path, message: `${size}; OpenStack, on which STACKIT runs, takes ${USER_DATA_LIMIT}` };
-  }
-  if (spec.userData) return { level: "warning", path, message: "replaces the Secret's, and gets no bootstrap token" };
-  if (length === 0) return { level: "warning", path, message: "there is no user data, so no node will join" };
-  return { level: "ok", path, message: size };
+  const tooLong = `${size}; OpenStack, on which STACKIT runs, takes ${USER_DATA_LIMIT}`;
+  if (length > USER_DATA_LIMIT) findings.add("warning", path, tooLong);
+  else if (spec.userData) findings.add("warning", path, "replaces the Secret's, and gets no bootstrap token");
+  else if (length === 0) findings.add("warning", path, "there is no user data, so no node will join");
+  else findings.add("ok", path, size);
+}
+
+/** STACKIT does not tell what its hosts have free. */
+async function quotasFor(context: ClassContext, spec: Spec, { vcpus, ram }: answers.MachineType): Promise<Quota[]> {
+  const newVolume = bootsFromExisting(spec) ? undefined : spec.bootVolume;
+  const nics = spec.networking.networkId ? 1 : 0;
+  const needs = { vcpu: vcpus, ram, nics, volumes: newVolume ? 1 : 0, gigabytes: newVolume?.size ?? 0 };
+  const quotas = await context.connection.read("the quota", "/quotas", answers.quotas, context.signal);
+  return Object.entries(needs).map(([name, perMachine]) => ({
+    name,
+    perMachine,
+    limit: quotas[name]?.limit,
+    used: quotas[name]?.usage,
+  }));
 }

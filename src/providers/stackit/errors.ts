@@ -1,72 +1,71 @@
-/** The one table from STACKIT's answers to codes. */
-import { type Code, DriverError } from "../../driver/errors.js";
-import { isRateLimited, isServerFault } from "../../support/http/client.js";
+/** The one table from STACKIT's answers to codes and shortages. */
+import { AnswerError, DriverError, outOf, type Resource, type Shortage, type Verdict } from "../../kit/index.js";
 import type { HttpResponse } from "../../support/http/types.js";
 import { parseJson, valueAt } from "../../support/json.js";
 import type { Server } from "./api/answers.js";
 
-/** The status of these refusals is not documented, so their text decides. An absent machine type is for the autoscaler. */
-const NO_ROOM =
-  /no valid host|quota.*exceeded|exceeds.*quota|no more ip addresses|machine type (is not valid|not found)/i;
+/**
+ * The status of these refusals is not documented, so their text decides. STACKIT runs on OpenStack, and passes its
+ * words on. An absent machine type is a shortage for the autoscaler's sake.
+ */
+const SHORTAGES: [RegExp, Resource][] = [
+  [/no valid host|exceeded maximum number of retries|insufficient compute resources/i, "hosts"],
+  [/no more ip addresses/i, "addresses"],
+  [/machine type (is not valid|not found)/i, "flavor"],
+];
+const OVER_QUOTA = /quota.*exceeded|exceeds.*quota|is over a limit/i;
+const QUOTAS: [RegExp, Resource][] = [
+  [/vcpu|cores/i, "cores"],
+  [/\bram\b|memory/i, "memory"],
+  [/gigabytes/i, "storage"],
+  [/volumes/i, "volumes"],
+  [/\b(nics|ports?)\b/i, "ports"],
+];
 /** A 404 that is about the way to a resource says nothing of the resource. */
 const WRONG_PLACE = /\b(project|organization|region|area|route) not found/i;
 
-const BY_STATUS: Record<number, Code> = {
-  400: "InvalidArgument",
-  401: "Unauthenticated",
-  403: "PermissionDenied",
-  404: "FailedPrecondition",
-  409: "Aborted",
-  413: "InvalidArgument",
-};
-
-/** An answer other than the one that was asked for. */
-export class StackitError extends DriverError {
-  /** The cloud's own words. Empty when something else answered, such as a proxy. */
-  readonly reason: string;
+export class StackitError extends AnswerError {
   /** The API itself says that there is no such resource. */
   readonly absent: boolean;
   /** The API itself turns this request down, and would again. */
   readonly refused: boolean;
-  /** A write may have had its effect all the same. */
-  readonly uncertain: boolean;
 
-  constructor(action: string, response: HttpResponse, code?: Code) {
-    const { status, headers } = response;
-    const body = parseJson(response.text);
+  /** `secret` is a value of the request that the answer may echo. */
+  constructor(action: string, response: HttpResponse, secret: string | undefined, verdict?: Verdict) {
+    const { status, headers, text } = response;
+    const body = parseJson(secret ? text.replaceAll(secret, "(redacted)") : text);
     const reason = reasonOf(body);
-    const requestID = headers["x-request-id"] ? `, request ${headers["x-request-id"]}` : "";
-    const said = reason || "the answer is not one of STACKIT's";
-    super(code ?? codeOf(response, reason), `could not ${action}: ${said} (HTTP ${status}${requestID})`);
-    this.reason = reason;
-    this.absent = status === 404 && valueAt(body, "code") === 404 && reason !== "" && !WRONG_PLACE.test(reason);
-    this.refused = [400, 403].includes(status) && reason !== "";
-    this.uncertain = status < 400 || isServerFault(response);
+    const byReason = shortagesIn(reason) ?? (status === 409 ? "Aborted" : undefined);
+    super(action, response, {
+      cloud: "STACKIT",
+      reason,
+      requestID: headers["x-request-id"],
+      verdict: verdict ?? byReason,
+    });
+    this.absent = status === 404 && valueAt(body, "code") === 404 && reason !== undefined && !WRONG_PLACE.test(reason);
+    this.refused = [400, 403].includes(status) && reason !== undefined;
   }
 }
 
-export function loginError(response: HttpResponse): StackitError {
-  const rejected = [400, 401, 403].includes(response.status);
-  if (!rejected) return new StackitError("log in", response);
-  return new StackitError("log in (authentication failed)", response, "Unauthenticated");
+/** For `catch`. */
+export function ignoreGone(caught: unknown): undefined {
+  if (!(caught instanceof StackitError && caught.absent)) throw caught;
 }
 
 /** For a server in the state ERROR. */
-export function buildError({ id, errorMessage }: Server): DriverError {
+export function buildFailure({ id, errorMessage }: Server): DriverError {
   const reason = errorMessage || "STACKIT gave no reason";
-  const code = NO_ROOM.test(reason) ? "ResourceExhausted" : "Internal";
-  return new DriverError(code, `server ${id} failed to start: ${reason}`);
+  return new DriverError(shortagesIn(reason) ?? "Internal", `server ${id} failed to start: ${reason}`);
 }
 
-function codeOf(response: HttpResponse, reason: string): Code {
-  if (isRateLimited(response)) return "Unavailable";
-  if (NO_ROOM.test(reason)) return "ResourceExhausted";
-  if (response.status < 300 || isServerFault(response)) return "Unavailable";
-  return BY_STATUS[response.status] ?? "FailedPrecondition";
+function shortagesIn(reason = ""): Shortage[] | undefined {
+  const isQuota = OVER_QUOTA.test(reason);
+  const [, resource] = (isQuota ? QUOTAS : SHORTAGES).find(([pattern]) => pattern.test(reason)) ?? [];
+  return resource || isQuota ? outOf(resource ?? "other") : undefined;
 }
 
 /** The IaaS API has the first form. The token service has the others. */
-function reasonOf(body: unknown): string {
+function reasonOf(body: unknown): string | undefined {
   const paths = [["msg"], ["message"], ["error", "message"], ["error_description"], ["error"]];
-  return paths.map((path) => valueAt(body, ...path)).find((text) => typeof text === "string") ?? "";
+  return paths.map((path) => valueAt(body, ...path)).find((text) => typeof text === "string") || undefined;
 }

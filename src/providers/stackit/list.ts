@@ -1,12 +1,19 @@
-import type { ClassCall, Listing } from "../../driver/provider.js";
+import type { Listing } from "../../kit/index.js";
+import type { ClassContext } from "./context.js";
 import { belongsToClass, CLASS_LABEL, formatProviderID } from "./ownership.js";
-import { listByLabel, type Project } from "./project.js";
+import { serverPart } from "./parts.js";
 
 /** There are no leftovers to list: a boot volume and a NIC come and go with their server. */
-export async function listMachines({ iaas, place }: Project, call: ClassCall): Promise<Listing> {
-  const servers = await listByLabel(iaas, CLASS_LABEL, call.machineClass.name);
-  const machines = servers
-    .filter((server) => belongsToClass(server, call, place))
-    .map(({ id, name }) => ({ providerID: formatProviderID(iaas.projectID, id), name, leftover: false }));
-  return { machines };
+export async function listMachines(context: ClassContext): Promise<Listing> {
+  const { connection, machineClass, signal } = context;
+  const labelled = await connection.listServers(CLASS_LABEL, machineClass.name, signal);
+  const servers = labelled.filter((server) => belongsToClass(server, context));
+  return {
+    machines: servers.map(({ id, name }) => ({
+      providerID: formatProviderID(connection.projectID, id),
+      name,
+      leftover: false,
+    })),
+    parts: servers.map((server) => serverPart(context, server)),
+  };
 }

@@ -1,23 +1,30 @@
-import type { ClassInput, ProviderModule } from "../../driver/provider.js";
-import { type Fault, faultsOf, secretText } from "../../driver/validation.js";
+import { defineProvider } from "../../kit/index.js";
+import { Connection } from "./api/connection.js";
 import { variablesUsed } from "./api/session.js";
+import { check } from "./check.js";
+import { createMachine } from "./create.js";
+import { deleteMachine, previewDeletion } from "./delete.js";
+import { listMachines } from "./list.js";
 import { nameFaults } from "./ownership.js";
-import { createProvider } from "./provider.js";
-import { secretSchema } from "./secret.js";
-import { asGoDecodes, specSchema } from "./spec.js";
+import { readCredentials, secretSchema } from "./secret.js";
+import { basicsSchema, specSchema } from "./spec.js";
+import { getMachineStatus } from "./status.js";
 
-export const stackitModule: ProviderModule = {
+export const stackitModule = defineProvider({
   specSchema,
+  basicsSchema,
+  decodesLikeGo: { twoSpellings: "refused" },
   secretSchema,
   confidentialKeys: ["serviceaccount.json"],
   tagsPath: ["labels"],
-  tagSchemas: {},
-  holdsOnShortage: true,
-  validate: ({ machineClass, spec, secret }: ClassInput, machineName?: string): Fault[] => [
-    ...faultsOf(specSchema, asGoDecodes(specSchema, spec), ["providerSpec"]),
-    ...faultsOf(secretSchema, secretText(secret), ["secret"]),
-    ...nameFaults(machineClass.name, machineName),
-  ],
+  validate: ({ machineClass }, machineName) => nameFaults(machineClass.name, machineName),
   variablesUsed,
-  createProvider,
-};
+  readCredentials: ({ secret }, { region }) => ({ ...readCredentials(secret), region }),
+  connect: (runtime, credentials) => new Connection(runtime, credentials),
+  createMachine,
+  getMachineStatus,
+  deleteMachine,
+  previewDeletion,
+  listMachines,
+  check,
+});

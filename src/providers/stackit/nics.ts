@@ -1,18 +1,19 @@
-import type { MachineInfo } from "../../driver/provider.js";
-import type { Nic } from "./api/answers.js";
+import type { MachineInfo } from "../../kit/index.js";
+import type { Nic, Server } from "./api/answers.js";
+import type { MachineContext } from "./context.js";
 import { formatProviderID } from "./ownership.js";
-import type { Place } from "./spec.js";
+import type { Basics } from "./spec.js";
 
 /** The pod networks that a NIC still drops. NICs that others attached are not ours to open. */
-export function blockedAddresses(nic: Nic, { networking, allowedAddresses = [] }: Place): string[] {
+export function blockedAddresses(nic: Nic, { networking, allowedAddresses = [] }: Basics): string[] {
   if (nic.networkId !== networking.networkId && !networking.nicIds?.includes(nic.id)) return [];
   const allowed = new Set(nic.allowedAddresses?.map((cidr) => cidr.toLowerCase()));
   return [...new Set(allowedAddresses.map((cidr) => cidr.toLowerCase()))].filter((cidr) => !allowed.has(cidr));
 }
 
-export function machineInfo(projectID: string, serverID: string, nodeName: string, nics: Nic[]): MachineInfo {
+export function machineInfo({ connection, machine }: MachineContext, server: Server, nics: Nic[]): MachineInfo {
   const addresses = nics
     .flatMap(({ ipv4, ipv6 }) => [ipv4, ipv6])
     .flatMap((address) => (address ? [{ type: "InternalIP", address }] : []));
-  return { providerID: formatProviderID(projectID, serverID), nodeName, addresses };
+  return { providerID: formatProviderID(connection.projectID, server.id), nodeName: machine.name, addresses };
 }

@@ -1,9 +1,14 @@
 /** The labels that prove whose a server is, and provider IDs. */
-import { DriverError } from "../../driver/errors.js";
-import type { ClassInput, MachineCall } from "../../driver/provider.js";
-import { type Fault, invalidInput } from "../../driver/validation.js";
+import {
+  type ClassInput,
+  type Fault,
+  invalidField,
+  leftAlone,
+  type MachineCall,
+  outsidePlace,
+} from "../../kit/index.js";
 import type { Server } from "./api/answers.js";
-import { LABEL_VALUE, LABEL_VALUE_RULE, type Place, uuid } from "./spec.js";
+import { type Basics, LABEL_VALUE, LABEL_VALUE_RULE, uuid } from "./spec.js";
 
 export const MACHINE_LABEL = "kubernetes.io/machine";
 export const CLASS_LABEL = "kubernetes.io/machineclass";
@@ -11,6 +16,9 @@ export const CLASS_LABEL = "kubernetes.io/machineclass";
 const NAMESPACE_LABEL = "kubernetes.io/machine-namespace";
 /** STACKIT's extension for Gardener gives it to every class. */
 const CLUSTER_LABEL = "kubernetes.io/cluster";
+
+/** The little of a context that says whose a server is. */
+type Owner = ClassInput & { basics: Basics };
 
 export function ownerLabels({ machine, machineClass }: MachineCall): Record<string, string> {
   return {
@@ -21,32 +29,31 @@ export function ownerLabels({ machine, machineClass }: MachineCall): Record<stri
 }
 
 /** Both names become label values. */
-export function nameFaults(className: string, machineName = ""): Fault[] {
+export function nameFaults(className: string, machineName: string): Fault[] {
   return Object.entries({ machineClass: className, machine: machineName })
     .filter(([, name]) => !LABEL_VALUE.test(name))
     .map(([object]) => ({ path: [object, "name"], message: `must be ${LABEL_VALUE_RULE}, to fit a STACKIT label` }));
 }
 
-export function belongsToClass(server: Server, call: ClassInput, place: Place): boolean {
-  return server.labels[CLASS_LABEL] === call.machineClass.name && !whyForeign(server, call, place);
+export function belongsToClass(server: Server, context: Owner): boolean {
+  return server.labels[CLASS_LABEL] === context.machineClass.name && !whyForeign(server, context);
 }
 
 /** For the server that the Machine's provider ID names. The ID vouches for the class, which a Machine can change. */
-export function requireOwned(server: Server, call: MachineCall, place: Place): void {
-  const { name } = call.machine;
-  const isLabelled = server.labels[MACHINE_LABEL] === name || server.labels[CLASS_LABEL] === call.machineClass.name;
+export function requireOwned(server: Server, context: Owner & MachineCall): void {
+  const { name } = context.machine;
+  const isLabelled = server.labels[MACHINE_LABEL] === name || server.labels[CLASS_LABEL] === context.machineClass.name;
   const why =
-    whyForeign(server, call, place) ??
+    whyForeign(server, context) ??
     (isLabelled && server.name === name ? undefined : `its label ${MACHINE_LABEL} is not that name`);
-  if (why)
-    throw new DriverError("FailedPrecondition", `server ${server.id} was left alone, as it may not be ${name}: ${why}`);
+  if (why) throw leftAlone(`server ${server.id}`, name, why);
 }
 
 /** A label that the server or the class lacks decides nothing. A copy has the labels under another name. */
-function whyForeign({ name, labels }: Server, { machineClass }: ClassInput, place: Place): string | undefined {
+function whyForeign({ name, labels }: Server, { machineClass, basics }: Owner): string | undefined {
   const wanted = {
     [NAMESPACE_LABEL]: machineClass.namespace,
-    [CLUSTER_LABEL]: place.labels[CLUSTER_LABEL],
+    [CLUSTER_LABEL]: basics.labels[CLUSTER_LABEL],
     [MACHINE_LABEL]: name,
   };
   const [key] = Object.entries(wanted).find(([one, value]) => value != null && (labels[one] ?? value) !== value) ?? [];
@@ -57,9 +64,11 @@ export function formatProviderID(projectID: string, serverID: string): string {
   return `stackit://${projectID}/${serverID}`;
 }
 
-export function parseProviderID(providerID: string): { projectID: string; serverID: string } {
+export function serverIDIn(providerID: string, ownProjectID: string): string {
   const [, ...parts] = /^stackit:\/\/([^/]+)\/([^/]+)$/.exec(providerID) ?? [];
   const [projectID, serverID] = parts.map((part) => uuid.safeParse(part).data);
-  if (projectID && serverID) return { projectID, serverID };
-  throw invalidInput([{ path: ["machine", "providerID"], message: "must be stackit://<project ID>/<server ID>" }]);
+  if (!projectID || !serverID)
+    throw invalidField(["machine", "providerID"], "must be stackit://<project ID>/<server ID>");
+  if (projectID !== ownProjectID) throw outsidePlace(providerID, `the Secret's project, ${ownProjectID}`);
+  return serverID;
 }

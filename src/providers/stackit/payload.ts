@@ -1,21 +1,22 @@
-import type { ClassInput, MachineCall } from "../../driver/provider.js";
+import type { ClassInput } from "../../kit/index.js";
+import type { MachineContext } from "./context.js";
 import { ownerLabels } from "./ownership.js";
 import { deletesBootVolume, type Spec } from "./spec.js";
 
 /** The body of the one request that makes server, boot volume and NIC. Most of the spec goes in as it is. */
-export function serverPayload(spec: Spec, call: MachineCall): { name: string } & Record<string, unknown> {
+export function serverPayload(spec: Spec, context: MachineContext): { name: string } & Record<string, unknown> {
   const { region: _, allowedAddresses: __, bootVolume, labels, ...rest } = spec;
   return {
     ...rest,
-    name: call.machine.name,
-    labels: { ...labels, ...ownerLabels(call) },
+    name: context.machine.name,
+    labels: { ...labels, ...ownerLabels(context) },
     // This always carries deleteOnTermination, which the API would take as false.
     bootVolume: bootVolume && {
       ...bootVolume,
       size: bootVolume.size || undefined,
       deleteOnTermination: deletesBootVolume(spec),
     },
-    userData: encodedUserData(spec, call) || undefined,
+    userData: encodedUserData(spec, context) || undefined,
   };
 }
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { parseOrRefuse, secretText } from "../../driver/validation.js";
+import { type ClassInput, parseCredentials } from "../../kit/index.js";
 import { parseJson } from "../../support/json.js";
 import { uuid } from "./spec.js";
 
@@ -37,8 +37,8 @@ export interface Credentials {
   key: ServiceAccountKey | undefined;
 }
 
-export function parseCredentials({ userData: _, ...secret }: Readonly<Record<string, Buffer>>): Credentials {
-  const values = parseOrRefuse(secretSchema, secretText(secret), ["secret"]);
+export function readCredentials(secret: ClassInput["secret"]): Credentials {
+  const values = parseCredentials(secretSchema, secret);
   const keyFile = keyFileSchema.parse(parseJson(values["serviceaccount.json"]));
   return { projectID: values["project-id"], key: keyFile.credentials };
 }

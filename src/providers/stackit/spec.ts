@@ -1,7 +1,7 @@
 /** The providerSpec of stackitcloud/machine-controller-manager-provider-stackit. */
 import { z } from "zod";
-import { ALWAYS, parseOrRefuse, wholeNumber } from "../../driver/validation.js";
-import { isRecord, valueAt } from "../../support/json.js";
+import { acrossFields, wholeNumber } from "../../kit/index.js";
+import { valueAt } from "../../support/json.js";
 
 export const LABEL_VALUE = /^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$/;
 export const LABEL_VALUE_RULE = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end";
@@ -42,6 +42,11 @@ const bootVolume = z.strictObject({
     })
     .optional()
     .describe("What the server boots from. Required unless `imageId` is set."),
+});
+
+const hasSource = acrossFields((spec, refuse) => {
+  if (!spec.imageId && !valueAt(spec, "bootVolume", "source"))
+    refuse("is required unless bootVolume.source is set", "imageId");
 });
 
 export const specSchema = z
@@ -87,15 +92,12 @@ export const specSchema = z
     metadata: z.record(z.string(), z.unknown()).optional().describe("Metadata of the server."),
     userData: z.string().optional().describe("Replaces the Secret's user data, and so gets no bootstrap token."),
   })
-  .superRefine((spec, context) => {
-    if (!isRecord(spec) || spec.imageId || valueAt(spec, "bootVolume", "source")) return;
-    context.addIssue({ code: "custom", path: ["imageId"], message: "is required unless bootVolume.source is set" });
-  }, ALWAYS);
+  .check(hasSource);
 
 export type Spec = z.output<typeof specSchema>;
 
-/** All that status, delete and list read. Only the region is needed, so no other fault can block them. */
-const placeSchema = z.object({
+/** Only the region is required. */
+export const basicsSchema = z.object({
   region,
   networking: networking.catch({}),
   allowedAddresses: specSchema.shape.allowedAddresses.catch(undefined),
@@ -112,40 +114,13 @@ const placeSchema = z.object({
     .catch(undefined),
 });
 
-export type Place = z.output<typeof placeSchema>;
+export type Basics = z.output<typeof basicsSchema>;
 
 /** Whether the class boots from a volume that was there before the server, and so is its user's. */
-export function bootsFromExisting({ bootVolume }: Pick<Place, "bootVolume">): boolean {
+export function bootsFromExisting({ bootVolume }: Pick<Basics, "bootVolume">): boolean {
   return bootVolume?.source?.type === "volume";
 }
 
-export function deletesBootVolume(spec: Pick<Place, "bootVolume">): boolean {
+export function deletesBootVolume(spec: Pick<Basics, "bootVolume">): boolean {
   return spec.bootVolume?.deleteOnTermination ?? !bootsFromExisting(spec);
-}
-
-export function parseSpec(spec: Record<string, unknown>): Spec {
-  return parseOrRefuse(specSchema, asGoDecodes(specSchema, spec), ["providerSpec"]);
-}
-
-export function parsePlace(spec: Record<string, unknown>): Place {
-  return parseOrRefuse(placeSchema, asGoDecodes(specSchema, spec), ["providerSpec"]);
-}
-
-/**
- * Classes that work upstream rely on Go's decoder: a field's name has any letter case (`imageID`), and null, "" and []
- * mean that it is not set. A second spelling of one field stays as it is, and so is reported as unknown.
- */
-export function asGoDecodes(schema: z.core.$ZodType, value: unknown): unknown {
-  const inner = schema instanceof z.ZodOptional ? schema.unwrap() : schema;
-  if (!(inner instanceof z.ZodObject) || !isRecord(value)) return value;
-  const fields = new Map(Object.entries(value));
-  for (const [name, fieldSchema] of Object.entries(inner.shape)) {
-    const key = fields.has(name) ? name : [...fields.keys()].find((one) => one.toLowerCase() === name.toLowerCase());
-    if (key === undefined) continue;
-    const field = fields.get(key);
-    fields.delete(key);
-    const unset = field === null || field === "" || (Array.isArray(field) && field.length === 0);
-    if (!unset) fields.set(name, asGoDecodes(fieldSchema, field));
-  }
-  return Object.fromEntries(fields);
 }

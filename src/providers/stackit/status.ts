@@ -1,16 +1,17 @@
-import type { MachineCall, MachineStatus } from "../../driver/provider.js";
+import type { MachineStatus } from "../../kit/index.js";
+import type { MachineContext } from "./context.js";
+import { serversOfMachine } from "./find.js";
 import { blockedAddresses, machineInfo } from "./nics.js";
-import { type Project, serversOfMachine } from "./project.js";
 
-export async function getMachineStatus(project: Project, call: MachineCall): Promise<MachineStatus> {
-  const { iaas, place } = project;
-  const [server] = await serversOfMachine(project, call);
+export async function getMachineStatus(context: MachineContext): Promise<MachineStatus> {
+  const { connection, basics, signal } = context;
+  const [server] = await serversOfMachine(context);
   if (!server) return { state: "absent" };
   if (server.status !== "ACTIVE") return { state: "unfinished", reason: `server ${server.id} is ${server.status}` };
 
-  const nics = await iaas.listNics(server.id);
+  const nics = await connection.listNics(server.id, signal);
   if (nics.length === 0) return { state: "unfinished", reason: `server ${server.id} has no NIC` };
-  const closed = nics.find((nic) => blockedAddresses(nic, place).length > 0);
+  const closed = nics.find((nic) => blockedAddresses(nic, basics).length > 0);
   if (closed) return { state: "unfinished", reason: `NIC ${closed.id} does not allow pod traffic` };
-  return { state: "finished", ...machineInfo(iaas.projectID, server.id, call.machine.name, nics) };
+  return { state: "finished", ...machineInfo(context, server, nics) };
 }

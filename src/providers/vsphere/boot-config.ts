@@ -1,8 +1,8 @@
 /** User data in the forms that upstream hands to a guest, so that the same images boot the same way. */
-import type { ClassInput } from "../../driver/provider.js";
+import { invalidField } from "../../kit/index.js";
 import type { Environment } from "../../support/http/proxy.js";
 import { parseJson, valueAt } from "../../support/json.js";
-import { Misfit } from "./names.js";
+import type { ClassContext } from "./context.js";
 import type { Spec } from "./spec.js";
 
 const SCRIPT_PATH = "/root/cloud-init-script";
@@ -15,7 +15,7 @@ export interface Boot {
   env: Environment;
 }
 
-export function bootOf({ secret }: ClassInput, { sshKeys = [] }: Spec, hostname: string, env: Environment): Boot {
+export function bootOf({ secret, env }: ClassContext, { sshKeys = [] }: Spec, hostname: string): Boot {
   return { hostname, userData: secret.userData ?? Buffer.alloc(0), sshKeys: sshKeys.map((key) => key.trim()), env };
 }
 
@@ -23,7 +23,7 @@ export function cloudConfig({ userData, sshKeys }: Boot): Buffer {
   const config = userData.subarray(0, 3).toString() === "#!/" ? Buffer.from(configThatRuns(userData)) : userData;
   if (sshKeys.length === 0) return config;
   if (config.includes("ssh_authorized_keys:")) {
-    throw new Misfit(["providerSpec", "sshKeys"], "cannot be added, since userData has ssh_authorized_keys already");
+    throw invalidField(["providerSpec", "sshKeys"], "cannot be added, since userData has ssh_authorized_keys already");
   }
   const keys = sshKeys.map((key) => `- ${JSON.stringify(key)}\n`).join("");
   return Buffer.concat([config, Buffer.from(`\nssh_authorized_keys:\n${keys}`)]);

@@ -1,64 +1,39 @@
 /** Proves a class against vCenter, with reads only. */
-import { DriverError } from "../../driver/errors.js";
-import type { ClassCall, Finding } from "../../driver/provider.js";
-import type { VCenter } from "./api/vcenter.js";
+import type { Findings } from "../../kit/index.js";
 import { bootOf } from "./boot-config.js";
-import { Misfit } from "./names.js";
-import { type Plan, survey } from "./plan.js";
+import type { ClassContext } from "./context.js";
+import { type Plan, resolve } from "./plan.js";
 import { checkPrivileges } from "./privileges.js";
 import { checkRoom } from "./room.js";
-import { readSpec, type Spec } from "./spec.js";
+import type { Spec } from "./spec.js";
 import type { Template } from "./template.js";
 import { deliveryFor, MAX_VALUE_BYTES } from "./user-data.js";
 
 /** As long as a Node's name can be, for the size of the user data. */
 const SAMPLE_NAME = "m".repeat(63);
 
-export async function check(vcenter: VCenter, call: ClassCall): Promise<Finding[]> {
-  const { signal } = call;
-  const spec = readSpec(call.spec);
-  const findings: Finding[] = [];
-  /** A part that fails is one finding, and the others still run. */
-  async function part(path: Finding["path"], run: () => Promise<Finding[]> | Finding[]): Promise<boolean> {
-    try {
-      findings.push(...(await run()));
-      return true;
-    } catch (caught) {
-      signal.throwIfAborted();
-      const { message } = DriverError.from(caught);
-      findings.push(caught instanceof Misfit ? faultOf(caught) : { level: "fault", path, message });
-      return false;
-    }
+export async function check(context: ClassContext, spec: Spec, findings: Findings): Promise<void> {
+  const { connection, signal } = context;
+  const login = await findings.step(["secret"], () => connection.session.run(signal, async (signedIn) => signedIn));
+  if (!login) return;
+  findings.add("ok", ["secret"], `logged in to ${login.product}`);
+
+  connection.lookups.forget();
+  const { found = {}, faults = [] } = (await findings.step([], () => resolve(connection, spec, signal))) ?? {};
+  for (const [field, path] of namesFound(found, spec)) {
+    if (field && path) findings.add("ok", ["providerSpec", field], `found ${path}`);
   }
-
-  const logIn = (): Promise<Finding[]> =>
-    vcenter.session.run(signal, async ({ product }) => [
-      { level: "ok", path: ["secret"], message: `logged in to ${product}` },
-    ]);
-  if (!(await part(["secret"], logIn))) return findings;
-
-  let found: Partial<Plan> = {};
-  vcenter.forgetLookups();
-  await part([], async () => {
-    const result = await survey(vcenter, spec, signal);
-    found = result.found;
-    return [...namesFound(found, spec), ...result.misfits.map(faultOf)];
-  });
+  for (const { path, message } of faults) findings.add("fault", path, message);
   const { template, compute, storage } = found;
-  if (template) await part([], () => [userDataFinding(vcenter, call, spec, template), ...controllerFindings(template)]);
-  if (found.datacenter) await part([], () => checkPrivileges(vcenter, spec, found, signal));
-  if (template && compute && storage)
-    await part([], () => checkRoom(vcenter, spec, { template, compute, storage }, signal));
-  return findings;
+  if (template) await findings.step([], () => checkTemplate(context, spec, template, findings));
+  if (found.datacenter) await findings.step([], () => checkPrivileges(context, spec, found, findings));
+  if (!template || !compute || !storage) return;
+  await findings.step([], () => checkRoom(context, spec, { template, compute, storage }, findings));
 }
 
-function faultOf({ path, reason }: Misfit): Finding {
-  return { level: "fault", path, message: reason };
-}
-
-function namesFound(found: Partial<Plan>, spec: Spec): Finding[] {
+function namesFound(found: Partial<Plan>, spec: Spec): (string | undefined)[][] {
   const { datacenter, folder, template, compute, storage, network, customization } = found;
-  const paths = [
+  return [
     ["datacenter", datacenter?.path],
     ["folder", folder?.path],
     ["templateVM", template?.path],
@@ -67,20 +42,13 @@ function namesFound(found: Partial<Plan>, spec: Spec): Finding[] {
     ["network", network?.path],
     ["customization", customization && spec.customization],
   ];
-  return paths.flatMap(([field, path]): Finding[] =>
-    field && path ? [{ level: "ok", path: ["providerSpec", field], message: `found ${path}` }] : [],
-  );
 }
 
-function userDataFinding({ context }: VCenter, call: ClassCall, spec: Spec, template: Template): Finding {
-  const { route, bytes } = deliveryFor(template, spec, bootOf(call, spec, SAMPLE_NAME, context.env));
-  const path = ["secret", "userData"];
-  if (!route) return { level: "warning", path, message: "is not delivered, since providerSpec.vapp is set" };
-  return { level: "ok", path, message: `goes to ${route}, with ${bytes} of ${MAX_VALUE_BYTES} bytes` };
-}
-
-function controllerFindings({ devices }: Template): Finding[] {
-  if (devices.some(({ type }) => type === "ParaVirtualSCSIController")) return [];
+function checkTemplate(context: ClassContext, spec: Spec, template: Template, findings: Findings): void {
+  const { route, bytes } = deliveryFor(template, spec, bootOf(context, spec, SAMPLE_NAME));
+  if (route) findings.add("ok", ["secret", "userData"], `goes to ${route}, with ${bytes} of ${MAX_VALUE_BYTES} bytes`);
+  else findings.add("warning", ["secret", "userData"], "is not delivered, since providerSpec.vapp is set");
+  if (template.devices.some(({ type }) => type === "ParaVirtualSCSIController")) return;
   const message = "has no paravirtual SCSI controller, which the CSI driver attaches volumes to";
-  return [{ level: "warning", path: ["providerSpec", "templateVM"], message }];
+  findings.add("warning", ["providerSpec", "templateVM"], message);
 }

@@ -1,58 +1,65 @@
 /** Makes the VM, powered off and marked. */
 import { randomUUID } from "node:crypto";
-import { DriverError } from "../../driver/errors.js";
-import type { MachineCall } from "../../driver/provider.js";
-import { lookForLateWrite } from "../../support/poll.js";
-import type { VCenter } from "./api/vcenter.js";
+import { DriverError, writeOnce } from "../../kit/index.js";
 import { MARK_PREFIX, type Marks, type Vm } from "./api/vms.js";
 import { type Fields, typed } from "./api/xml.js";
+import type { MachineContext } from "./context.js";
 import { diskKeysMark } from "./disks.js";
-import { mayHaveHappened, VimFault } from "./errors.js";
+import { VimError } from "./errors.js";
 import { idPrefixOf, marksFor } from "./ownership.js";
-import { type Location, place } from "./placement.js";
+import { datastoreScope, poolScope } from "./parts.js";
+import { type Location, recommendLocation } from "./placement.js";
 import type { Plan } from "./plan.js";
 import type { Spec } from "./spec.js";
-import { machineKey } from "./steps.js";
 import { cardChange } from "./template.js";
 
 /** The VM of the Machine's name afterwards. It can be an earlier attempt's or a stranger's: the caller checks whose. */
-export async function clone(vcenter: VCenter, call: MachineCall, spec: Spec, plan: Plan): Promise<Vm | undefined> {
-  const { machine, signal } = call;
+export async function clone(context: MachineContext, spec: Spec, plan: Plan): Promise<Vm | undefined> {
+  const { connection, basics, machine, signal } = context;
   const { name } = machine;
-  const { template, folder } = plan;
+  const { template, folder, compute, storage } = plan;
   const marks = {
-    ...marksFor({ tags: spec.tags, namespace: call.machineClass.namespace }, name),
+    ...marksFor(basics, name),
     instance: randomUUID(),
     "id-prefix": idPrefixOf(spec.region),
     disks: diskKeysMark(template.devices),
   };
   const specAt = (location: Location): Fields => cloneSpec(marks, spec, plan, location);
-  const args = { folder: folder.ref, name, spec: specAt(await place(vcenter, plan, { name, specAt }, signal)) };
   const action = `clone ${template.path} to ${name}`;
-  call.progress(`asking vCenter to ${action}`);
+  let { datastores } = storage;
   try {
-    const made = (await vcenter.tasks.run({ action, on: template.ref, method: "CloneVM_Task", args }, signal))?.ref;
-    if (made) vcenter.unstarted.made(machineKey(call), made);
-    return made && (await vcenter.vms.read(made, signal));
+    const location = await recommendLocation(connection, plan, { name, specAt }, signal);
+    const chosen = datastores.filter(({ ref }) => ref.id === location.datastore?.id);
+    if (chosen.length > 0) datastores = chosen;
+    const args = { folder: folder.ref, name, spec: specAt(location) };
+    const task = { action, on: template.ref, method: "CloneVM_Task", args };
+    context.progress(`asking vCenter to ${action}`);
+    return await writeOnce(context, {
+      async send() {
+        const made = (await connection.tasks.run(task, signal).catch(asEarlierClone))?.ref;
+        if (made) connection.unstarted.made(machine, made);
+        return made && connection.vms.read(made, signal);
+      },
+      find: () => afterClones(context, plan),
+    });
   } catch (caught) {
-    // vCenter allows a name once in a folder, so a clone that outlived its driver cannot lead to a second VM.
-    if (!VimFault.is(caught, "DuplicateName") && !mayHaveHappened(caught)) throw caught;
-    const vm = await lookForLateWrite(vcenter.context.clock, signal, () => afterClones(vcenter, plan, name, signal));
-    if (vm) return vm;
-    if (!VimFault.is(caught, "DuplicateName")) throw caught;
-    throw new DriverError("AlreadyExists", `${caught.message}; the user cannot see what has that name`);
+    const error = DriverError.from(caught);
+    if (error.shortages[0]?.resource !== "storage") throw error.within(() => poolScope(compute.pool.ref.id));
+    throw error.with({ verdict: datastores.map((one) => ({ resource: "storage", scope: datastoreScope(one.name) })) });
   }
 }
 
+/** vCenter allows a name once in a folder, so a clone that outlived its driver cannot lead to a second VM. */
+function asEarlierClone(caught: unknown): never {
+  if (!VimError.is(caught, "DuplicateName")) throw caught;
+  throw caught.with({ outcomeUnknown: true }).adding("the user cannot see what has that name");
+}
+
 /** The VM of that name once the template's running clones have ended. Until then it can be invisible, or unmarked. */
-export async function afterClones(
-  vcenter: VCenter,
-  { template, folder }: Plan,
-  name: string,
-  signal: AbortSignal,
-): Promise<Vm | undefined> {
-  await vcenter.tasks.settleOn(template.ref, signal);
-  return vcenter.vms.byName(folder.ref, name, signal);
+export async function afterClones(context: MachineContext, { template, folder }: Plan): Promise<Vm | undefined> {
+  const { connection, machine, signal } = context;
+  await connection.tasks.awaitEarlierOn(template.ref, signal);
+  return connection.vms.byName(folder.ref, machine.name, signal);
 }
 
 export function extraConfigOf(options: Record<string, string>, marks: Marks): Fields[] {

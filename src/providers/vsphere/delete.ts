@@ -1,16 +1,15 @@
 /** Power off, detach, destroy. Destroying a VM deletes every disk that it has, so others' must be off it first. */
-import { DriverError } from "../../driver/errors.js";
-import type { Deletion, DeletionReport, MachineCall } from "../../driver/provider.js";
+import { type DeletionReport, DriverError, InvalidInput, type Part } from "../../kit/index.js";
 import { retrieve, retrieveOne } from "./api/properties.js";
-import type { VCenter } from "./api/vcenter.js";
 import type { Vm } from "./api/vms.js";
 import type { Element } from "./api/xml.js";
-import { fileOf, foreignDisks, guessedMark } from "./disks.js";
+import type { MachineContext } from "./context.js";
+import { fileOf, foreignDisks, guessedMark, ownDisks } from "./disks.js";
 import { findVm } from "./find.js";
-import { findDatacenter, Misfit } from "./names.js";
-import { readScope } from "./spec.js";
-import { ensureByTask, machineKey, settled, unreadable } from "./steps.js";
-import { disksOf, findTemplate } from "./template.js";
+import { findDatacenter } from "./names.js";
+import { partsOf } from "./parts.js";
+import { afterRunningTasks, ensureByTask, unreadable } from "./steps.js";
+import { findTemplate } from "./template.js";
 
 /** A VM that may be destroyed, with the mark that names its own disks. */
 interface Doomed {
@@ -18,65 +17,64 @@ interface Doomed {
   disks: string;
 }
 
-export async function deleteMachine(vcenter: VCenter, call: MachineCall): Promise<Deletion> {
-  const doomed = await findDoomed(vcenter, call);
-  if (!doomed) return { freedCapacity: false, parts: [] };
-  await ensureByTask(vcenter, call, doomed.vm, {
+export async function deleteMachine(context: MachineContext): Promise<DeletionReport> {
+  const doomed = await findDoomed(context);
+  if (!doomed) return { parts: [] };
+  await ensureByTask(context, doomed.vm, {
     action: `power off ${doomed.vm.name}`,
     method: "PowerOffVM_Task",
     done: (now) => !now || now.powerState === "poweredOff",
   });
-  await destroy(vcenter, call, doomed);
-  // A clone that never started held no CPU or memory, so a turn for a waiting Machine would be refused again.
-  return { freedCapacity: doomed.vm.powerState === "poweredOn", ...reportOf(doomed) };
+  await destroy(context, doomed);
+  return reportOf(doomed);
 }
 
-export async function previewDeletion(vcenter: VCenter, call: MachineCall): Promise<DeletionReport> {
-  const doomed = await findDoomed(vcenter, call);
+export async function previewDeletion(context: MachineContext): Promise<DeletionReport> {
+  const doomed = await findDoomed(context);
   return doomed ? reportOf(doomed) : { parts: [] };
 }
 
 /** It cuts no power, so vCenter refuses if somebody starts the VM meanwhile. */
-export async function releaseKept(vcenter: VCenter, call: MachineCall): Promise<boolean> {
-  const clone = vcenter.unstarted.of(machineKey(call));
-  const doomed = clone && (await findDoomed(vcenter, call));
-  if (!doomed || doomed.vm.ref.id !== clone.id || doomed.vm.powerState !== "poweredOff") return false;
-  if (await vcenter.vms.wasPoweredOn(clone, call.signal)) return false;
-  await destroy(vcenter, call, doomed);
-  return true;
+export async function releaseKept(context: MachineContext): Promise<Part[]> {
+  const { connection } = context;
+  const clone = connection.unstarted.of(context.machine);
+  const doomed = clone && (await findDoomed(context));
+  if (!doomed || doomed.vm.ref.id !== clone.id || doomed.vm.powerState !== "poweredOff") return [];
+  if (await connection.vms.wasPoweredOn(clone, context.signal)) return [];
+  await destroy(context, doomed);
+  return reportOf(doomed).parts;
 }
 
-async function findDoomed(vcenter: VCenter, call: MachineCall): Promise<Doomed | undefined> {
-  const found = await findVm(vcenter, call, readScope(call));
+async function findDoomed(context: MachineContext): Promise<Doomed | undefined> {
+  const found = await findVm(context);
   if (found && !found.readable) throw unreadable(found);
-  const vm = await settled(vcenter, found, call.signal);
+  const vm = await afterRunningTasks(context, found);
   if (!vm) return undefined;
   if (vm.connectionState !== "connected") throw unreadable(vm);
-  const doomed = { vm, disks: vm.marks.disks || (await guessDisks(vcenter, call, vm)) };
-  await refuseForeignDisksInSnapshots(vcenter, call, doomed);
+  const doomed = { vm, disks: vm.marks.disks || (await guessDisks(context, vm)) };
+  await refuseForeignDisksInSnapshots(context, doomed);
   return doomed;
 }
 
 /** The template is asked only where that can make a difference, and one that is gone blocks nothing. */
-async function guessDisks(vcenter: VCenter, call: MachineCall, vm: Vm): Promise<string> {
-  const { datacenter, templateVM } = readScope(call);
+async function guessDisks(context: MachineContext, vm: Vm): Promise<string> {
+  const { connection, signal } = context;
+  const { datacenter, templateVM } = context.basics;
   const certain = guessedMark(vm);
   if (!templateVM || foreignDisks(vm.devices, certain).every((disk) => disk.at("vDiskId"))) return certain;
   try {
-    const within = findDatacenter(await vcenter.inventory(call.signal), datacenter);
-    return guessedMark(vm, (await findTemplate(vcenter, within, templateVM, call.signal)).devices);
+    const within = findDatacenter(await connection.inventory(signal), datacenter);
+    return guessedMark(vm, (await findTemplate(connection, within, templateVM, signal)).devices);
   } catch (caught) {
-    if (caught instanceof Misfit) return certain;
+    if (caught instanceof InvalidInput) return certain;
     throw caught;
   }
 }
 
 function reportOf(doomed: Doomed): DeletionReport {
-  const foreign = foreignIn(doomed);
-  const own = disksOf(doomed.vm.devices).filter((disk) => !foreign.includes(disk));
   return {
-    parts: [{ kind: "vm", id: doomed.vm.ref.id }, ...own.map((disk) => ({ kind: "disk", id: fileOf(disk) }))],
-    warnings: foreign
+    parts: partsOf(doomed.vm, ownDisks(doomed.vm.devices, doomed.disks)),
+    warnings: foreignIn(doomed)
       .filter((disk) => !disk.at("vDiskId"))
       .map(
         (disk) => `the disk ${fileOf(disk)} is only detached, since nothing shows that it was made for this machine`,
@@ -84,26 +82,26 @@ function reportOf(doomed: Doomed): DeletionReport {
   };
 }
 
-async function destroy(vcenter: VCenter, call: MachineCall, { vm: found, disks }: Doomed): Promise<void> {
+async function destroy(context: MachineContext, { vm: found, disks }: Doomed): Promise<void> {
+  const { connection } = context;
   const { name, ref } = found;
-  let vm = await vcenter.vms.read(ref, call.signal);
-  if (vm) await refuseForeignDisksInSnapshots(vcenter, call, { vm, disks });
+  let vm = await connection.vms.read(ref, context.signal);
+  if (vm) await refuseForeignDisksInSnapshots(context, { vm, disks });
   if (vm && foreignIn({ vm, disks }).length > 0) {
-    await detach(vcenter, call, { vm, disks });
-    vm = await vcenter.vms.read(ref, call.signal);
+    await detach(context, { vm, disks });
+    vm = await connection.vms.read(ref, context.signal);
   }
   if (vm && (vm.name !== name || foreignIn({ vm, disks }).length > 0)) {
     throw new DriverError("Aborted", `${name} has just got another name or disk, so it is not destroyed yet`);
   }
-  if (vm)
-    await ensureByTask(vcenter, call, vm, { action: `destroy ${name}`, method: "Destroy_Task", done: (now) => !now });
-  vcenter.unstarted.forget(machineKey(call));
+  if (vm) await ensureByTask(context, vm, { action: `destroy ${name}`, method: "Destroy_Task", done: (now) => !now });
+  connection.unstarted.forget(context.machine);
 }
 
-async function detach(vcenter: VCenter, call: MachineCall, { vm, disks }: Doomed): Promise<void> {
+async function detach(context: MachineContext, { vm, disks }: Doomed): Promise<void> {
   const foreign = foreignIn({ vm, disks });
   try {
-    await ensureByTask(vcenter, call, vm, {
+    await ensureByTask(context, vm, {
       action: `detach ${foreign.map(fileOf).join(", ")} from ${vm.name}`,
       method: "ReconfigVM_Task",
       // Without a fileOperation, the file stays.
@@ -116,18 +114,15 @@ async function detach(vcenter: VCenter, call: MachineCall, { vm, disks }: Doomed
 }
 
 /** A snapshot keeps its hold on a disk that was detached, and goes with the VM. */
-async function refuseForeignDisksInSnapshots(
-  { session }: VCenter,
-  { signal }: MachineCall,
-  doomed: Doomed,
-): Promise<void> {
+async function refuseForeignDisksInSnapshots(context: MachineContext, doomed: Doomed): Promise<void> {
+  const { connection, signal } = context;
   const { vm, disks } = doomed;
   if (!vm.hasSnapshot) return;
   const action = `read the snapshots of ${vm.name}`;
-  const layout = await retrieveOne(session, { action, ref: vm.ref, paths: ["layoutEx.snapshot"] }, signal);
+  const layout = await retrieveOne(connection.session, { action, ref: vm.ref, paths: ["layoutEx.snapshot"] }, signal);
   const from = (layout?.list("layoutEx.snapshot") ?? []).flatMap((one) => one.at("key")?.ref ?? []);
   const paths = { VirtualMachineSnapshot: ["config.hardware.device"] };
-  const snapshots = from.length > 0 ? await retrieve(session, { action, from, paths }, signal) : [];
+  const snapshots = from.length > 0 ? await retrieve(connection.session, { action, from, paths }, signal) : [];
   const held = snapshots.flatMap((snapshot) => foreignDisks(snapshot.list("config.hardware.device"), disks));
   const [volume] = [...foreignIn(doomed), ...held];
   if (volume === undefined) return;

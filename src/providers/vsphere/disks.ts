@@ -44,6 +44,11 @@ export function foreignDisks(devices: readonly Element[], mark: string): Element
   return disksOf(devices).filter((disk) => disk.at("vDiskId") || !isOwn(disk));
 }
 
+export function ownDisks(devices: readonly Element[], mark: string): Element[] {
+  const foreign = foreignDisks(devices, mark);
+  return disksOf(devices).filter((disk) => !foreign.includes(disk));
+}
+
 export function fileOf(disk: Element): string {
   return disk.at("backing.fileName")?.text ?? "";
 }

@@ -1,5 +1,5 @@
-import type { ProviderEntry, ProviderModule } from "../../driver/provider.js";
-import { csiHandle, volumeField } from "../../support/persistent-volume.js";
+import { csiHandle, volumeField } from "../../kit/persistent-volume.js";
+import type { ProviderEntry, ProviderModule } from "../../kit/provider.js";
 
 export const vsphere: ProviderEntry = {
   name: "vsphere",

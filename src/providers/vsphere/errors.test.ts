@@ -1,9 +1,9 @@
 import { expect, it } from "vitest";
 import { type Fields, typed } from "./api/xml.js";
-import { foreignAnswer, mayHaveHappened, VimFault } from "./errors.js";
+import { placementError, VimError } from "./errors.js";
 
 const faultOf = (type: string, fields: Fields = {}, message = "") =>
-  new VimFault("start", typed(type, fields), message);
+  new VimError("start", typed(type, fields), message);
 
 it.each([
   ["InsufficientFailoverResourcesFault", "ResourceExhausted"],
@@ -19,7 +19,7 @@ it.each([
   ["ConcurrentAccess", "Unavailable"],
   ["SomethingNew", "Internal"],
 ])("gives %s the code %s", (type, code) => {
-  expect(faultOf(type)).toMatchObject({ code, reclaimable: false });
+  expect(faultOf(type)).toMatchObject({ code, shortages: code === "ResourceExhausted" ? [{ resource: "hosts" }] : [] });
 });
 
 it("goes by the cause inside a wrapper, and passes its words on", () => {
@@ -30,7 +30,9 @@ it("goes by the cause inside a wrapper, and passes its words on", () => {
     message: "could not start: GenericDrsFault, InsufficientMemoryResourcesFault: DRS failed; kein Platz",
   });
   expect(faultOf("NoCompatibleHost", { error: cause("NotEnoughCpus") }).code).toBe("InvalidArgument");
-  expect(faultOf("FileFault", { faultCause: cause("NoDiskSpace") })).toMatchObject({ reclaimable: true });
+  expect(faultOf("FileFault", { faultCause: cause("NoDiskSpace") })).toMatchObject({
+    shortages: [{ resource: "storage" }],
+  });
 });
 
 it("names a missing privilege, hides encoded data, and avoids the word that Gardener takes as final", () => {
@@ -40,12 +42,16 @@ it("names a missing privilege, hides encoded data, and avoids the word that Gard
 });
 
 it.each([
-  [200, "Unavailable", true],
-  [504, "Unavailable", true],
-  [429, "Unavailable", false],
-  [403, "PermissionDenied", false],
-  [404, "FailedPrecondition", false],
-])("takes a page with status %i for %s", (status, code, unknown) => {
-  const error = foreignAnswer("start", { status, statusText: "", headers: {}, text: "" });
-  expect([error.code, mayHaveHappened(error)]).toEqual([code, unknown]);
+  [undefined, "ResourceExhausted"],
+  ["InsufficientHostMemoryCapacityFault", "ResourceExhausted"],
+  ["HostInMaintenanceMode", "ResourceExhausted"],
+  ["CannotAccessNetwork", "FailedPrecondition"],
+  ["DrsDisabledOnVm", "FailedPrecondition"],
+])("takes DRS's recommending nothing because of %s for %s", (type, code) => {
+  const faultsByVm = type && { fault: { fault: typed(type, {}), localizedMessage: "darum" } };
+  const result = typed("PlacementResult", { drsFault: { reason: "", faultsByVm } });
+  expect(placementError("place", "NoCompatibleHost", result)).toMatchObject({
+    code,
+    message: expect.stringContaining(type ?? "recommends nothing"),
+  });
 });

@@ -1,22 +1,28 @@
-/** The one table from vCenter's faults to MCM's codes. It goes by type, since messages are localised or empty. */
-import { type Code, DriverError } from "../../driver/errors.js";
-import { isRateLimited, isServerFault } from "../../support/http/client.js";
-import { type HttpResponse, TransportError } from "../../support/http/types.js";
+/** The one table from vCenter's faults to codes and shortages. It goes by type, since messages are localised or empty. */
+import { DriverError, outOf, type Verdict } from "../../kit/index.js";
 import type { Element } from "./api/xml.js";
 
-const OUT_OF_STORAGE = /^(NoDiskSpace|InsufficientStorageSpace)$/;
+/** A datastore that is full at power-on, or on vSAN, has no type of its own. A message's key is not localised. */
+const DATASTORE_FULL =
+  /VMK_NO_SPACE|vob\.swap\.extend|vob\.vsan\.clomd\.needMoreDisks|No space left on device|Failed to extend swap file/;
+/** These say that nothing would take the VM, and their causes say why. */
+const NO_PLACE = /^(NoCompatible\w+|NoActiveHostInCluster)$/;
+/** Causes that pass, as against those of configuration, such as CannotAccessNetwork. */
+const HOST_UNAVAILABLE = /^(HostNot(Connected|Reachable)|InvalidHostState|HostInMaintenanceMode|\w*RuleViolation)$/;
 
 /** A fault can quote a value, and user data travels wrapped in forms that the driver's redaction does not know. */
 const ENCODED = /[A-Za-z0-9+/]{64,}=*/g;
 
 /** The first row that matches any type in the fault wins, so a cause outranks the wrapper around it. */
-const CODES: [RegExp, Code][] = [
+const DECISIVE: [RegExp, Verdict][] = [
   [/^(InvalidLogin|NotAuthenticated)$/, "Unauthenticated"],
   [/^(NoPermission|NoPermissionOnHost|RestrictedByAdministrator)$/, "PermissionDenied"],
-  [/^Insufficient|^(NumVirtualCpusExceedsLimit|NoDiskSpace)$/, "ResourceExhausted"],
+  [/^(NoDiskSpace|InsufficientStorageSpace|InsufficientDisks)$/, outOf("storage")],
+  [/^Insufficient|^NumVirtualCpusExceedsLimit$/, outOf("hosts")],
   // No host will ever fit such a VM, so waiting does not help.
   [/^(NotEnoughCpus|NotEnoughLogicalCpus|MemorySizeNotSupported\w*|NumVirtualCpusNotSupported)$/, "InvalidArgument"],
-  [/^(NoCompatibleHost\w*|NoCompatibleDatastore|NoActiveHostInCluster)$/, "ResourceExhausted"],
+];
+const OTHERS: [RegExp, Verdict][] = [
   [/^(InvalidArgument|InvalidName|InvalidVmConfig|InvalidDevice\w+|InvalidProperty(Value|Type))$/, "InvalidArgument"],
   [/^(TaskInProgress|VAppTaskInProgress|ConcurrentAccess|Timedout|HostCommunication)$/, "Unavailable"],
   [/^DuplicateName$/, "AlreadyExists"],
@@ -32,16 +38,16 @@ const WORDING: Record<string, string> = {
 };
 
 /** vCenter's own refusal: of a call, of a task, or of one property. */
-export class VimFault extends DriverError {
+export class VimError extends DriverError {
   readonly #type: string;
 
   /** `action` completes "could not …". */
   constructor(action: string, fault: Element | undefined, message = "") {
     const type = typeOf(fault) || "a fault of no type";
     const types = [...new Set([type, ...causesOf(fault).map(typeOf)])];
-    const code = CODES.find(([pattern]) => types.some((one) => pattern.test(one)))?.[1] ?? "Internal";
     const privilege = type === "NoPermission" ? fault?.at("privilegeId")?.text : undefined;
-    const details = [message, ...detailsOf(fault), privilege && `the privilege ${privilege} is missing`];
+    const details = [message, ...textsIn(fault, "localizedMessage", "message")];
+    if (privilege) details.push(`the privilege ${privilege} is missing`);
     // The simulator's message is the Go name of the type.
     const reasons = [...new Set(details)].filter((text) => text && !text.startsWith("*types."));
     const text = [
@@ -49,34 +55,32 @@ export class VimFault extends DriverError {
       types.map((one) => WORDING[one] ?? one).join(", "),
       reasons.join("; ").replace(ENCODED, "(redacted)"),
     ];
-    super(code, text.filter(Boolean).join(": "), { reclaimable: types.some((one) => OUT_OF_STORAGE.test(one)) });
+    super(verdictOf(types, [...details, ...textsIn(fault, "key", "reason")].join()), text.filter(Boolean).join(": "));
     this.#type = type;
   }
 
-  static is(caught: unknown, ...types: string[]): caught is VimFault {
-    return caught instanceof VimFault && types.includes(caught.#type);
+  static is(caught: unknown, ...types: string[]): caught is VimError {
+    return caught instanceof VimError && types.includes(caught.#type);
   }
 }
 
-/** No word from vCenter on a request that may have reached it. */
-export class UnknownOutcome extends DriverError {
-  constructor(message: string) {
-    super("Unavailable", message);
-  }
+/** For a result of DRS or Storage DRS without a recommendation. `none` is the fault that vCenter has for that. */
+export function placementError(action: string, none: string, result: Element | undefined): DriverError {
+  const faults = result?.at("drsFault");
+  const types = causesOf(faults).map(typeOf);
+  const reasons = new Set([...types, ...textsIn(faults, "localizedMessage")].filter(Boolean));
+  const message = [`could not ${action}: DRS recommends nothing`, ...reasons].join("; ");
+  return new DriverError(verdictOf([none, ...types], textsIn(faults, "key").join()), message);
 }
 
-export function mayHaveHappened(caught: unknown): boolean {
-  return caught instanceof UnknownOutcome || (caught instanceof TransportError && caught.failure === "lost");
-}
-
-/** An answer that is not SOAP comes from something in front of vCenter, and proves nothing about any VM. */
-export function foreignAnswer(action: string, response: HttpResponse): DriverError {
-  const { status } = response;
-  const message = `could not ${action}: the answer (HTTP ${status}) is not vCenter's`;
-  if (status < 300 || isServerFault(response)) return new UnknownOutcome(message);
-  if (isRateLimited(response)) return new DriverError("Unavailable", message);
-  if (status === 401) return new DriverError("Unauthenticated", `${message}: Unauthorized`);
-  return new DriverError(status === 403 ? "PermissionDenied" : "FailedPrecondition", message);
+function verdictOf(types: string[], words: string): Verdict {
+  const rowIn = (table: [RegExp, Verdict][]): Verdict | undefined =>
+    table.find(([pattern]) => types.some((one) => pattern.test(one)))?.[1];
+  const decisive = rowIn(DECISIVE) ?? (DATASTORE_FULL.test(words) ? outOf("storage") : undefined);
+  const causes = types.filter((one) => one && !NO_PLACE.test(one) && one !== "GenericDrsFault");
+  if (decisive || !types.some((one) => NO_PLACE.test(one))) return decisive ?? rowIn(OTHERS) ?? "Internal";
+  if (causes.length > 0 && !causes.some((one) => HOST_UNAVAILABLE.test(one))) return "FailedPrecondition";
+  return outOf(types.includes("NoCompatibleDatastore") ? "storage" : "hosts");
 }
 
 /** The simulator calls some types by the name of their SOAP element, which ends in one more "Fault". */
@@ -91,9 +95,10 @@ function causesOf(parent: Element | undefined): Element[] {
   return (parent?.all() ?? []).flatMap((child) => [...child.all("fault"), ...causesOf(child)]);
 }
 
-function detailsOf(parent: Element | undefined): string[] {
+/** The texts of all elements with one of these names, at any depth. */
+function textsIn(parent: Element | undefined, ...names: string[]): string[] {
   return (parent?.all() ?? []).flatMap((child) => [
-    ...[...child.all("localizedMessage"), ...child.all("message")].map(({ text }) => text),
-    ...detailsOf(child),
+    ...names.flatMap((name) => child.all(name)).map(({ text }) => text),
+    ...textsIn(child, ...names),
   ]);
 }

@@ -1,44 +1,39 @@
 /** Finds a Machine's VM, or proves that there is none. */
-import { DriverError } from "../../driver/errors.js";
-import type { Machine, MachineCall } from "../../driver/provider.js";
+import { InvalidInput, leftAlone, type Machine } from "../../kit/index.js";
 import type { Entity } from "./api/inventory.js";
-import type { VCenter } from "./api/vcenter.js";
-import type { Vm } from "./api/vms.js";
-import { inFolder, Misfit } from "./names.js";
+import { describeVm, type Vm } from "./api/vms.js";
+import type { MachineContext } from "./context.js";
+import { inFolder } from "./names.js";
 import { isCopy, isOwned, machineOf, uuidIn } from "./ownership.js";
-import type { Scope } from "./spec.js";
+import type { Basics } from "./spec.js";
 
 /** The Machine's own VM, or one that is not `readable` and so may be. Either lies in the class's folder. */
-export function findVm(vcenter: VCenter, call: MachineCall, scope: Scope): Promise<Vm | undefined> {
-  const uuid = uuidIn(call.machine.providerID);
+export function findVm(context: MachineContext): Promise<Vm | undefined> {
+  const uuid = uuidIn(context.machine.providerID);
   // An ID is never given up for the name: the orphan collector sends stale IDs with the names of live Machines.
-  return uuid ? byUuid(vcenter, call, scope, uuid) : byName(vcenter, call, scope);
+  return uuid ? byUuid(context, uuid) : byName(context);
 }
 
 /** vCenter is as silent about a VM that the user may no longer see. Only a folder that still answers proves absence. */
-function byUuid(
-  vcenter: VCenter,
-  { machine, signal }: MachineCall,
-  scope: Scope,
-  uuid: string,
-): Promise<Vm | undefined> {
-  return inFolder(vcenter, scope, signal, async (folder) => {
+function byUuid(context: MachineContext, uuid: string): Promise<Vm | undefined> {
+  const { connection, basics, machine, signal } = context;
+  return inFolder(context, async (folder) => {
     const isInPlace = (vm: Vm): boolean => vm.folderID === folder.ref.id && vm.name === machine.name;
-    const found = (await vcenter.vms.byUuid(uuid, signal)).filter((vm) => isInPlace(vm) || !isCopy(vm));
-    const [vm = await vcenter.vms.byName(folder.ref, machine.name, signal)] = found.filter(isInPlace);
+    const found = (await connection.vms.byUuid(uuid, signal)).filter((vm) => isInPlace(vm) || !isCopy(vm));
+    const [vm = await connection.vms.byName(folder.ref, machine.name, signal)] = found.filter(isInPlace);
     const twins = found.filter((one) => !isInPlace(one));
     if (vm?.uuid !== uuid) {
       if (!twins[0]) return undefined;
-      throw leftAlone(machine, twins[0], `it is not the VM of that name in ${folder.path}`);
+      throw leftAlone(describeVm(twins[0]), machine.name, `it is not the VM of that name in ${folder.path}`);
     }
-    const why = vm.readable && whyDoubtful(machine, scope, folder, vm, twins);
-    if (why) throw leftAlone(machine, vm, why);
+    const why = vm.readable && whyDoubtful(machine, basics, folder, vm, twins);
+    if (why) throw leftAlone(describeVm(vm), machine.name, why);
     return vm;
   });
 }
 
-function whyDoubtful(machine: Machine, scope: Scope, folder: Entity, vm: Vm, twins: Vm[]): string | undefined {
-  if (machineOf(vm, scope) !== machine.name) return "it is not marked as that machine of this cluster and namespace";
+function whyDoubtful(machine: Machine, basics: Basics, folder: Entity, vm: Vm, twins: Vm[]): string | undefined {
+  if (machineOf(vm, basics) !== machine.name) return "it is not marked as that machine of this cluster and namespace";
   if (isCopy(vm)) return "it is a copy, as its instance UUID is not the one in the option mcm-driver.instance";
   // Format version 1 has no such option, and gave the VM its Machine's UID.
   if (vm.marks.instance || vm.instanceUuid === machine.uid) return undefined;
@@ -46,28 +41,22 @@ function whyDoubtful(machine: Machine, scope: Scope, folder: Entity, vm: Vm, twi
   return rival && `${rival.name} (${rival.ref.id}) has the same BIOS UUID, and either may be the copy`;
 }
 
-async function byName(vcenter: VCenter, { machine, signal }: MachineCall, scope: Scope): Promise<Vm | undefined> {
+async function byName(context: MachineContext): Promise<Vm | undefined> {
+  const { connection, basics, machine, signal } = context;
   try {
-    const vm = await inFolder(vcenter, scope, signal, ({ ref }) => vcenter.vms.byName(ref, machine.name, signal));
-    return vm && (!vm.readable || isOwned(vm, scope)) ? vm : undefined;
+    const vm = await inFolder(context, ({ ref }) => connection.vms.byName(ref, machine.name, signal));
+    return vm && (!vm.readable || isOwned(vm, basics)) ? vm : undefined;
   } catch (caught) {
-    if (!(caught instanceof Misfit)) throw caught;
+    if (!(caught instanceof InvalidInput)) throw caught;
     // A mistyped folder must not keep a Machine that never had a VM from being deleted, nor a renamed one hide a VM.
-    const namesakes = (await vcenter.vmTree(signal)).filter(
+    const namesakes = (await connection.vmTree(signal)).filter(
       ({ ref, name }) => ref.type === "VirtualMachine" && name === machine.name,
     );
     for (const { ref, path } of namesakes) {
-      const vm = await vcenter.vms.read(ref, signal);
-      if (vm && (!vm.readable || isOwned(vm, scope)))
+      const vm = await connection.vms.read(ref, signal);
+      if (vm && (!vm.readable || isOwned(vm, basics)))
         throw caught.adding(`${path} may be this machine, and was left alone`);
     }
     return undefined;
   }
-}
-
-function leftAlone({ name }: Machine, vm: Vm, why: string): DriverError {
-  return new DriverError(
-    "FailedPrecondition",
-    `the VM ${vm.name} (${vm.ref.id}) was left alone, as it may not be ${name}: ${why}`,
-  );
 }

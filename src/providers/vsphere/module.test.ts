@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { formatFault } from "../../driver/validation.js";
+import { formatFault } from "../../kit/index.js";
 import { vsphere } from "./entry.js";
 import { vsphereModule } from "./module.js";
 import { readCredentials } from "./secret.js";

@@ -1,26 +1,33 @@
-import type { ClassInput, ProviderModule, VariableUse } from "../../driver/provider.js";
-import { type Fault, faultsOf, nameLengthFaults, secretText } from "../../driver/validation.js";
-import type { Environment } from "../../support/http/proxy.js";
-import { createProvider } from "./provider.js";
-import { secretSchema } from "./secret.js";
-import { asUpstreamReads, specSchema } from "./spec.js";
+import { defineProvider, nameLengthFaults } from "../../kit/index.js";
+import { Connection } from "./api/connection.js";
+import { check } from "./check.js";
+import { createMachine } from "./create.js";
+import { deleteMachine, previewDeletion, releaseKept } from "./delete.js";
+import { listMachines } from "./list.js";
+import { readCredentials, secretSchema } from "./secret.js";
+import { basicsSchema, specSchema } from "./spec.js";
+import { getMachineStatus } from "./status.js";
 
 const MAX_VM_NAME = 80;
 const PASSWORD_VARIABLES = ["VMWARE_MACHINE_PASSWORD", "VMWARE_MACHINE_PASSWORD_HASH"];
 
-export const vsphereModule: ProviderModule = {
+export const vsphereModule = defineProvider({
   specSchema,
+  basicsSchema,
+  decodesLikeGo: { twoSpellings: "the last counts" },
   secretSchema,
   confidentialKeys: ["vspherePassword"],
   tagsPath: ["tags"],
-  tagSchemas: {},
-  holdsOnShortage: true,
-  validate: ({ spec, secret }: ClassInput, machineName?: string): Fault[] => [
-    ...faultsOf(specSchema, asUpstreamReads(spec), ["providerSpec"]),
-    ...faultsOf(secretSchema, secretText(secret), ["secret"]),
-    ...nameLengthFaults(machineName, MAX_VM_NAME, "as a VM's name"),
-  ],
-  variablesUsed: (_: ClassInput, env: Environment): VariableUse[] =>
+  validate: (_, machineName) => nameLengthFaults("machine", machineName, MAX_VM_NAME, "as a VM's name"),
+  variablesUsed: (_, env) =>
     PASSWORD_VARIABLES.filter((name) => env[name]).map((name) => ({ name, gives: "guest's password" })),
-  createProvider,
-};
+  readCredentials,
+  connect: (runtime, credentials) => new Connection(runtime, credentials),
+  createMachine,
+  getMachineStatus,
+  deleteMachine,
+  previewDeletion,
+  listMachines,
+  releaseKept,
+  check,
+});

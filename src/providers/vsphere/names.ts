@@ -1,10 +1,8 @@
 /** Turns the names in a class into vCenter's objects. */
-import { DriverError } from "../../driver/errors.js";
-import { type FieldPath, formatFault } from "../../driver/validation.js";
+import { DriverError, invalidField } from "../../kit/index.js";
 import { type Entity, matching, suggestion } from "./api/inventory.js";
-import type { VCenter } from "./api/vcenter.js";
-import { VimFault } from "./errors.js";
-import type { Place } from "./spec.js";
+import type { ClassContext } from "./context.js";
+import { VimError } from "./errors.js";
 
 /** For each field: what it names, the types that can be, and the datacenter's folder that holds them. */
 const FIELDS = {
@@ -20,23 +18,11 @@ const FIELDS = {
 
 export type NameField = keyof typeof FIELDS;
 
-/** A field that is valid in itself, but does not fit this vCenter. */
-export class Misfit extends DriverError {
-  readonly path: FieldPath;
-  readonly reason: string;
-
-  constructor(path: FieldPath, reason: string) {
-    super("InvalidArgument", formatFault({ path, message: reason }));
-    this.path = path;
-    this.reason = reason;
-  }
-}
-
 export function findDatacenter(inventory: readonly Entity[], typed: string | undefined): Entity {
   const all = inventory.filter(({ ref }) => ref.type === "Datacenter");
   if (all.length === 0) throw new DriverError("PermissionDenied", "the user can see no datacenter");
   if (typed === undefined && all.length > 1) {
-    throw new Misfit(["providerSpec", "datacenter"], `is required, since there are several: ${pathsOf(all)}`);
+    throw invalidField(["providerSpec", "datacenter"], `is required, since there are several: ${pathsOf(all)}`);
   }
   return onlyOne("datacenter", "datacenter", typed ?? "", typed === undefined ? all : matching(all, "", typed), all);
 }
@@ -58,28 +44,26 @@ export function findOne(tree: readonly Entity[], datacenter: Entity, field: Name
   return onlyOne(field, FIELDS[field][0], typed, findAll(tree, datacenter, field, typed), []);
 }
 
-export function folderIn(inventory: readonly Entity[], datacenter: Entity, { folder }: Place): Entity {
+export function folderIn(inventory: readonly Entity[], datacenter: Entity, folder: string | undefined): Entity {
   return findOne(inventory, datacenter, "folder", folder ?? `${datacenter.path}/vm`);
 }
 
 /** Runs `work` on the class's folder, and once more if an object that was looked up earlier has been replaced since. */
 export function inFolder<T>(
-  vcenter: VCenter,
-  scope: Place,
-  signal: AbortSignal,
+  { connection, basics, signal }: ClassContext,
   work: (folder: Entity) => Promise<T>,
 ): Promise<T> {
   async function attempt(): Promise<T> {
     try {
-      const inventory = await vcenter.inventory(signal);
-      return await work(folderIn(inventory, findDatacenter(inventory, scope.datacenter), scope));
+      const inventory = await connection.inventory(signal);
+      return await work(folderIn(inventory, findDatacenter(inventory, basics.datacenter), basics.folder));
     } catch (caught) {
-      vcenter.forgetLookups();
+      connection.lookups.forget();
       throw caught;
     }
   }
   return attempt().catch((caught) =>
-    VimFault.is(caught, "ManagedObjectNotFound") ? attempt() : Promise.reject(caught),
+    VimError.is(caught, "ManagedObjectNotFound") ? attempt() : Promise.reject(caught),
   );
 }
 
@@ -89,7 +73,7 @@ function onlyOne(field: string, what: string, typed: string, found: Entity[], ca
   const reason = first
     ? `"${typed}" can mean ${pathsOf(found)}; give the path`
     : `the user can see no ${what} named "${typed}"${suggestion(candidates, typed)}`;
-  throw new Misfit(["providerSpec", field], reason);
+  throw invalidField(["providerSpec", field], reason);
 }
 
 function pathsOf(entities: readonly Entity[]): string {

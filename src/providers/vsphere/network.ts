@@ -1,9 +1,10 @@
 /** The network of a class, as the backing of a network card. */
+import { invalidField } from "../../kit/index.js";
+import type { Connection } from "./api/connection.js";
 import type { Entity } from "./api/inventory.js";
 import { retrieveOne } from "./api/properties.js";
-import type { VCenter } from "./api/vcenter.js";
 import { type Element, type Ref, typed } from "./api/xml.js";
-import { findAll, Misfit } from "./names.js";
+import { findAll } from "./names.js";
 import type { Spec } from "./spec.js";
 
 export interface Network extends Entity {
@@ -13,25 +14,25 @@ export interface Network extends Entity {
 }
 
 export async function findNetwork(
-  vcenter: VCenter,
+  connection: Connection,
   datacenter: Entity,
   { network, switchUuid }: Spec,
   signal: AbortSignal,
 ): Promise<Network> {
-  const namesakes = findAll(await vcenter.inventory(signal), datacenter, "network", network);
-  const networks = await Promise.all(namesakes.map((entity) => describe(vcenter, entity, signal)));
+  const namesakes = findAll(await connection.inventory(signal), datacenter, "network", network);
+  const networks = await Promise.all(namesakes.map((entity) => describe(connection, entity, signal)));
   // As upstream has it, switchUuid counts only where there is a choice.
   const found = networks.find((one) => networks.length === 1 || (switchUuid && one.switchUuid === switchUuid));
   if (found) return found;
   const choices = networks.map((one) => one.switchUuid ?? `none (${one.path})`).join(", ");
-  throw new Misfit(["providerSpec", "switchUuid"], `must pick one of the networks named "${network}": ${choices}`);
+  throw invalidField(["providerSpec", "switchUuid"], `must pick one of the networks named "${network}": ${choices}`);
 }
 
-async function describe({ session }: VCenter, entity: Entity, signal: AbortSignal): Promise<Network> {
+async function describe({ session }: Connection, entity: Entity, signal: AbortSignal): Promise<Network> {
   async function read(ref: Ref | undefined, ...paths: string[]): Promise<(Element | undefined)[]> {
     const action = `read the network ${entity.path}`;
     const object = ref && (await retrieveOne(session, { action, ref, paths }, signal));
-    if (!object) throw new Misfit(["providerSpec", "network"], `the user cannot see ${entity.path} or its switch`);
+    if (!object) throw invalidField(["providerSpec", "network"], `the user cannot see ${entity.path} or its switch`);
     return paths.map((path) => object.get(path));
   }
 

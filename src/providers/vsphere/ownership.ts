@@ -1,6 +1,6 @@
 /** Whose a VM is, and its provider ID. */
 import { z } from "zod";
-import { invalidInput } from "../../driver/validation.js";
+import { invalidField, isInNamespace } from "../../kit/index.js";
 import type { Marks, VmSummary } from "./api/vms.js";
 
 /** Upstream takes either form of each mark: the name as the value of `key`, or as the end of a key after `prefix`. */
@@ -38,7 +38,7 @@ export function machineOf(vm: VmSummary, owner: Owner): string | undefined {
   // The driver's marks decide where they exist, since a clone can inherit attributes from its template.
   if (vm.marks.machine) {
     const wanted = marksFor(owner, vm.marks.machine);
-    const inNamespace = (vm.marks.namespace || owner.namespace) === owner.namespace;
+    const inNamespace = isInNamespace(vm.marks.namespace || undefined, owner.namespace);
     return inNamespace && KINDS.every((kind) => vm.marks[kind] === wanted[kind]) ? vm.marks.machine : undefined;
   }
   const attributes = Object.fromEntries(vm.attributes);
@@ -76,7 +76,7 @@ export function providerIdOf(region: string | undefined, vm: VmSummary): string 
 export function uuidIn(providerID: string): string | undefined {
   const uuid = z.guid().safeParse(/^vsphere:\/\/(?:.*\/)?([^/]+)$/.exec(providerID)?.[1]).data;
   if (uuid || providerID === "") return uuid?.toLowerCase();
-  throw invalidInput([{ path: ["machine", "providerID"], message: "must be vsphere://<region>/<BIOS UUID>" }]);
+  throw invalidField(["machine", "providerID"], "must be vsphere://<region>/<BIOS UUID>");
 }
 
 /** Usually one. Where a class names several, a VM needs them all; upstream picks one at random. */

@@ -1,13 +1,13 @@
 /** Everything that a class names, resolved before anything is made. */
-import { invalidInput } from "../../driver/validation.js";
+import { type Fault, InvalidInput, invalidField, refuseFaults } from "../../kit/index.js";
 import { fingerprint } from "../../support/fingerprint.js";
+import type { Connection } from "./api/connection.js";
 import type { Entity } from "./api/inventory.js";
-import type { VCenter } from "./api/vcenter.js";
 import type { Element } from "./api/xml.js";
-import { VimFault } from "./errors.js";
-import { findDatacenter, folderIn, Misfit } from "./names.js";
+import { type Compute, findCompute, findStorage, type Storage } from "./destination.js";
+import { VimError } from "./errors.js";
+import { findDatacenter, folderIn } from "./names.js";
 import { findNetwork, type Network } from "./network.js";
-import { type Compute, findCompute, findStorage, type Storage } from "./placement.js";
 import type { Spec } from "./spec.js";
 import { diskGrowth, findTemplate, type Template } from "./template.js";
 
@@ -21,48 +21,48 @@ export interface Plan {
   customization?: Element | undefined;
 }
 
-export interface Survey {
+export interface Resolution {
   found: Partial<Plan>;
-  misfits: Misfit[];
+  faults: Fault[];
 }
 
 /** The plan, or one InvalidArgument that names every field that does not fit. */
-export function planFor(vcenter: VCenter, spec: Spec, signal: AbortSignal): Promise<Plan> {
-  return vcenter.lookUp(fingerprint("plan", spec), signal, async (shared) => {
-    const { found, misfits } = await survey(vcenter, spec, shared);
-    if (misfits.length === 0) return found as Plan;
-    throw invalidInput(misfits.map(({ path, reason }) => ({ path, message: reason })));
+export function resolvePlan(connection: Connection, spec: Spec, signal: AbortSignal): Promise<Plan> {
+  return connection.lookups.get(fingerprint("plan", spec), signal, async (shared) => {
+    const { found, faults } = await resolve(connection, spec, shared);
+    refuseFaults(faults);
+    return found as Plan;
   });
 }
 
 /** Resolves as much as it can, so that one run names every fault. */
-export async function survey(vcenter: VCenter, spec: Spec, signal: AbortSignal): Promise<Survey> {
-  const misfits: Misfit[] = [];
+export async function resolve(connection: Connection, spec: Spec, signal: AbortSignal): Promise<Resolution> {
+  const faults: Fault[] = [];
   async function attempt<T>(find: () => T | Promise<T>): Promise<T | undefined> {
     try {
       return await find();
     } catch (caught) {
-      if (!(caught instanceof Misfit)) throw caught;
-      misfits.push(caught);
+      if (!(caught instanceof InvalidInput)) throw caught;
+      faults.push(...caught.faults);
       return undefined;
     }
   }
 
-  const inventory = await vcenter.inventory(signal);
+  const inventory = await connection.inventory(signal);
   const datacenter = await attempt(() => findDatacenter(inventory, spec.datacenter));
-  if (!datacenter) return { found: {}, misfits };
-  const folder = await attempt(() => folderIn(inventory, datacenter, spec));
-  const template = await attempt(() => findTemplate(vcenter, datacenter, spec.templateVM, signal));
+  if (!datacenter) return { found: {}, faults };
+  const folder = await attempt(() => folderIn(inventory, datacenter, spec.folder));
+  const template = await attempt(() => findTemplate(connection, datacenter, spec.templateVM, signal));
   const compute = await attempt(() => findCompute(inventory, datacenter, spec));
   const storage = await attempt(() => findStorage(inventory, datacenter, spec));
-  const network = await attempt(() => findNetwork(vcenter, datacenter, spec, signal));
-  const customization = await attempt(() => findCustomization(vcenter, spec.customization, signal));
+  const network = await attempt(() => findNetwork(connection, datacenter, spec, signal));
+  const customization = await attempt(() => findCustomization(connection, spec.customization, signal));
   if (template) await attempt(() => diskGrowth(template.devices, spec));
-  return { found: { datacenter, folder, template, compute, storage, network, customization }, misfits };
+  return { found: { datacenter, folder, template, compute, storage, network, customization }, faults };
 }
 
 async function findCustomization(
-  { session }: VCenter,
+  { session }: Connection,
   name: string | undefined,
   signal: AbortSignal,
 ): Promise<Element | undefined> {
@@ -71,7 +71,7 @@ async function findCustomization(
   try {
     return (await session.call({ ...call, on: "customizationSpecManager", repeatable: true }, signal))[0]?.at("spec");
   } catch (caught) {
-    if (!VimFault.is(caught, "NotFound")) throw caught;
-    throw new Misfit(["providerSpec", "customization"], `vCenter has no customization specification named "${name}"`);
+    if (!VimError.is(caught, "NotFound")) throw caught;
+    throw invalidField(["providerSpec", "customization"], `vCenter has no customization specification named "${name}"`);
   }
 }

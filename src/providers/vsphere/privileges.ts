@@ -1,8 +1,8 @@
 /** The privileges that a class needs, and whether the user has them. */
-import type { Finding } from "../../driver/provider.js";
+import type { Findings } from "../../kit/index.js";
 import { retrieveOne } from "./api/properties.js";
-import type { VCenter } from "./api/vcenter.js";
 import type { Ref } from "./api/xml.js";
+import type { ClassContext } from "./context.js";
 import type { Plan } from "./plan.js";
 import type { Spec } from "./spec.js";
 import { needsUpgrade } from "./template.js";
@@ -18,18 +18,18 @@ interface Need {
 }
 
 export async function checkPrivileges(
-  vcenter: VCenter,
+  context: ClassContext,
   spec: Spec,
   found: Partial<Plan>,
-  signal: AbortSignal,
-): Promise<Finding[]> {
-  const needs = await needsOf(vcenter, spec, found, signal);
-  const findings = (await Promise.all(needs.map((need) => lacking(vcenter, need, signal)))).flat();
-  return findings.length > 0 ? findings : [{ level: "ok", path: [], message: "the user has the privileges it needs" }];
+  findings: Findings,
+): Promise<void> {
+  const earlier = findings.all.length;
+  for (const need of await needsOf(context, spec, found)) await checkNeed(context, need, findings);
+  if (findings.all.length === earlier) findings.add("ok", [], "the user has the privileges it needs");
 }
 
-async function needsOf(vcenter: VCenter, spec: Spec, found: Partial<Plan>, signal: AbortSignal): Promise<Need[]> {
-  const { session, attributes } = vcenter;
+async function needsOf({ connection, signal }: ClassContext, spec: Spec, found: Partial<Plan>): Promise<Need[]> {
+  const { session, attributes } = connection;
   const { folder, template, compute, storage, network } = found;
   const root = { ref: await session.run(signal, async ({ service }) => service("rootFolder")), path: "vCenter" };
   const defined = await Promise.all(Object.keys(spec.tags).map((name) => attributes.isDefined(name, signal)));
@@ -75,11 +75,12 @@ async function needsOf(vcenter: VCenter, spec: Spec, found: Partial<Plan>, signa
   ];
 }
 
-async function lacking({ session }: VCenter, { field, on, privileges }: Need, signal: AbortSignal): Promise<Finding[]> {
+async function checkNeed({ connection, signal }: ClassContext, need: Need, findings: Findings): Promise<void> {
+  const { field, on, privileges } = need;
   const privId = privileges.filter((one) => one !== false);
-  if (!field || !on || privId.length === 0) return [];
+  if (!field || !on || privId.length === 0) return;
   const action = `read the user's privileges on ${on.path}`;
-  const [result] = await session.run(signal, ({ key, send }) => {
+  const [result] = await connection.session.run(signal, ({ key, send }) => {
     const args = { entity: on.ref, sessionId: key, privId };
     return send(
       { action, on: "authorizationManager", method: "HasPrivilegeOnEntities", args, repeatable: true },
@@ -87,11 +88,8 @@ async function lacking({ session }: VCenter, { field, on, privileges }: Need, si
     );
   });
   const granted = (result?.all("privAvailability") ?? []).filter((one) => one.at("isGranted")?.text === "true");
-  return privId
-    .filter((privilege) => !granted.some((one) => one.at("privId")?.text === privilege))
-    .map((privilege) => ({
-      level: privilege === UPGRADE ? "warning" : "fault",
-      path: ["providerSpec", field],
-      message: `the user lacks the privilege ${privilege} on ${on.path}`,
-    }));
+  for (const privilege of privId.filter((id) => !granted.some((one) => one.at("privId")?.text === id))) {
+    const message = `the user lacks the privilege ${privilege} on ${on.path}`;
+    findings.add(privilege === UPGRADE ? "warning" : "fault", ["providerSpec", field], message);
+  }
 }

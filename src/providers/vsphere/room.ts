@@ -1,13 +1,13 @@
 /** How many more machines of a class fit. An estimate: it counts no overcommitment, thin disks or failover reserve. */
-import type { Finding } from "../../driver/provider.js";
+import { type Findings, timesIn } from "../../kit/index.js";
+import { sum } from "../../support/sum.js";
+import { GIB, MIB } from "../../support/units.js";
 import type { Entity } from "./api/inventory.js";
 import { type ManagedObject, retrieve } from "./api/properties.js";
-import type { VCenter } from "./api/vcenter.js";
+import type { ClassContext } from "./context.js";
 import type { Plan } from "./plan.js";
 import type { Spec } from "./spec.js";
-import { bytesOf, disksOf, GIB } from "./template.js";
-
-const MIB = 2 ** 20;
+import { bytesOf, disksOf } from "./template.js";
 
 const PATHS = {
   HostSystem: ["runtime.connectionState", "runtime.inMaintenanceMode", "summary.hardware", "summary.quickStats"],
@@ -16,11 +16,11 @@ const PATHS = {
 };
 
 export async function checkRoom(
-  { session }: VCenter,
+  { connection, signal }: ClassContext,
   spec: Spec,
   { template, compute, storage }: Pick<Plan, "template" | "compute" | "storage">,
-  signal: AbortSignal,
-): Promise<Finding[]> {
+  findings: Findings,
+): Promise<void> {
   const cpus = spec.numCpus || template.numCpus;
   const memory = (spec.memory || template.memoryMiB) * MIB;
   const [first = 0, ...others] = disksOf(template.devices).map(bytesOf);
@@ -29,16 +29,11 @@ export async function checkRoom(
   const space = Math.max(first, (spec.systemDisk?.size ?? 0) * GIB) + sum(others) + (reserved ? 0 : memory);
 
   const from = [compute.pool, ...compute.hosts, ...storage.datastores].map(({ ref }: Entity) => ref);
-  const objects = await retrieve(
-    session,
-    { action: "read the free room", from, paths: PATHS, skipForbidden: true },
-    signal,
-  );
+  const query = { action: "read the free room", from, paths: PATHS, skipForbidden: true };
+  const objects = await retrieve(connection.session, query, signal);
   /** Undefined where the user can read no such object. */
   function fitting(type: string, each: number, free: (object: ManagedObject) => number): number | undefined {
-    const counts = objects
-      .filter(({ ref }) => ref.type === type)
-      .map((one) => Math.max(0, Math.floor(free(one) / each)));
+    const counts = objects.filter(({ ref }) => ref.type === type).map((one) => timesIn(free(one), each));
     return counts.length > 0 && !counts.some(Number.isNaN) ? sum(counts) : undefined;
   }
 
@@ -47,11 +42,9 @@ export async function checkRoom(
     "the free space": fitting("Datastore", space, freeSpace),
     "the pool's unreserved memory": reserved ? fitting("ResourcePool", memory, unreservedMemory) : undefined,
   }).flatMap(([by, count]) => (count === undefined ? [] : [{ by, count }]));
-  if (limits.length === 0)
-    return [{ level: "warning", path: [], message: "vCenter does not tell how much room is left" }];
-  const room = Math.min(...limits.map(({ count }) => count));
   const details = limits.map(({ by, count }) => `${count} by ${by}`).join(", ");
-  return [{ level: room > 0 ? "ok" : "warning", path: [], message: `room for ${room} more (${details})`, room }];
+  if (limits.length > 0) findings.room(Math.min(...limits.map(({ count }) => count)), details);
+  else findings.add("warning", [], "vCenter does not tell how much room is left");
 }
 
 function freeMemory(host: ManagedObject, cpus: number): number {
@@ -72,8 +65,4 @@ function freeSpace(datastore: ManagedObject): number {
 
 function unreservedMemory(pool: ManagedObject): number {
   return Number(pool.get("runtime.memory")?.at("unreservedForVm")?.text);
-}
-
-function sum(numbers: readonly number[]): number {
-  return numbers.reduce((total, one) => total + one, 0);
 }

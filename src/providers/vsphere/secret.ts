@@ -1,8 +1,7 @@
 import { z } from "zod";
-import type { ClassInput } from "../../driver/provider.js";
-import { parseOrRefuse, secretText } from "../../driver/validation.js";
+import { type ClassInput, parseCredentials } from "../../kit/index.js";
 import type { TlsOptions } from "../../support/http/types.js";
-import { xmlText } from "./spec.js";
+import { xmlText } from "./api/xml.js";
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
@@ -35,8 +34,8 @@ export interface Credentials {
   tls: TlsOptions;
 }
 
-export function readCredentials({ secret: { userData: _, ...secret } }: ClassInput): Credentials {
-  const values = parseOrRefuse(loginSchema, secretText(secret), ["secret"]);
+export function readCredentials({ secret }: ClassInput): Credentials {
+  const values = parseCredentials(loginSchema, secret);
   return {
     url: sdkUrl(values.vsphereHost) ?? "",
     username: values.vsphereUsername,

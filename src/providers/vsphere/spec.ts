@@ -1,13 +1,10 @@
 /** The providerSpec, which is upstream's. */
 import { z } from "zod";
-import type { ClassInput } from "../../driver/provider.js";
-import { ALWAYS, parseOrRefuse, wholeNumber } from "../../driver/validation.js";
-import { isRecord } from "../../support/json.js";
+import { acrossFields, wholeNumber } from "../../kit/index.js";
 import { MARK_PREFIX } from "./api/vms.js";
-import { isXmlText } from "./api/xml.js";
-import { type Owner, ownerFaults } from "./ownership.js";
+import { xmlText } from "./api/xml.js";
+import { ownerFaults } from "./ownership.js";
 
-export const xmlText = z.string().refine(isXmlText, "must not hold control characters");
 const name = xmlText.min(1);
 const count = wholeNumber()
   .min(0, "must not be negative")
@@ -18,9 +15,11 @@ const extraConfigKey = name.refine(
   `must not start with ${MARK_PREFIX}, which marks the VM as the driver's`,
 );
 
-const tags = z.record(name, xmlText).superRefine((value, context) => {
-  for (const message of isRecord(value) ? ownerFaults(value) : []) context.addIssue({ code: "custom", message });
-}, ALWAYS);
+const namesOwner = acrossFields((tags, refuse) => {
+  for (const message of ownerFaults(tags)) refuse(message);
+});
+
+const tags = z.record(name, xmlText).check(namesOwner);
 
 const fields = z.strictObject({
   region: xmlText.optional().describe("Only a part of the provider ID, `vsphere://<region>/<BIOS UUID>`."),
@@ -56,46 +55,24 @@ const fields = z.strictObject({
   tags: tags.describe("Custom attributes for the VM. They must name the cluster and the role."),
 });
 
-export const specSchema = fields.superRefine((spec, context) => {
-  const choices = [
-    ["computeCluster", "resourcePool", "hostSystem"],
-    ["datastore", "datastoreCluster"],
-  ] as const;
-  for (const [first, ...others] of choices) {
-    if (!isRecord(spec) || [first, ...others].some((key) => spec[key] !== undefined)) continue;
-    context.addIssue({ code: "custom", path: [first], message: `is required, unless ${others.join(" or ")} is set` });
-  }
-}, ALWAYS);
+const isPlaced = acrossFields((spec, refuse) => {
+  const lacks = (...keys: string[]): boolean => keys.every((key) => spec[key] === undefined);
+  if (lacks("computeCluster", "resourcePool", "hostSystem"))
+    refuse("is required, unless resourcePool or hostSystem is set", "computeCluster");
+  if (lacks("datastore", "datastoreCluster")) refuse("is required, unless datastoreCluster is set", "datastore");
+});
 
-/** All that status, delete and list need, so that a class which no longer validates does not block them. */
-const scopeSchema = z.object({
+export const specSchema = fields.check(isPlaced);
+
+/** Only the tags are required. */
+export const basicsSchema = z.object({
   region: fields.shape.region,
   datacenter: fields.shape.datacenter,
   folder: fields.shape.folder,
   templateVM: name.optional().catch(undefined),
   waitForIP: z.boolean().catch(false),
-  tags: z.record(z.string(), z.unknown()).superRefine((value, context) => {
-    for (const message of ownerFaults(value)) context.addIssue({ code: "custom", message });
-  }),
+  tags: z.record(z.string(), z.unknown()).check(namesOwner),
 });
 
 export type Spec = z.output<typeof specSchema>;
-export type Place = Pick<Spec, "region" | "datacenter" | "folder" | "waitForIP">;
-export type Scope = Place & Owner & { templateVM?: string | undefined };
-
-export function readSpec(spec: Record<string, unknown>): Spec {
-  return parseOrRefuse(specSchema, asUpstreamReads(spec), ["providerSpec"]);
-}
-
-export function readScope({ spec, machineClass: { namespace } }: ClassInput): Scope {
-  return { ...parseOrRefuse(scopeSchema, asUpstreamReads(spec), ["providerSpec"]), namespace };
-}
-
-/** Go's decoder ignores the letter case of a field, and takes null and "" for unset. Existing classes rely on both. */
-export function asUpstreamReads(spec: Record<string, unknown>): Record<string, unknown> {
-  const known = Object.keys(fields.shape);
-  const entries = Object.entries(spec)
-    .filter(([, value]) => value !== null && value !== "")
-    .map(([key, value]) => [known.find((one) => one.toLowerCase() === key.toLowerCase()) ?? key, value]);
-  return Object.fromEntries(entries);
-}
+export type Basics = z.output<typeof basicsSchema> & { namespace: string };

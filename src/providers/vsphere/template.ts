@@ -1,13 +1,13 @@
 /** The template, and the changes to its devices. */
-import { DriverError } from "../../driver/errors.js";
+import { DriverError, invalidField } from "../../kit/index.js";
+import { GIB } from "../../support/units.js";
+import type { Connection } from "./api/connection.js";
 import type { Entity } from "./api/inventory.js";
 import { retrieveOne } from "./api/properties.js";
-import type { VCenter } from "./api/vcenter.js";
 import { type Element, type Fields, type Ref, typed } from "./api/xml.js";
-import { findOne, Misfit } from "./names.js";
+import { findOne } from "./names.js";
 import type { Spec } from "./spec.js";
 
-export const GIB = 2 ** 30;
 /** The oldest virtual hardware that the CSI driver supports. */
 export const HARDWARE_VERSION = "vmx-15";
 
@@ -33,12 +33,12 @@ export interface Template {
 }
 
 export async function findTemplate(
-  vcenter: VCenter,
+  connection: Connection,
   datacenter: Entity,
   typedName: string,
   signal: AbortSignal,
 ): Promise<Template> {
-  const { session } = vcenter;
+  const { session } = connection;
   // A path is asked for directly. Only a bare name, or a miss, needs the names of all VMs.
   const inventoryPath = typedName.startsWith("/") ? typedName : `${datacenter.path}/vm/${typedName}`;
   const action = `read the template ${typedName}`;
@@ -47,7 +47,7 @@ export async function findTemplate(
   const { ref, path } =
     direct?.type === "VirtualMachine"
       ? { ref: direct, path: inventoryPath }
-      : findOne(await vcenter.vmTree(signal), datacenter, "templateVM", typedName);
+      : findOne(await connection.vmTree(signal), datacenter, "templateVM", typedName);
 
   const paths = ["config.guestId", "config.version", "config.hardware", "config.vAppConfig"];
   const template = await retrieveOne(session, { action, ref, paths }, signal);
@@ -82,10 +82,10 @@ export function diskGrowth(devices: readonly Element[], { systemDisk }: Spec): F
   if (!systemDisk) return undefined;
   const path = ["providerSpec", "systemDisk", "size"];
   const [disk] = disksOf(devices);
-  if (!disk) throw new Misfit(path, "is set, but the template has no disk");
+  if (!disk) throw invalidField(path, "is set, but the template has no disk");
   const bytes = systemDisk.size * GIB;
   if (bytes < bytesOf(disk)) {
-    throw new Misfit(path, `must be at least ${Math.ceil(bytesOf(disk) / GIB)}, since a disk cannot shrink`);
+    throw invalidField(path, `must be at least ${Math.ceil(bytesOf(disk) / GIB)}, since a disk cannot shrink`);
   }
   if (bytes === bytesOf(disk)) return undefined;
   return { operation: "edit", device: disk.with({ capacityInKB: bytes / 1024, capacityInBytes: bytes }) };

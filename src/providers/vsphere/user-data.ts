@@ -1,9 +1,8 @@
 /** How user data reaches the guest: by vApp properties where the template declares them, else by guestinfo. */
 import { gzipSync } from "node:zlib";
-import type { FieldPath } from "../../driver/validation.js";
+import { type FieldPath, invalidField } from "../../kit/index.js";
 import { type Element, typed } from "./api/xml.js";
 import { type Boot, cloudConfig, ignitionConfig, isIgnition } from "./boot-config.js";
-import { Misfit } from "./names.js";
 import type { Spec } from "./spec.js";
 import type { Template, VAppProperty } from "./template.js";
 
@@ -53,7 +52,7 @@ export function deliveryFor(template: Template, spec: Spec, boot: Boot): Deliver
     const values = spec.vapp.properties ?? {};
     const path = ["providerSpec", "vapp", "properties"];
     const unknown = Object.keys(values).filter((id) => !declares(id));
-    if (unknown.length > 0) throw new Misfit(path, `the template has no user-configurable ${unknown.join(", ")}`);
+    if (unknown.length > 0) throw invalidField(path, `the template has no user-configurable ${unknown.join(", ")}`);
     for (const [id, value] of Object.entries(values)) fitting(value, [...path, id]);
     return {
       route: undefined,
@@ -74,7 +73,7 @@ export function deliveryFor(template: Template, spec: Spec, boot: Boot): Deliver
   }
   if (isIgnition(boot.userData)) {
     if (boot.sshKeys.length === 0) return byGuestinfo("Ignition", IGNITION_KEY, boot.userData);
-    throw new Misfit(["providerSpec", "sshKeys"], "cannot be added to an Ignition config; put the keys in userData");
+    throw invalidField(["providerSpec", "sshKeys"], "cannot be added to an Ignition config; put the keys in userData");
   }
   if (installPath) return byGuestinfo("Ignition", IGNITION_KEY, Buffer.from(ignitionConfig(boot, installPath)));
   const metadata = Buffer.from(JSON.stringify({ "instance-id": boot.hostname, "local-hostname": boot.hostname }));
@@ -103,6 +102,6 @@ function encoded(key: string, data: Buffer): Record<string, string> {
 function fitting(value: string, path: FieldPath): number {
   const bytes = Buffer.byteLength(value);
   if (bytes > MAX_VALUE_BYTES)
-    throw new Misfit(path, `has ${bytes} bytes as it travels; the limit is ${MAX_VALUE_BYTES}`);
+    throw invalidField(path, `has ${bytes} bytes as it travels; the limit is ${MAX_VALUE_BYTES}`);
   return bytes;
 }

@@ -7,9 +7,10 @@ import { createPort, deletePort } from "./neutron/ports.js";
 import { createServer } from "./nova/create.js";
 import { defaultSettings, type Seed } from "./seed.js";
 
-/** The first six are the verbs of test/lab/openstack. Each applies from the clock's present time. */
+/** The first seven are the verbs of test/lab/openstack. Each applies from the clock's present time. */
 export interface Controls {
   capacity(state: "full" | "free"): void;
+  hosts(state: "disabled" | "enabled"): void;
   /** -1 is unlimited. */
   quota(name: QuotaName, limit: number): void;
   delay(what: "spawn" | "volume", seconds: number): void;
@@ -40,6 +41,7 @@ export function createControls(cloud: Cloud, seed: Seed): Controls {
 
   return {
     capacity: fromNow((state) => Object.assign(settings, { full: state === "full" })),
+    hosts: fromNow((state) => Object.assign(settings, { hostsDisabled: state === "disabled" })),
     quota: fromNow((name, limit) => Object.assign(settings.quotas, { [name]: limit })),
     delay: fromNow((what, seconds) => Object.assign(settings.delayMs, { [what]: seconds * SECOND })),
     fail: fromNow((what, state) => settings.failing[state === "on" ? "add" : "delete"](what)),
@@ -67,7 +69,7 @@ function addForeign(cloud: Cloud, seed: Seed, count: number): void {
   cloud.settings = defaultSettings();
   const began = now;
   const metadata = { "kubernetes.io-cluster-shoot--other--cluster": "1", "kubernetes.io-role-node": "1" };
-  const settle = (): void => {
+  const letFinish = (): void => {
     now += 10 * SECOND;
     cloud.timeline.catchUp();
   };
@@ -83,7 +85,7 @@ function addForeign(cloud: Cloud, seed: Seed, count: number): void {
         imageRef: seed.image.id,
         metadata: { ...metadata },
       });
-      settle();
+      letFinish();
       createServer(cloud, seed.project.id, {
         server: {
           name,
@@ -93,7 +95,7 @@ function addForeign(cloud: Cloud, seed: Seed, count: number): void {
           block_device_mapping_v2: [{ boot_index: 0, source_type: "volume", uuid: volume.id }],
         },
       });
-      settle();
+      letFinish();
     }
   } finally {
     Object.assign(cloud, { timeline, settings });

@@ -157,6 +157,7 @@ export type Failure = "spawn" | "volume" | "volume-delete" | "detach";
 
 export interface Settings {
   full: boolean;
+  hostsDisabled: boolean;
   /** -1 is unlimited. */
   quotas: Record<QuotaName, number>;
   /** Added to the time that each step takes anyway. */

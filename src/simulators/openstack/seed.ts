@@ -77,6 +77,7 @@ export function defaultSettings(): Settings {
   const unlimited = Object.fromEntries(QUOTA_NAMES.map((name) => [name, -1])) as Settings["quotas"];
   return {
     full: false,
+    hostsDisabled: false,
     quotas: { ...unlimited, metadata_items: 128 },
     delayMs: { spawn: 0, volume: 0 },
     failing: new Set(),

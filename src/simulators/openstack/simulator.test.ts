@@ -32,11 +32,11 @@ const keystone = service("identity");
 const nova = service("compute");
 const cinder = service("volumev3");
 const neutron = service("network", "/v2.0");
-const settle = () => clock.advance(10_000);
+const letFinish = () => clock.advance(10_000);
 
 async function newVolume(name = "m") {
   const { body } = await cinder("POST /volumes", { volume: { name, size: 1, imageRef: cloud.env.image.id } });
-  settle();
+  letFinish();
   return body.volume.id;
 }
 
@@ -64,7 +64,7 @@ describe("a scheduling failure", () => {
     const volume = await newVolume();
     const { status, body } = await boot(fromVolume(volume));
     expect(status).toBe(202);
-    settle();
+    letFinish();
 
     expect(await serverOf(body.server.id)).toMatchObject({
       status: "ERROR",
@@ -82,9 +82,9 @@ describe("a scheduling failure", () => {
   it("takes the volume with it under delete_on_termination", async () => {
     cloud.capacity("full");
     const { body } = await boot(fromVolume(await newVolume(), true));
-    settle();
+    letFinish();
     await nova(`DELETE /servers/${body.server.id}`);
-    settle();
+    letFinish();
     expect(cloud.inventory()).toEqual({ servers: 0, volumes: 0, ports: 0 });
   });
 
@@ -94,7 +94,7 @@ describe("a scheduling failure", () => {
     const typed = { block_device_mapping_v2: [{ ...mapping, destination_type: "volume", volume_type: "lab-ssd" }] };
     expect((await boot(typed)).status).toBe(400);
     expect((await boot(typed, {}, { "openstack-api-version": "compute 2.67" })).status).toBe(202);
-    settle();
+    letFinish();
     expect(cloud.inventory()).toEqual({ servers: 1, volumes: 0, ports: 0 });
   });
 });
@@ -109,7 +109,7 @@ describe("races", () => {
     const { id } = await newPort();
     const nics = { networks: [{ port: id }] };
     expect([(await boot(nics)).status, (await boot(nics)).status]).toEqual([202, 202]);
-    settle();
+    letFinish();
     expect([...cloud.state().servers.values()].map(({ status }) => status)).toEqual(["ACTIVE", "ERROR"]);
     expect((await neutron(`GET /ports/${id}`)).body.port).toMatchObject({ status: "DOWN", device_id: "" });
   });

@@ -61,7 +61,7 @@ export function isRateLimited(response: HttpResponse): boolean {
   return RATE_LIMITED.includes(response.status);
 }
 
-export function isServerFault({ status }: HttpResponse): boolean {
+export function isServerError({ status }: HttpResponse): boolean {
   return status === 408 || (status >= 500 && status !== 501);
 }
 
@@ -89,7 +89,7 @@ export function createHttpClient({ transport, clock, observe }: HttpClientOption
 
   return {
     async send(request: HttpRequest, signal: AbortSignal): Promise<HttpResponse> {
-      const { repeatable = request.method === "GET", isTransient = isServerFault, attempts = ATTEMPTS } = request;
+      const { repeatable = request.method === "GET", isTransient = isServerError, attempts = ATTEMPTS } = request;
       const wire = toWire(request);
       for (let count = 1; ; count++) {
         let pauseMs = FIRST_BACKOFF_MS * 2 ** (count - 1) * (0.5 + Math.random());

@@ -9,7 +9,7 @@ export const createCases: Case[] = [
     run: (rig) =>
       afterEachKill(rig, async (name, moment) => {
         const { providerId } = await rig.calls.create(name);
-        await rig.settle();
+        await rig.letCloudFinish();
         await rig.expectMachine(name, providerId, moment);
       }),
   },

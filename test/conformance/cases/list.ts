@@ -8,7 +8,7 @@ async function leaveSomething(rig: Rig) {
   for (let nth = 1; ; nth++) {
     const name = rig.calls.newName();
     expect(await killAfterWrite(rig, name, nth), "no create that is cut off leaves a leftover").toBeDefined();
-    await rig.settle();
+    await rig.letCloudFinish();
     const resources = await rig.resources(name);
     if (resources.length === 0 || resources.some(rig.isServer)) continue;
     const entries = (await rig.calls.list()).filter((entry) => entry.name === name);
@@ -27,7 +27,7 @@ export const listCases: Case[] = [
       expect(providerID).not.toBe(machine.providerID);
 
       await rig.calls.delete(name, { providerID, orphan: true });
-      await rig.settle();
+      await rig.letCloudFinish();
       expect(await rig.resources(name)).toEqual(machine.parts);
     },
   },
@@ -38,7 +38,7 @@ export const listCases: Case[] = [
       const { calls } = rig;
       const { name, providerID, server, parts } = await rig.machine();
       await rig.member("plantDuplicate")(server);
-      await rig.settle();
+      await rig.letCloudFinish();
       const twin = (await rig.resources()).find((one) => rig.isServer(one) && one.id !== server.id);
       const listed = (await calls.list()).map(({ providerId }) => providerId);
       expect(listed.sort()).toEqual([providerID, twin?.providerID].sort());

@@ -1,5 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { expect } from "vitest";
+import { MINUTE } from "../../../src/support/clock.js";
+import { outcomeOf } from "../calls.js";
 import type { Case } from "../case.js";
 import { errorPage } from "../faults.js";
 
@@ -31,6 +33,21 @@ export const loadCases: Case[] = [
         expect(listed).toEqual([{ name, providerId: providerID, leftover: false }]);
       }
       expect(requests("login")).toHaveLength(1);
+    },
+  },
+  {
+    title: "a rejected login is tried once a minute, however many calls come",
+    needs: ["logins", "wrongCredentials"],
+    async run(rig) {
+      const machineClass = rig.member("wrongCredentials");
+      const requests = rig.record();
+      for (const logins of [1, 2]) {
+        for (let call = 0; call < 20; call++) {
+          expect(await outcomeOf(rig.calls.list({ machineClass }))).toMatchObject({ code: "Unauthenticated" });
+        }
+        expect(requests("login")).toHaveLength(logins);
+        rig.clock.advance(MINUTE);
+      }
     },
   },
   {
@@ -77,7 +94,7 @@ export const loadCases: Case[] = [
       });
       await times(50, () => rig.calls.list({ repeat: false }).catch(() => undefined));
       expect(peak).toBeGreaterThan(0);
-      expect(peak).toBeLessThanOrEqual(32);
+      expect(peak).toBeLessThanOrEqual(16);
     },
   },
 ];

@@ -3,7 +3,7 @@ import { MINUTE, SECOND } from "../../../src/support/clock.js";
 import { outcomeOf, TRANSIENT } from "../calls.js";
 import type { Case } from "../case.js";
 import { errorPage, keyOf } from "../faults.js";
-import type { CloudReply, Resource } from "../harness.js";
+import type { CloudObject, CloudReply } from "../harness.js";
 import { cut } from "../proxy.js";
 import type { Rig } from "../rig.js";
 
@@ -42,7 +42,7 @@ export const lostAnswerCases: Case[] = [
       async run(rig) {
         const name = rig.calls.newName();
         const { providerId: providerID } = await losing(rig, loss, () => rig.calls.create(name, { repeat: true }));
-        await rig.settle();
+        await rig.letCloudFinish();
         await rig.expectMachine(name, providerID);
 
         await losing(rig, loss, () => rig.calls.delete(name, { providerID, repeat: true }));
@@ -57,7 +57,7 @@ export const lostAnswerCases: Case[] = [
       const name = calls.newName();
       const requests = rig.record();
       const lengthMs = rig.backend.kind === "embedded" ? MINUTE : 12 * SECOND;
-      let outage: { until: number; existing: Resource[] } | undefined;
+      let outage: { until: number; existing: CloudObject[] } | undefined;
       rig.proxy.intercept(async (request, pass) => {
         if (rig.backend.classify(request) !== "read") return pass();
         if (!outage && requests("write").length > 0) {

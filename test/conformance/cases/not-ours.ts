@@ -33,7 +33,7 @@ export async function expectForeignDiskSpared(
   const id = await rig.member("attachForeignDisk")(server);
   const before = await rig.resources();
   const { code } = await outcomeOf(rig.calls.delete(name, { providerID }));
-  await rig.settle();
+  await rig.letCloudFinish();
   expect(["OK", "FailedPrecondition"]).toContain(code);
   expect(await rig.resources()).toEqual(code === "OK" ? [expect.objectContaining({ id })] : before);
   await spareAll(rig);
@@ -90,7 +90,7 @@ export const notOursCases: Case[] = [
       const { calls } = rig;
       const { name, providerID, server, parts } = await rig.machine();
       await rig.member("plantCopy")(server, `${name}-copy`);
-      await rig.settle();
+      await rig.letCloudFinish();
       const copy = (await rig.resources()).filter(({ id }) => parts.every((part) => part.id !== id));
       expect(copy.filter(rig.isServer)).toHaveLength(1);
 

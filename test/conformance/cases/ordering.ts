@@ -56,7 +56,7 @@ export const orderingCases: Case[] = [
       const deleting = rig.calls.delete(name);
       release();
       await deleting;
-      await rig.settle();
+      await rig.letCloudFinish();
       expect(await rig.resources()).toEqual([]);
     },
   },

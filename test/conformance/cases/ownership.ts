@@ -8,7 +8,7 @@ export const ownershipCases: Case[] = [
     title: "killed after any write, what was made carries its marks, so it is swept, or is a volume that is reported",
     run: (rig) =>
       afterEachKill(rig, async (name, moment) => {
-        await rig.settle();
+        await rig.letCloudFinish();
         await rig.calls.sweep();
         const left = await rig.resources(name);
         const reported = left.map(({ id }) => expect.stringContaining(`volume ${id}`));
@@ -89,7 +89,7 @@ export const ownershipCases: Case[] = [
       const id = await rig.member("attachPersistentVolume")(server);
       rig.spare([{ id }]);
       await rig.calls.delete(name, { providerID });
-      await rig.settle();
+      await rig.letCloudFinish();
       expect(await rig.calls.list()).toEqual([]);
       expect(await rig.resources()).toMatchObject([{ id }]);
     },

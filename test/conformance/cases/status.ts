@@ -13,7 +13,7 @@ export const statusCases: Case[] = [
         expect(finished ? ["OK", "NotFound"] : ["NotFound"], moment).toContain(code);
 
         await rig.calls.delete(name);
-        await rig.settle();
+        await rig.letCloudFinish();
         expect(await rig.resources(name), moment).toEqual([]);
       }),
   },

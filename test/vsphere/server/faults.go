@@ -26,6 +26,8 @@ type knobs struct {
 	NoMemory bool
 	// NoSpace fails every clone.
 	NoSpace bool
+	// VsanFull fails every clone, and NoSwapSpace every power-on, with faults that only a message's key explains.
+	VsanFull, NoSwapSpace bool
 	// DiskLocked fails every reconfiguration that removes a device.
 	DiskLocked bool
 	// HoldClones keeps clones running until it is turned off.
@@ -93,10 +95,16 @@ type faultyVM struct {
 }
 
 func (vm *faultyVM) PowerOnVMTask(ctx *simulator.Context, req *types.PowerOnVM_Task) soap.HasFault {
-	if !vm.vc.current().NoMemory {
+	var fault types.BaseMethodFault
+	switch knobs := vm.vc.current(); {
+	case knobs.NoMemory:
+		fault = &types.InsufficientMemoryResourcesFault{}
+	case knobs.NoSwapSpace:
+		fault = keyed(&types.GenericVmConfigFault{}, "vob.swap.extend.failed.status")
+	default:
 		return vm.VirtualMachine.PowerOnVMTask(ctx, req)
 	}
-	task := vm.failing(ctx, "powerOn", &types.InsufficientMemoryResourcesFault{})
+	task := vm.failing(ctx, "powerOn", fault)
 	return &methods.PowerOnVM_TaskBody{Res: &types.PowerOnVM_TaskResponse{Returnval: task}}
 }
 
@@ -114,8 +122,12 @@ func (vm *faultyVM) ReconfigVMTask(ctx *simulator.Context, req *types.ReconfigVM
 // CloneVMTask wraps the simulator's clone in a task that can be held without locking the template.
 func (vm *faultyVM) CloneVMTask(ctx *simulator.Context, req *types.CloneVM_Task) soap.HasFault {
 	vc := vm.vc
-	if vc.current().NoSpace {
-		task := vm.failing(ctx, "clone", &types.NoDiskSpace{})
+	if knobs := vc.current(); knobs.NoSpace || knobs.VsanFull {
+		var fault types.BaseMethodFault = &types.NoDiskSpace{}
+		if knobs.VsanFull {
+			fault = keyed(&types.CannotCreateFile{}, "vob.vsan.clomd.needMoreDisks2")
+		}
+		task := vm.failing(ctx, "clone", fault)
 		return &methods.CloneVM_TaskBody{Res: &types.CloneVM_TaskResponse{Returnval: task}}
 	}
 	task := simulator.CreateTask(vm.VirtualMachine, "clone", nil)
@@ -154,6 +166,11 @@ func (vc *vcenter) clone(req *types.CloneVM_Task, properties []types.VAppPropert
 func (vm *faultyVM) failing(ctx *simulator.Context, name string, fault types.BaseMethodFault) types.ManagedObjectReference {
 	run := func(*simulator.Task) (types.AnyType, types.BaseMethodFault) { return nil, fault }
 	return simulator.CreateTask(vm.VirtualMachine, name, run).Run(ctx)
+}
+
+func keyed(fault types.BaseMethodFault, key string) types.BaseMethodFault {
+	fault.GetMethodFault().FaultMessage = []types.LocalizableMessage{{Key: key, Message: "Kein Platz."}}
+	return fault
 }
 
 type faultyAuthorization struct {

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { KubeConfig } from "@kubernetes/client-node";
 import { parse } from "yaml";
-import { invalidInput } from "../../../driver/validation.js";
+import { invalidField } from "../../../kit/index.js";
 import type { Environment } from "../../../support/http/proxy.js";
 
 export const KUBECONFIG_VARIABLE = "MCM_DRIVER_CONTROL_KUBECONFIG";
@@ -38,5 +38,5 @@ function loadFile(config: KubeConfig, file: string): void {
 }
 
 function refuse(message: string): never {
-  throw invalidInput([{ path: [KUBECONFIG_VARIABLE], message }]);
+  throw invalidField([KUBECONFIG_VARIABLE], message);
 }

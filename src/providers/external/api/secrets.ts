@@ -1,6 +1,6 @@
 import { CoreV1Api, PatchStrategy, setHeaderOptions, type V1Secret } from "@kubernetes/client-node";
-import { ifAbsent } from "../errors.js";
-import type { Cluster } from "./cluster.js";
+import { ignoreGone } from "../errors.js";
+import type { Connection } from "./connection.js";
 
 /** With this, a list leaves out the user data of every Machine. */
 const METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
@@ -14,6 +14,7 @@ export interface Request {
   annotations: Record<string, string>;
   finalizers: string[];
   terminating: boolean;
+  createdAt: number | undefined;
   /** In base64. Empty in a list. */
   data: Record<string, string>;
 }
@@ -21,12 +22,12 @@ export interface Request {
 /** The Secrets of the requests' namespace, for one caller. */
 export class Secrets {
   readonly namespace: string;
-  readonly #cluster: Cluster;
+  readonly #connection: Connection;
   readonly #signal: AbortSignal;
 
-  constructor(cluster: Cluster, namespace: string, signal: AbortSignal) {
+  constructor(connection: Connection, namespace: string, signal: AbortSignal) {
     this.namespace = namespace;
-    this.#cluster = cluster;
+    this.#connection = connection;
     this.#signal = signal;
   }
 
@@ -38,7 +39,7 @@ export class Secrets {
   /** Undefined only on the API server's own word. */
   get(name: string): Promise<Request | undefined> {
     const api = this.#api(`read ${this.describe(name)}`);
-    return api.readNamespacedSecret({ namespace: this.namespace, name }).then(toRequest, ifAbsent);
+    return api.readNamespacedSecret({ namespace: this.namespace, name }).then(toRequest, ignoreGone);
   }
 
   async list(labelSelector: string): Promise<Request[]> {
@@ -69,20 +70,21 @@ export class Secrets {
     const api = this.#api(`delete ${this.describe(name)}`);
     await api
       .deleteNamespacedSecret({ namespace: this.namespace, name, body: { preconditions: { uid } } })
-      .catch(ifAbsent);
+      .catch(ignoreGone);
   }
 
   may(verb: string): Promise<boolean> {
-    return this.#cluster.may({ namespace: this.namespace, resource: "secrets", verb }, this.#signal);
+    return this.#connection.may({ namespace: this.namespace, resource: "secrets", verb }, this.#signal);
   }
 
   #api(action: string): CoreV1Api {
-    return new CoreV1Api(this.#cluster.configuration(action, this.#signal));
+    return new CoreV1Api(this.#connection.configuration(action, this.#signal));
   }
 }
 
 function toRequest({ metadata = {}, data = {} }: V1Secret): Request {
   const { name = "", uid = "", resourceVersion = "", labels = {}, annotations = {}, finalizers = [] } = metadata;
   const terminating = Boolean(metadata.deletionTimestamp);
-  return { name, uid, resourceVersion, labels, annotations, finalizers, terminating, data };
+  const createdAt = metadata.creationTimestamp?.getTime();
+  return { createdAt, name, uid, resourceVersion, labels, annotations, finalizers, terminating, data };
 }

@@ -1,6 +1,6 @@
 /** Finds a service's address in the catalog that comes with a token. */
 import { z } from "zod";
-import { DriverError } from "../../../driver/errors.js";
+import { DriverError } from "../../../kit/index.js";
 import { didYouMean } from "../../../support/nearest.js";
 
 export type ServiceName = "nova" | "neutron" | "cinder";

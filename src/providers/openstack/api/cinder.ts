@@ -1,17 +1,12 @@
 /** Cinder at microversion 3.0, unless a request says otherwise. */
 import { z } from "zod";
-import type { ProviderContext } from "../../../driver/provider.js";
-import { type Batcher, createBatcher } from "../../../support/batcher.js";
-import { type Cache, createCache } from "../../../support/cache.js";
-import { MINUTE } from "../../../support/clock.js";
+import { type Runtime, SharedPolls } from "../../../kit/index.js";
 import { path, type Query } from "../../../support/http/client.js";
+import { ignoreGone } from "../errors.js";
 import { limitsSchema, zonesSchema } from "./nova.js";
-import { ignoreGone, type Named, namedSchema, type Service } from "./service.js";
+import { type Named, namedSchema, type Service } from "./service.js";
 
-/** Below this many waits, reading each volume is no dearer than a list that may miss them. */
-const MIN_SHARED_POLL = 2;
 const MAX_SHARED_POLL = 100;
-const SHARED_POLL_LIFE_MS = 60 * MINUTE;
 const ATTACHMENTS_API = "volume 3.27";
 const MESSAGES_API = "volume 3.5";
 
@@ -21,6 +16,7 @@ const volumeSchema = z.object({
   status: z.string(),
   size: z.number(),
   bootable: z.string().optional(),
+  created_at: z.string().nullish(),
   updated_at: z.string().nullish(),
   source_volid: z.string().nullish(),
   snapshot_id: z.string().nullish(),
@@ -40,14 +36,16 @@ export type Attachment = Volume["attachments"][number];
 
 export class Cinder {
   readonly #service: Service;
-  readonly #context: ProviderContext;
   /** By the metadata filter. */
-  readonly #sharedPolls: Cache<Batcher<Volume | undefined>>;
+  readonly #sharedPolls: SharedPolls<Volume>;
 
-  constructor(service: Service, context: ProviderContext) {
+  constructor(service: Service, runtime: Runtime) {
     this.#service = service;
-    this.#context = context;
-    this.#sharedPolls = createCache(context.clock, SHARED_POLL_LIFE_MS);
+    // No filter takes several IDs, but volumes that are awaited together are mostly the cluster's newest.
+    this.#sharedPolls = new SharedPolls(runtime, MAX_SHARED_POLL, async (metadata, ids, signal) => {
+      const request = { what: "list volumes", path: "/volumes/detail", query: { metadata, limit: 2 * ids.length + 4 } };
+      return (await service.read(request, "volumes", z.array(volumeSchema), signal)).map((one) => [one.id, one]);
+    });
   }
 
   /** Of the login's project only, whatever its roles. A cloud without Cinder has no volumes, and serves every class that needs none. */
@@ -70,8 +68,7 @@ export class Cinder {
 
   /** Like `volume`, in one request for all who ask at the same time with the same metadata filter. */
   async newVolume(id: string, metadata: string, signal: AbortSignal): Promise<Volume | undefined> {
-    const amongNewest = await this.#sharedPolls.get(metadata, async () => this.#createSharedPoll(metadata));
-    return (await amongNewest(id, signal)) ?? this.volume(id, signal);
+    return (await this.#sharedPolls.read(metadata, id, signal)) ?? this.volume(id, signal);
   }
 
   createVolume(volume: { name: string }, signal: AbortSignal): Promise<Named> {
@@ -107,12 +104,8 @@ export class Cinder {
 
   /** Why a volume is in `error`, where Cinder tells. */
   async reasonFor(id: string, signal: AbortSignal): Promise<string | undefined> {
-    const request = {
-      what: "list messages",
-      path: "/messages",
-      query: { resource_uuid: id },
-      microversion: MESSAGES_API,
-    };
+    const query = { resource_uuid: id };
+    const request = { what: "list messages", path: "/messages", query, microversion: MESSAGES_API };
     const messages = await this.#service.list(request, "messages", messageSchema, signal);
     return messages.find(({ resource_uuid }) => resource_uuid === id)?.user_message;
   }
@@ -129,24 +122,5 @@ export class Cinder {
   async limits(signal: AbortSignal): Promise<Record<string, number>> {
     const request = { what: "read Cinder's limits", path: "/limits" };
     return (await this.#service.read(request, "limits", limitsSchema, signal)).absolute;
-  }
-
-  /** No filter takes several IDs, but volumes that are awaited together are mostly the cluster's newest. */
-  #createSharedPoll(metadata: string): Batcher<Volume | undefined> {
-    const { clock, signal } = this.#context;
-    return createBatcher({
-      clock,
-      limit: MAX_SHARED_POLL,
-      load: async (ids) => {
-        if (ids.length < MIN_SHARED_POLL) return () => undefined;
-        const request = {
-          what: "list volumes",
-          path: "/volumes/detail",
-          query: { metadata, limit: 2 * ids.length + 4 },
-        };
-        const newest = await this.#service.read(request, "volumes", z.array(volumeSchema), signal);
-        return (id) => newest.find((volume) => volume.id === id);
-      },
-    });
   }
 }

@@ -1,15 +1,10 @@
-/** One login for each credential. */
 import { z } from "zod";
-import { DriverError } from "../../../driver/errors.js";
-import type { ProviderContext } from "../../../driver/provider.js";
-import { createCache } from "../../../support/cache.js";
+import { DriverError, Login, type Runtime } from "../../../kit/index.js";
 import type { HttpClient } from "../../../support/http/client.js";
 import { parseJson } from "../../../support/json.js";
-import { abortable } from "../../../support/signals.js";
-import { refusalOf } from "../errors.js";
+import { isTransient, OpenStackError } from "../errors.js";
 import type { Credentials } from "../secret.js";
-import { type Catalog, catalogSchema } from "./catalog.js";
-import { isPassingFault } from "./service.js";
+import { catalogSchema } from "./catalog.js";
 
 /** Nova goes on using a token after it has answered, so one near its end is not handed out. */
 const USABLE_SHARE_OF_LIFE = 0.8;
@@ -19,51 +14,28 @@ const tokenSchema = z.object({
     issued_at: z.coerce.date(),
     expires_at: z.coerce.date(),
     project: z.object({ id: z.string(), name: z.string() }),
-    roles: z.array(z.object({ name: z.string() })).default([]),
+    roles: z.array(z.object({ name: z.string() }).transform(({ name }) => name)).default([]),
     catalog: catalogSchema,
   }),
 });
 
-export interface Login {
-  token: string;
-  /** By Keystone's clock alone, since ours may differ. */
-  lifeMs: number;
-  project: { id: string; name: string };
-  roles: string[];
-  catalog: Catalog;
-}
+export type Token = z.output<typeof tokenSchema>["token"] & { value: string };
 
-export interface Keystone {
-  login(signal: AbortSignal): Promise<Login>;
-  /** However many calls were refused with this token, one new login follows. */
-  expire(login: Login): void;
-}
-
-export function createKeystone(context: ProviderContext, http: HttpClient, credentials: Credentials): Keystone {
-  const logins = createCache<Login>(context.clock, ({ lifeMs }) => lifeMs * USABLE_SHARE_OF_LIFE);
+export function createLogin({ clock, signal }: Runtime, http: HttpClient, credentials: Credentials): Login<Token> {
   const url = `${credentials.authURL.replace(/\/+(v[23](\.\d+)?\/*)?$/, "")}/v3/auth/tokens`;
-
-  async function logIn(): Promise<Login> {
-    const json = { auth: authOf(credentials) };
-    const response = await http.send(
-      { service: "keystone", method: "POST", url, json, repeatable: true, isTransient: isPassingFault },
-      context.signal,
-    );
-    if (response.status >= 300) throw refusalOf(`log in at ${url}`, response, []);
-    const token = response.headers["x-subject-token"];
-    const body = tokenSchema.safeParse(parseJson(response.text)).data?.token;
-    if (!token || !body) {
+  const request = { service: "keystone", url, json: { auth: authOf(credentials) }, repeatable: true, isTransient };
+  return new Login(clock, {
+    async logIn(): Promise<Token> {
+      const response = await http.send({ ...request, method: "POST" }, signal);
+      if (response.status >= 300) throw new OpenStackError(`log in at ${url}`, response);
+      const value = response.headers["x-subject-token"];
+      const token = tokenSchema.safeParse(parseJson(response.text)).data?.token;
+      if (value && token) return { ...token, value };
       throw new DriverError("Unavailable", `could not log in at ${url}: the answer holds no token for a project`);
-    }
-    const { issued_at, expires_at, project, roles, catalog } = body;
-    const lifeMs = expires_at.getTime() - issued_at.getTime();
-    return { token, lifeMs, project, roles: roles.map(({ name }) => name), catalog };
-  }
-
-  return {
-    login: (signal: AbortSignal): Promise<Login> => abortable(logins.get("", logIn), signal),
-    expire: (login: Login): void => logins.drop("", login),
-  };
+    },
+    // By Keystone's clock alone, since ours may differ.
+    usableMs: ({ issued_at, expires_at }) => (expires_at.getTime() - issued_at.getTime()) * USABLE_SHARE_OF_LIFE,
+  });
 }
 
 function authOf(credentials: Credentials): object {

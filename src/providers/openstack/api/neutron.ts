@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { ProviderContext } from "../../../driver/provider.js";
+import type { Runtime } from "../../../kit/index.js";
 import { type Batcher, createBatcher } from "../../../support/batcher.js";
 import { path, type Query } from "../../../support/http/client.js";
 import { BATCH_LIMIT, type Named, namedSchema, type Service } from "./service.js";
@@ -13,6 +13,8 @@ const portSchema = z.object({
   id: z.string(),
   tenant_id: z.string(),
   name: textSchema,
+  status: textSchema,
+  created_at: textSchema,
   description: textSchema,
   tags: z.array(z.string()).default([]),
   network_id: z.string(),
@@ -27,13 +29,13 @@ const portSchema = z.object({
 const PORT_FIELDS = Object.keys(portSchema.shape);
 const networkSchema = namedSchema.extend({ port_security_enabled: z.boolean().default(true) });
 const groupSchema = namedSchema.extend({ project_id: z.string().optional() });
-const usageSchema = z.object({ limit: z.number(), used: z.number(), reserved: z.number().default(0) });
+const portQuotaSchema = z.object({ limit: z.number(), used: z.number(), reserved: z.number().default(0) });
 
 export type Port = z.output<typeof portSchema>;
 export type AddressPair = z.output<typeof pairSchema>;
 export type Network = z.output<typeof networkSchema>;
 export type SecurityGroup = z.output<typeof groupSchema>;
-export type Usage = z.output<typeof usageSchema>;
+export type PortQuota = z.output<typeof portQuotaSchema>;
 
 export class Neutron {
   readonly #service: Service;
@@ -42,7 +44,7 @@ export class Neutron {
   /** By a server's ID. */
   readonly portsOf: Batcher<Port[]>;
 
-  constructor(service: Service, { clock, signal }: ProviderContext) {
+  constructor(service: Service, { clock, signal }: Runtime) {
     this.#service = service;
     const portsBy = (field: "name" | "device_id"): Batcher<Port[]> =>
       createBatcher({
@@ -106,8 +108,9 @@ export class Neutron {
     return this.#service.list(request, "security_groups", groupSchema, signal);
   }
 
-  async portUsage(projectID: string, signal: AbortSignal): Promise<Usage> {
+  async portQuota(signal: AbortSignal): Promise<PortQuota> {
+    const projectID = await this.#service.projectID(signal);
     const request = { what: "read Neutron's limits", path: path`/quotas/${projectID}/details` };
-    return (await this.#service.read(request, "quota", z.object({ port: usageSchema }), signal)).port;
+    return (await this.#service.read(request, "quota", z.object({ port: portQuotaSchema }), signal)).port;
   }
 }

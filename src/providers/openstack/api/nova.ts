@@ -1,9 +1,10 @@
 /** Nova at microversion 2.1, as upstream uses it, unless a request says otherwise. */
 import { z } from "zod";
-import type { ProviderContext } from "../../../driver/provider.js";
+import type { Runtime } from "../../../kit/index.js";
 import { type Batcher, createBatcher } from "../../../support/batcher.js";
 import { path } from "../../../support/http/client.js";
-import { BATCH_LIMIT, ignoreGone, type Named, namedSchema, type Service } from "./service.js";
+import { ignoreGone } from "../errors.js";
+import { BATCH_LIMIT, type Named, namedSchema, type Service } from "./service.js";
 
 /** The first that tells which volumes go with their server, and the first that lets that be changed. */
 const READ_API = "compute 2.3";
@@ -19,6 +20,7 @@ const serverSchema = z.object({
   metadata: z.record(z.string(), z.unknown()),
   addresses: z.record(z.string(), z.array(z.object({ addr: z.string() }))).default({}),
   fault: z.object({ message: z.string() }).optional(),
+  "OS-EXT-AZ:availability_zone": z.string().nullish(),
   "OS-EXT-STS:task_state": z.string().nullish(),
   "OS-SRV-USG:launched_at": z.string().nullish(),
   "os-extended-volumes:volumes_attached": z.array(attachedSchema).default([]),
@@ -44,7 +46,7 @@ export class Nova {
   /** Whoever owns them. The list leaves out soft-deleted servers, and those of a cell that is down. */
   readonly serversNamed: Batcher<Server[]>;
 
-  constructor(service: Service, { clock, signal }: ProviderContext) {
+  constructor(service: Service, { clock, signal }: Runtime) {
     this.#service = service;
     this.serversNamed = createBatcher({
       clock,

@@ -1,12 +1,12 @@
 /** What Nova, Neutron and Cinder have in common: the token, the error format, typed answers and paging. */
 import { z } from "zod";
-import { DriverError } from "../../../driver/errors.js";
-import { type HttpClient, isServerFault, type Query } from "../../../support/http/client.js";
-import { type HttpResponse, type Method, TransportError } from "../../../support/http/types.js";
+import { DriverError, type Login } from "../../../kit/index.js";
+import type { HttpClient, Query } from "../../../support/http/client.js";
+import { type Method, TransportError } from "../../../support/http/types.js";
 import { parseJson, valueAt } from "../../../support/json.js";
-import { asOvertaken, isGone, LostAnswer, refusalOf } from "../errors.js";
+import { asOvertaken, ignoreGone, isGatewayPage, isTransient, OpenStackError } from "../errors.js";
 import { findEndpoint, requireEndpoint, type ServiceName } from "./catalog.js";
-import type { Keystone, Login } from "./keystone.js";
+import type { Token } from "./keystone.js";
 
 /** The most keys in one filter. With names of 255 characters, the URL stays under the 8 KiB that servers take. */
 export const BATCH_LIMIT = 25;
@@ -36,16 +36,7 @@ export interface ServiceOptions {
   name: ServiceName;
   region: string;
   http: HttpClient;
-  keystone: Keystone;
-}
-
-export function isPassingFault(response: HttpResponse): boolean {
-  return isServerFault(response) || isGatewayPage(response);
-}
-
-/** A gateway that is restarting can answer 200 with a page of its own. Only a service's 202 comes with plain text. */
-function isGatewayPage({ status, text }: HttpResponse): boolean {
-  return status === 200 && /^\s*[^\s{]/.test(text);
+  login: Login<Token>;
 }
 
 export class Service {
@@ -56,31 +47,34 @@ export class Service {
   }
 
   async isInCatalog(signal: AbortSignal): Promise<boolean> {
-    const { keystone, name, region } = this.#options;
-    return findEndpoint((await keystone.login(signal)).catalog, name, region) !== undefined;
+    const { login, name, region } = this.#options;
+    return findEndpoint((await login.token(signal)).catalog, name, region) !== undefined;
   }
 
   /** The login's own project. The role `admin` reaches others too. */
   async projectID(signal: AbortSignal): Promise<string> {
-    return (await this.#options.keystone.login(signal)).project.id;
+    return (await this.#options.login.token(signal)).project.id;
   }
 
-  /** The answer's body. A POST whose outcome is unknown throws LostAnswer. */
-  async send(request: Request, signal: AbortSignal): Promise<unknown> {
-    const { keystone } = this.#options;
-    let login = await keystone.login(signal);
-    let response = await this.#exchange(request, login, signal);
-    if (response.status === 401) {
-      keystone.expire(login);
-      login = await keystone.login(signal);
-      response = await this.#exchange(request, login, signal);
-    }
-    if (isGatewayPage(response)) throw unreadable(request);
-    if (response.status < 300) return parseJson(response.text);
-    const refusal = refusalOf(request.what, response, [login.token, request.secret ?? ""]);
-    throw request.method === "POST" && isServerFault(response)
-      ? new LostAnswer(refusal.code, refusal.message)
-      : refusal;
+  /** The answer's body. */
+  send(request: Request, signal: AbortSignal): Promise<unknown> {
+    const { name: service, region, http, login } = this.#options;
+    const { what, method = "GET", repeatable = method !== "POST", path, query, json, microversion } = request;
+    return login.use(signal, async ({ value, catalog }) => {
+      const url = `${requireEndpoint(catalog, service, region)}${path}`;
+      const headers = {
+        ...request.headers,
+        "x-auth-token": value,
+        ...(microversion && { "openstack-api-version": microversion }),
+      };
+      const sent = { service, method, url, query, json, headers, repeatable, isTransient };
+      const response = await http.send(sent, signal).catch((caught) => {
+        if (!(caught instanceof TransportError)) throw caught;
+        throw DriverError.from(caught).with({ message: `could not ${what}: ${caught.message}` });
+      });
+      if (response.status < 300 && !isGatewayPage(response)) return parseJson(response.text);
+      throw new OpenStackError(what, response, value, request.secret);
+    });
   }
 
   /** The value under `key` in the answer. */
@@ -118,30 +112,6 @@ export class Service {
     }
     throw new DriverError("Internal", `could not ${request.what}: a page's link does not lead to a further page`);
   }
-
-  async #exchange(request: Request, { token, catalog }: Login, signal: AbortSignal): Promise<HttpResponse> {
-    const { name: service, region, http } = this.#options;
-    const { what, method = "GET", path, query, json, microversion } = request;
-    const url = `${requireEndpoint(catalog, service, region)}${path}`;
-    const headers = {
-      ...request.headers,
-      "x-auth-token": token,
-      ...(microversion && { "openstack-api-version": microversion }),
-    };
-    const { repeatable = method !== "POST" } = request;
-    try {
-      const sent = { service, method, url, query, json, headers, repeatable };
-      return await http.send({ ...sent, isTransient: isPassingFault }, signal);
-    } catch (caught) {
-      if (!(caught instanceof TransportError)) throw caught;
-      const kind = caught.failure === "lost" && !repeatable ? LostAnswer : DriverError;
-      throw new kind(DriverError.from(caught).code, `could not ${what}: ${caught.message}`);
-    }
-  }
-}
-
-export function ignoreGone(caught: unknown): undefined {
-  if (!isGone(caught)) throw caught;
 }
 
 function shaped<T>(request: Request, value: unknown, schema: z.ZodType<T>): T {
@@ -150,7 +120,6 @@ function shaped<T>(request: Request, value: unknown, schema: z.ZodType<T>): T {
   return result.data;
 }
 
-function unreadable({ what, method }: Request): DriverError {
-  const kind = method === "POST" ? LostAnswer : DriverError;
-  return new kind("Unavailable", `could not ${what}: the answer is not in OpenStack's format`);
+function unreadable({ what }: Request): DriverError {
+  return new DriverError("Unavailable", `could not ${what}: the answer is not OpenStack's`, { outcomeUnknown: true });
 }

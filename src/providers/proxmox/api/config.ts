@@ -1,9 +1,6 @@
 /** Reads the `value,key=value,...` strings of a VM's configuration. */
 import type { Config } from "./types.js";
 
-export const MIB = 2 ** 20;
-export const GIB = 2 ** 30;
-
 const DRIVE_KEY = /^(ide|sata|scsi|virtio|efidisk|tpmstate|unused)\d+$/;
 
 export interface Drive {

@@ -1,14 +1,11 @@
 /** Requests to a cluster: the login, and the choice among its entry nodes. */
 import { z } from "zod";
-import { DriverError } from "../../../driver/errors.js";
-import type { ProviderContext } from "../../../driver/provider.js";
-import { type Cache, createCache } from "../../../support/cache.js";
+import { DriverError, Login, type Runtime } from "../../../kit/index.js";
 import { MINUTE, SECOND } from "../../../support/clock.js";
 import type { HttpClient, HttpRequest } from "../../../support/http/client.js";
 import { type HttpResponse, TransportError } from "../../../support/http/types.js";
 import { parseJson, valueAt } from "../../../support/json.js";
-import { abortable } from "../../../support/signals.js";
-import { answerError, isTransient, ProxmoxError } from "../errors.js";
+import { answerError, isTransient } from "../errors.js";
 import type { Credentials } from "../secret.js";
 
 /** A ticket is good for two hours. */
@@ -29,55 +26,44 @@ export interface ApiRequest extends Omit<HttpRequest, "service" | "url"> {
 }
 
 export class Session {
-  readonly #context: ProviderContext;
-  readonly #credentials: Credentials;
+  readonly #urls: string[];
   readonly #http: HttpClient;
-  readonly #tickets: Cache<Headers>;
+  readonly #login: Login<Headers>;
   /** The index of the entry node to try first. */
   #entry = 0;
 
-  constructor(context: ProviderContext, credentials: Credentials) {
-    this.#context = context;
-    this.#credentials = credentials;
-    this.#http = context.createHttpClient(credentials.tls);
-    this.#tickets = createCache(context.clock, TICKET_LIFETIME_MS);
+  constructor(runtime: Runtime, { urls, login, tls }: Credentials) {
+    this.#urls = urls;
+    this.#http = runtime.createHttpClient(tls);
+    this.#login = new Login(runtime.clock, {
+      logIn: () => this.#logIn(login, runtime.signal),
+      usableMs: () => TICKET_LIFETIME_MS,
+      isStatic: "tokenID" in login,
+    });
   }
 
-  /** The answer's `data`, or a ProxmoxError. */
-  async call<S extends z.ZodType>(request: ApiRequest, schema: S, signal: AbortSignal): Promise<z.output<S>> {
-    const send = (login: Headers): Promise<HttpResponse> =>
-      this.#send({ ...request, headers: { ...request.headers, ...login } }, signal);
-    const login = await this.#login(signal);
-    const response = await send(login);
-    if (response.status !== 401 || "tokenID" in this.#credentials.login) return dataOf(request, response, schema);
-    this.#tickets.drop("", login);
-    return dataOf(request, await send(await this.#login(signal)), schema);
+  /** The answer's `data`. */
+  call<S extends z.ZodType>(request: ApiRequest, schema: S, signal: AbortSignal): Promise<z.output<S>> {
+    return this.#login.use(signal, async (login) =>
+      dataOf(request, await this.#send({ ...request, headers: { ...request.headers, ...login } }, signal), schema),
+    );
   }
 
   close(): void {
     this.#http.close();
   }
 
-  async #login(signal: AbortSignal): Promise<Headers> {
-    const { login } = this.#credentials;
+  async #logIn(login: Credentials["login"], signal: AbortSignal): Promise<Headers> {
     if ("tokenID" in login) return { authorization: `PVEAPIToken=${login.tokenID}=${login.tokenSecret}` };
-    const ticket = this.#tickets.get("", async () => {
-      const request: ApiRequest = { method: "POST", path: "/access/ticket", json: login, repeatable: true };
-      const answer = dataOf(request, await this.#send(request, this.#context.signal), ticketSchema);
-      if (answer.NeedTFA) {
-        throw new DriverError(
-          "Unauthenticated",
-          "Authentication failed: the user has a second factor; use an API token",
-        );
-      }
-      return { cookie: `PVEAuthCookie=${answer.ticket}`, csrfpreventiontoken: answer.CSRFPreventionToken };
-    });
-    return abortable(ticket, signal);
+    const request: ApiRequest = { method: "POST", path: "/access/ticket", json: login, repeatable: true };
+    const { ticket, CSRFPreventionToken, NeedTFA } = dataOf(request, await this.#send(request, signal), ticketSchema);
+    if (!NeedTFA) return { cookie: `PVEAuthCookie=${ticket}`, csrfpreventiontoken: CSRFPreventionToken };
+    throw new DriverError("Unauthenticated", "Authentication failed: the user has a second factor; use an API token");
   }
 
   /** Tries each entry node once, and the last one patiently. A write moves on only if it is known not to have run. */
   async #send({ path, needs: _, ...request }: ApiRequest, signal: AbortSignal): Promise<HttpResponse> {
-    const { urls } = this.#credentials;
+    const urls = this.#urls;
     const repeatable = request.repeatable ?? request.method === "GET";
     const first = this.#entry;
     for (let tried = 1; ; tried++) {
@@ -102,6 +88,6 @@ function dataOf<S extends z.ZodType>(request: ApiRequest, response: HttpResponse
   const what = `${request.method} ${request.path}`;
   if (response.status !== 200) throw answerError(what, response, request.needs);
   const data = schema.safeParse(valueAt(parseJson(response.text), "data"));
-  if (!data.success) throw new ProxmoxError("lost", "Unavailable", `${what} gave an answer that is not Proxmox's`);
-  return data.data;
+  if (data.success) return data.data;
+  throw new DriverError("Unavailable", `${what} gave an answer that is not Proxmox's`, { outcomeUnknown: true });
 }

@@ -1,10 +1,9 @@
 /** Most writes answer at once with a task's ID, a UPID, and succeed or fail later. */
 import { z } from "zod";
-import type { ProviderContext } from "../../../driver/provider.js";
-import { type Batcher, createBatcher } from "../../../support/batcher.js";
+import { type Runtime, SharedPolls, waitFor } from "../../../kit/index.js";
 import { MINUTE } from "../../../support/clock.js";
 import { path, type Query } from "../../../support/http/client.js";
-import { type Pace, poll } from "../../../support/poll.js";
+import type { Pace } from "../../../support/poll.js";
 import { taskError } from "../errors.js";
 import type { Session } from "./session.js";
 import type { VmAddress } from "./types.js";
@@ -28,16 +27,21 @@ type Listed = z.output<typeof listSchema>[number];
 type State = string | typeof RUNNING;
 
 export class Tasks {
-  readonly #context: ProviderContext;
+  readonly #runtime: Runtime;
   readonly #session: Session;
   /** By node. */
-  readonly #batchers = new Map<string, Batcher<State | undefined>>();
+  readonly #polls: SharedPolls<State | undefined>;
   /** By task type. */
   readonly #paces = new Map<string, Pace>();
 
-  constructor(context: ProviderContext, session: Session) {
-    this.#context = context;
+  constructor(runtime: Runtime, session: Session) {
+    this.#runtime = runtime;
     this.#session = session;
+    this.#polls = new SharedPolls(runtime, MAX_LISTED_TASKS, async (node, upids, signal) => {
+      const since = Math.min(...upids.map((upid) => parseUpid(upid).startTime));
+      const listed = await this.#list(node, { source: "all", since }, signal);
+      return listed.map(({ upid, endtime, status }) => [upid, endtime ? status : RUNNING]);
+    });
   }
 
   async active(node: string, signal: AbortSignal): Promise<Listed[]> {
@@ -46,17 +50,17 @@ export class Tasks {
 
   /** Waits for the task's end, and throws its error. `what` is a noun phrase, such as "the start of VM 100". */
   async finish(upid: string, what: string, signal: AbortSignal): Promise<void> {
-    const { clock, log } = this.#context;
+    const { clock, log } = this.#runtime;
     // An upload's task runs on the entry node, whichever node the request named.
     const { node, type } = parseUpid(upid);
     const task = path`/nodes/${node}/tasks/${upid}`;
     const pace = this.#paces.get(type) ?? {};
     this.#paces.set(type, pace);
 
-    const exitStatus = await poll({ clock, signal, timeoutMs: TASK_TIMEOUT_MS, what, pace }, async () => {
-      const state = (await this.#batcherOf(node)(upid, signal)) ?? (await this.#stateOf(task, signal));
-      return state === RUNNING ? undefined : state;
-    });
+    const read = async (): Promise<State> =>
+      (await this.#polls.read(node, upid, signal)) ?? this.#stateOf(task, signal);
+    const wait = { what, pace, timeoutMs: TASK_TIMEOUT_MS, read, isDone: (state: State) => state !== RUNNING };
+    const exitStatus = String(await waitFor({ clock, signal }, wait));
     if (exitStatus === "OK") return;
     if (exitStatus.startsWith("WARNINGS: ")) return log.warn({ upid }, `${what} ended with warnings: see its log`);
     throw taskError(what, exitStatus, await this.log(upid, signal));
@@ -77,21 +81,6 @@ export class Tasks {
   async #stateOf(task: string, signal: AbortSignal): Promise<State> {
     const state = await this.#session.call({ method: "GET", path: `${task}/status` }, statusSchema, signal);
     return state.status === "running" ? RUNNING : (state.exitstatus ?? "unexpected status");
-  }
-
-  /** All waits on one node share a list. It leaves a task's state undefined where the task itself has to be asked. */
-  #batcherOf(node: string): Batcher<State | undefined> {
-    const { clock, signal } = this.#context;
-    const load = async (upids: string[]): Promise<(upid: string) => State | undefined> => {
-      const since = Math.min(...upids.map((upid) => parseUpid(upid).startTime));
-      // For a lone task, its own status is the cheaper question.
-      const listed = upids.length > 1 ? await this.#list(node, { source: "all", since }, signal) : [];
-      const states = new Map(listed.map(({ upid, endtime, status }) => [upid, endtime ? status : RUNNING] as const));
-      return (upid) => states.get(upid);
-    };
-    const batcher = this.#batchers.get(node) ?? createBatcher({ clock, limit: MAX_LISTED_TASKS, load });
-    this.#batchers.set(node, batcher);
-    return batcher;
   }
 
   #list(node: string, filter: Query, signal: AbortSignal): Promise<Listed[]> {

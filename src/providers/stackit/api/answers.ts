@@ -11,6 +11,7 @@ export const server = z.object({
   status: z.string().default("CREATING"),
   errorMessage: z.string().nullish(),
   createdAt: z.string().default(""),
+  availabilityZone: z.string().nullish(),
   launchedAt: z.string().nullish(),
   volumes: z.array(z.string()).nullish(),
   labels: z
@@ -33,7 +34,12 @@ export const nic = z.object({
 export const nics = listOf(nic);
 export type Nic = z.output<typeof nic>;
 
-export const volume = z.object({ id: z.string(), status: z.string(), serverId: z.string().nullish() });
+export const volume = z.object({
+  id: z.string(),
+  status: z.string(),
+  size: z.number().nullish(),
+  serverId: z.string().nullish(),
+});
 export type Volume = z.output<typeof volume>;
 
 export const attachment = z.object({ volumeId: z.string(), deleteOnTermination: z.boolean().nullish() });
@@ -46,7 +52,7 @@ export type MachineType = z.output<typeof machineTypes>[number];
 export const image = z.object({ status: z.string().nullish(), minDiskSize: z.number().nullish() });
 export const identified = z.object({ id: z.string() });
 export const named = listOf(z.object({ id: z.string().nullish(), name: z.string().nullish() }));
-export const zones = listOf(z.string());
+export const zones = listOf(z.string().transform((name) => ({ name })));
 
 export const quotas = z
   .object({ quotas: z.record(z.string(), z.object({ limit: z.number(), usage: z.number() })) })

@@ -2,13 +2,12 @@
 import { createPrivateKey, type KeyObject, randomUUID, sign } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { z } from "zod";
-import type { ProviderContext } from "../../../driver/provider.js";
-import { invalidInput } from "../../../driver/validation.js";
+import { httpURL, invalidField, parseOrRefuse, type Runtime } from "../../../kit/index.js";
 import { SECOND } from "../../../support/clock.js";
 import type { HttpClient } from "../../../support/http/client.js";
 import type { Environment } from "../../../support/http/proxy.js";
 import { parseJson } from "../../../support/json.js";
-import { loginError } from "../errors.js";
+import { StackitError } from "../errors.js";
 import type { ServiceAccountKey } from "../secret.js";
 
 const DEFAULT_TOKEN_URL = "https://service-account.api.stackit.cloud/token";
@@ -23,17 +22,14 @@ export interface Token {
 }
 
 export async function logIn(
-  { clock, env, signal }: ProviderContext,
+  { clock, env, signal }: Runtime,
   http: HttpClient,
   key: ServiceAccountKey | undefined,
 ): Promise<Token> {
-  if (!key) throw invalidInput([{ path: KEY_PATH, message: "is empty, which needs STACKIT_NO_AUTH=true" }]);
+  if (!key) throw invalidField(KEY_PATH, "is empty, which needs STACKIT_NO_AUTH=true");
   // Despite its name, the variable holds the whole URL.
-  const url = env.STACKIT_TOKEN_BASEURL || key.tokenEndpoint || DEFAULT_TOKEN_URL;
-  if (!z.url({ protocol: /^https?$/ }).safeParse(url).success) {
-    const path = env.STACKIT_TOKEN_BASEURL ? ["STACKIT_TOKEN_BASEURL"] : [...KEY_PATH, "tokenEndpoint"];
-    throw invalidInput([{ path, message: "must be an http or https URL" }]);
-  }
+  const source = env.STACKIT_TOKEN_BASEURL ? ["STACKIT_TOKEN_BASEURL"] : [...KEY_PATH, "tokenEndpoint"];
+  const url = parseOrRefuse(httpURL, env.STACKIT_TOKEN_BASEURL || key.tokenEndpoint || DEFAULT_TOKEN_URL, source);
   const assertion = signAssertion(key, await privateKeyOf(key, env), clock.now());
   const response = await http.send(
     {
@@ -48,7 +44,8 @@ export async function logIn(
   );
   const token = tokenSchema.safeParse(parseJson(response.text)).data;
   if (response.status === 200 && token) return { value: token.access_token, lifetimeMs: token.expires_in * SECOND };
-  throw loginError({ ...response, text: response.text.replaceAll(assertion, "(redacted)") });
+  const isRejected = [400, 401, 403].includes(response.status);
+  throw new StackitError("log in", response, assertion, isRejected ? "Unauthenticated" : undefined);
 }
 
 function signAssertion({ kid, iss, sub, aud }: ServiceAccountKey, privateKey: KeyObject, now: number): string {
@@ -69,5 +66,5 @@ async function privateKeyOf(key: ServiceAccountKey, env: Environment): Promise<K
     // Reported below, in words that cannot quote the key.
   }
   const path = text ? ["STACKIT_PRIVATE_KEY"] : file ? ["STACKIT_PRIVATE_KEY_PATH"] : [...KEY_PATH, "privateKey"];
-  throw invalidInput([{ path, message: "must give an RSA private key in PEM form, without a passphrase" }]);
+  throw invalidField(path, "must give an RSA private key in PEM form, without a passphrase");
 }

@@ -1,9 +1,9 @@
 /** Custom attributes. A VM holds them by number; vCenter keeps the names. */
-import type { ProviderContext } from "../../../driver/provider.js";
+import { DriverError, type Runtime, writeOnce } from "../../../kit/index.js";
 import { type Cache, createCache } from "../../../support/cache.js";
 import { MINUTE } from "../../../support/clock.js";
 import { abortable } from "../../../support/signals.js";
-import { mayHaveHappened, UnknownOutcome, VimFault } from "../errors.js";
+import { VimError } from "../errors.js";
 import { retrieveOne } from "./properties.js";
 import type { Session } from "./session.js";
 import type { Ref } from "./xml.js";
@@ -16,15 +16,15 @@ type Names = ReadonlyMap<string, string>;
 
 export class Attributes {
   readonly #session: Session;
-  readonly #shutdown: AbortSignal;
+  readonly #runtime: Runtime;
   readonly #names: Cache<Names>;
   readonly #defined: Cache<string>;
 
-  constructor({ clock, signal }: ProviderContext, session: Session) {
+  constructor(runtime: Runtime, session: Session) {
     this.#session = session;
-    this.#shutdown = signal;
-    this.#names = createCache(clock, LIFETIME_MS);
-    this.#defined = createCache(clock, LIFETIME_MS);
+    this.#runtime = runtime;
+    this.#names = createCache(runtime.clock, LIFETIME_MS);
+    this.#defined = createCache(runtime.clock, LIFETIME_MS);
   }
 
   /** The names, read again if one of these numbers is new. */
@@ -61,24 +61,24 @@ export class Attributes {
     if (known !== undefined) return known;
     const args = { name, moType: "VirtualMachine" };
     const call = { action: `define the attribute ${name}`, method: "AddCustomFieldDef", args };
-    try {
-      const [field] = await this.#session.call({ ...call, on: "customFieldsManager" }, this.#shutdown);
-      return field?.at("key")?.text ?? "";
-    } catch (caught) {
-      if (!VimFault.is(caught, "DuplicateName") && !mayHaveHappened(caught)) throw caught;
-      this.#names.clear();
-      const key = keyOf(await this.#all(), name);
-      if (key === undefined) throw caught;
-      return key;
-    }
+    return writeOnce(this.#runtime, {
+      send: async () =>
+        (await this.#session.call({ ...call, on: "customFieldsManager" }, this.#runtime.signal))[0]?.at("key")?.text ??
+        "",
+      find: async () => {
+        this.#names.clear();
+        return keyOf(await this.#all(), name);
+      },
+      mayBeDone: (caught) => VimError.is(caught, "DuplicateName"),
+    });
   }
 
   #all(): Promise<Names> {
     return this.#names.get("", async () => {
       const action = "read the custom attributes";
-      const ref = await this.#session.run(this.#shutdown, async ({ service }) => service("customFieldsManager"));
-      const manager = await retrieveOne(this.#session, { action, ref, paths: ["field"] }, this.#shutdown);
-      if (!manager) throw new UnknownOutcome(`could not ${action}: the answer is empty`);
+      const ref = await this.#session.run(this.#runtime.signal, async ({ service }) => service("customFieldsManager"));
+      const manager = await retrieveOne(this.#session, { action, ref, paths: ["field"] }, this.#runtime.signal);
+      if (!manager) throw new DriverError("Unavailable", `could not ${action}: the answer is empty`);
       const fields = manager
         .list("field")
         .filter((field) => ["", "VirtualMachine"].includes(field.at("managedObjectType")?.text ?? ""));

@@ -1,8 +1,7 @@
 /** Reads properties of many objects at once. */
-import { DriverError } from "../../../driver/errors.js";
-import type { ProviderContext } from "../../../driver/provider.js";
+import { DriverError, type Runtime } from "../../../kit/index.js";
 import { type Batcher, createBatcher } from "../../../support/batcher.js";
-import { VimFault } from "../errors.js";
+import { VimError } from "../errors.js";
 import type { Session } from "./session.js";
 import { type Element, type Fields, Ref, typed } from "./xml.js";
 
@@ -74,7 +73,7 @@ export function retrieve(session: Session, query: Query, signal: AbortSignal): P
       if (!token) return objects;
       result = await page("ContinueRetrievePropertiesEx", { token }).catch((caught) => {
         // A token works once, so it is spent if the first answer to it was lost.
-        if (!VimFault.is(caught, "InvalidArgument", "InvalidProperty")) throw caught;
+        if (!VimError.is(caught, "InvalidArgument", "InvalidProperty")) throw caught;
         throw new DriverError("Unavailable", `could not ${action}: a page was lost`);
       });
     }
@@ -95,7 +94,7 @@ export type Reader = Batcher<ManagedObject | undefined>;
 
 /** Reads that come together share one request. */
 export function createReader(
-  { clock, signal }: ProviderContext,
+  { clock, signal }: Runtime,
   session: Session,
   { action, type, paths }: { action: string; type: string; paths: readonly string[] },
 ): Reader {
@@ -120,9 +119,9 @@ function readObject(content: Element, { action, skipForbidden }: Query): Managed
   const ref = content.at("obj")?.ref;
   const faults = content
     .all("missingSet")
-    .map((one) => new VimFault(action, one.at("fault.fault"), one.at("fault.localizedMessage")?.text));
+    .map((one) => new VimError(action, one.at("fault.fault"), one.at("fault.localizedMessage")?.text));
   const harmless = skipForbidden ? ["ManagedObjectNotFound", "NoPermission"] : ["ManagedObjectNotFound"];
-  const fault = faults.find((one) => !VimFault.is(one, ...harmless));
+  const fault = faults.find((one) => !VimError.is(one, ...harmless));
   if (fault) throw fault;
   return ref && faults.length === 0 ? [new ManagedObject(ref, content)] : [];
 }

@@ -1,15 +1,12 @@
 /** SOAP calls under one login that all callers share. */
-import { DriverError } from "../../../driver/errors.js";
-import type { ProviderContext } from "../../../driver/provider.js";
-import { MINUTE, SECOND } from "../../../support/clock.js";
-import { type HttpClient, isServerFault } from "../../../support/http/client.js";
+import { AnswerError, DriverError, Login, type Runtime } from "../../../kit/index.js";
+import { SECOND } from "../../../support/clock.js";
+import { type HttpClient, isServerError } from "../../../support/http/client.js";
 import { abortable } from "../../../support/signals.js";
-import { foreignAnswer, UnknownOutcome, VimFault } from "../errors.js";
+import { VimError } from "../errors.js";
 import type { Credentials } from "../secret.js";
 import { type Element, type Fields, Ref, readBody, writeRequest } from "./xml.js";
 
-/** By default vCenter locks an account after five failed logins in three minutes. */
-const REJECTION_MS = MINUTE;
 /** The sidecar has five seconds to end. */
 const LOGOUT_MS = 2 * SECOND;
 /** For the one call that comes before vCenter has named its own version. */
@@ -36,7 +33,7 @@ export interface Call {
   repeatable?: boolean;
 }
 
-export interface Login {
+export interface SignedIn {
   /** The ID of the session, which is not its cookie. */
   key: string;
   /** Such as "VMware vCenter Server 8.0.3". */
@@ -47,17 +44,16 @@ export interface Login {
 }
 
 export class Session {
-  readonly #context: ProviderContext;
+  readonly #runtime: Runtime;
   readonly #credentials: Credentials;
   readonly #http: HttpClient;
-  #login: Promise<Login> | undefined;
-  /** When a login that failed may be tried again. */
-  #retryAt = Number.POSITIVE_INFINITY;
+  readonly #login: Login<SignedIn>;
 
-  constructor(context: ProviderContext, credentials: Credentials) {
-    this.#context = context;
+  constructor(runtime: Runtime, credentials: Credentials) {
+    this.#runtime = runtime;
     this.#credentials = credentials;
-    this.#http = context.createHttpClient(credentials.tls);
+    this.#http = runtime.createHttpClient(credentials.tls);
+    this.#login = new Login(runtime.clock, { logIn: () => this.#logIn() });
   }
 
   call(call: Call, signal: AbortSignal): Promise<Element[]> {
@@ -65,41 +61,20 @@ export class Session {
   }
 
   /** Runs `work` under one login. If that has ended, all of `work` runs once more, since page tokens end with it. */
-  async run<T>(signal: AbortSignal, work: (login: Login) => Promise<T>): Promise<T> {
-    const used = this.#current();
-    const login = await abortable(used, signal);
-    try {
-      return await work(login);
-    } catch (caught) {
-      if (!VimFault.is(caught, "NotAuthenticated")) throw caught;
-      if (this.#login === used) this.#login = undefined;
-      return work(await abortable(this.#current(), signal));
-    }
+  run<T>(signal: AbortSignal, work: (login: SignedIn) => Promise<T>): Promise<T> {
+    return this.#login.use(signal, work);
   }
 
   async close(): Promise<void> {
     const signal = AbortSignal.timeout(LOGOUT_MS);
-    const logout = this.#login?.then((login) =>
-      login.send({ action: "log out", on: "sessionManager", method: "Logout" }, signal),
-    );
+    const logout = this.#login.latest?.send({ action: "log out", on: "sessionManager", method: "Logout" }, signal);
     // A login that cannot be ended expires by itself.
     if (logout) await abortable(logout, signal).catch(() => {});
     this.#http.close();
   }
 
-  #current(): Promise<Login> {
-    const { clock } = this.#context;
-    if (this.#login && clock.now() < this.#retryAt) return this.#login;
-    this.#retryAt = Number.POSITIVE_INFINITY;
-    this.#login = this.#logIn();
-    this.#login.catch((caught) => {
-      this.#retryAt = VimFault.is(caught, "InvalidLogin") ? clock.now() + REJECTION_MS : Number.NEGATIVE_INFINITY;
-    });
-    return this.#login;
-  }
-
-  async #logIn(): Promise<Login> {
-    const { signal } = this.#context;
+  async #logIn(): Promise<SignedIn> {
+    const { signal } = this.#runtime;
     const { username: userName, password } = this.#credentials;
     const first = { action: "reach vCenter", method: "RetrieveServiceContent", repeatable: true };
     const instance = new Ref("ServiceInstance", "ServiceInstance");
@@ -115,7 +90,7 @@ export class Session {
     const logIn = { action: `log in as ${userName}`, method: "Login", args: { userName, password }, repeatable: true };
     const { values, setCookie } = await this.#exchange(service("sessionManager"), logIn, { soapaction }, signal);
     const cookie = /vmware_soap_session=[^;,]+/.exec(setCookie)?.[0];
-    if (!cookie) throw new UnknownOutcome("could not log in: the answer holds no session cookie");
+    if (!cookie) throw new DriverError("Unavailable", "could not log in: the answer holds no session cookie");
     return {
       key: values[0]?.at("key")?.text ?? "",
       product: content?.at("about.fullName")?.text ?? "",
@@ -142,15 +117,15 @@ export class Session {
         body: writeRequest(method, { _this: target, ...args }),
         repeatable,
         // Every fault is an HTTP 500, and sending the call again would only repeat it.
-        isTransient: (answer) => isServerFault(answer) && !readBody(answer.text)?.at("Fault"),
+        isTransient: (answer) => isServerError(answer) && !readBody(answer.text)?.at("Fault"),
       },
       signal,
     );
     const body = readBody(response.text);
     const fault = body?.at("Fault");
-    if (fault) throw new VimFault(action, fault.at("detail")?.all()[0], fault.at("faultstring")?.text);
+    if (fault) throw new VimError(action, fault.at("detail")?.all()[0], fault.at("faultstring")?.text);
     const answer = response.status === 200 ? body?.at(`${method}Response`) : undefined;
-    if (!answer) throw foreignAnswer(action, response);
+    if (!answer) throw new AnswerError(action, response, { cloud: "vCenter" });
     return { values: answer.all("returnval"), setCookie: response.headers["set-cookie"] ?? "" };
   }
 }

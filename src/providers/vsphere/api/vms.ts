@@ -1,6 +1,5 @@
 /** Finds and reads VMs. Concurrent reads share one request. */
-import { DriverError } from "../../../driver/errors.js";
-import type { ProviderContext } from "../../../driver/provider.js";
+import { DriverError, type Runtime } from "../../../kit/index.js";
 import type { Attributes } from "./attributes.js";
 import { createReader, type ManagedObject, type Reader, retrieve } from "./properties.js";
 import type { Session } from "./session.js";
@@ -20,6 +19,8 @@ const SUMMARY_PATHS = [
   "config.files.vmPathName",
   "config.template",
   "customValue",
+  "resourcePool",
+  "runtime.powerState",
   ...MARKS.map(markPath),
 ];
 const DETAIL_PATHS = [
@@ -27,7 +28,6 @@ const DETAIL_PATHS = [
   "parent",
   "config.version",
   "config.hardware.device",
-  "runtime.powerState",
   "runtime.connectionState",
   "guest.ipAddress",
   "rootSnapshot",
@@ -46,6 +46,8 @@ export interface VmSummary {
   /** False while vCenter is still making the VM or cannot reach its files. The marks are unknown then. */
   readable: boolean;
   template: boolean;
+  poolID: string | undefined;
+  powerState: string;
   marks: Marks;
   attributes: ReadonlyMap<string, string>;
 }
@@ -55,7 +57,6 @@ export interface Vm extends VmSummary {
   version: string;
   folderID: string | undefined;
   devices: Element[];
-  powerState: string;
   connectionState: string;
   ipAddress: string;
   hasSnapshot: boolean;
@@ -67,10 +68,10 @@ export class Vms {
   readonly #attributes: Attributes;
   readonly #read: Reader;
 
-  constructor(context: ProviderContext, session: Session, attributes: Attributes) {
+  constructor(runtime: Runtime, session: Session, attributes: Attributes) {
     this.#session = session;
     this.#attributes = attributes;
-    this.#read = createReader(context, session, { action: "read a VM", type: "VirtualMachine", paths: DETAIL_PATHS });
+    this.#read = createReader(runtime, session, { action: "read a VM", type: "VirtualMachine", paths: DETAIL_PATHS });
   }
 
   /** Undefined when the VM no longer exists. */
@@ -82,7 +83,6 @@ export class Vms {
       version: vm.text("config.version"),
       folderID: vm.get("parent")?.ref?.id,
       devices: vm.list("config.hardware.device"),
-      powerState: vm.text("runtime.powerState"),
       connectionState: vm.text("runtime.connectionState"),
       ipAddress: vm.text("guest.ipAddress"),
       hasSnapshot: vm.list("rootSnapshot").length > 0,
@@ -129,6 +129,10 @@ export class Vms {
   }
 }
 
+export function describeVm({ name, ref }: VmSummary): string {
+  return `the VM ${name} (${ref.id})`;
+}
+
 function summaryOf(vm: ManagedObject, names: ReadonlyMap<string, string>): VmSummary {
   const attributes = vm.list("customValue").flatMap((one): [string, string][] => {
     const name = names.get(one.at("key")?.text ?? "");
@@ -142,6 +146,8 @@ function summaryOf(vm: ManagedObject, names: ReadonlyMap<string, string>): VmSum
     vmxPath: vm.text("config.files.vmPathName"),
     readable: vm.text("config.uuid") !== "",
     template: vm.text("config.template") === "true",
+    poolID: vm.get("resourcePool")?.ref?.id,
+    powerState: vm.text("runtime.powerState"),
     marks: Object.fromEntries(MARKS.map((mark) => [mark, vm.get(markPath(mark))?.at("value")?.text])),
     attributes: new Map(attributes),
   };

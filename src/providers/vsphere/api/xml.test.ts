@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { isXmlText, Ref, readBody, typed, writeRequest } from "./xml.js";
+import { Ref, readBody, typed, writeRequest, xmlText } from "./xml.js";
 
 const envelope = (body: string) => `<?xml version="1.0"?>\n<s:Envelope><s:Body>${body}</s:Body></s:Envelope>\n`;
 
@@ -20,7 +20,10 @@ it("carries any text there and back unchanged", () => {
     "</a>",
     "ü😀",
   );
-  const texts = fc.oneof(fc.string({ unit: pieces }), fc.string({ unit: "binary" }).filter(isXmlText));
+  const texts = fc.oneof(
+    fc.string({ unit: pieces }),
+    fc.string({ unit: "binary" }).filter((text) => xmlText.safeParse(text).success),
+  );
   fc.assert(
     fc.property(texts, (text) => {
       const read = readBody(writeRequest("Call", { a: text, ref: new Ref("Folder", text) }))?.at("Call");

@@ -1,5 +1,6 @@
 /** vSphere's SOAP encoding. Every value stays a string, and children keep their order. */
 import { XMLParser } from "fast-xml-parser";
+import { z } from "zod";
 
 /** A managed object reference. */
 export class Ref {
@@ -90,7 +91,7 @@ export function writeRequest(method: string, fields: Fields): string {
 }
 
 /** Whether XML 1.0 can carry this text at all. It has no escape for most control characters. */
-export function isXmlText(text: string): boolean {
+function isXmlText(text: string): boolean {
   return /^[\t\n\r\u0020-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]*$/u.test(text);
 }
 
@@ -153,3 +154,5 @@ function attribute(name: string, value: string | undefined): string {
 function escapeXml(text: string): string {
   return text.replace(/[&<>"\r]/g, (character) => `&#${character.charCodeAt(0)};`);
 }
+
+export const xmlText = z.string().refine(isXmlText, "must not hold control characters");

@@ -40,7 +40,9 @@ function describeServer(
   const flavor = cloud.flavors.find(({ id }) => id === fields.flavorRef);
   if (!flavor) throw fault(400, `Flavor ${fields.flavorRef} could not be found.`);
   const zone = fields.availability_zone ?? cloud.zones[0] ?? "nova";
-  if (!cloud.zones.includes(zone)) throw fault(400, "The requested availability zone is not available");
+  if (!cloud.zones.includes(zone) || cloud.settings.hostsDisabled) {
+    throw fault(400, "The requested availability zone is not available");
+  }
   const mappings = (fields.block_device_mapping_v2 ?? []).filter((mapping) => mapping.destination_type !== "local");
   checkImage(
     cloud,

@@ -54,7 +54,11 @@ export function nova(cloud: Cloud): Hono<Versioned> {
     });
   });
   app.get("/os-availability-zone", (c) => {
-    const zones = cloud.zones.map((zoneName) => ({ zoneName, zoneState: { available: true }, hosts: null }));
+    const zones = cloud.zones.map((zoneName) => ({
+      zoneName,
+      zoneState: { available: !settings.hostsDisabled },
+      hosts: null,
+    }));
     return c.json({ availabilityZoneInfo: zones });
   });
   app.get("/limits", (c) => {

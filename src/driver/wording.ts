@@ -1,0 +1,43 @@
+/** Words a message so that the programs which read it, MCM and Gardener, do not misread it. */
+import type { Code } from "../kit/errors.js";
+import { redact } from "./redact.js";
+
+/** The message travels in a gRPC trailer, where percent-encoding can triple it, and peers cap trailers at 8 KiB. */
+const MAX_BYTES = 2400;
+/** MCM picks its next step by searching the status, our error text included, for these phrases. */
+const STEP_PHRASES =
+  /Set machine status to termination|Initiate node drain|Initiate VM deletion|Initiate node object deletion|Initiate machine object finalizer removal|Delete Volume Attachments|OutOfRange/g;
+/** Gardener stops retrying a Shoot whose error holds one of these. */
+const FINAL_TO_GARDENER: [RegExp, string][] = [
+  [/There are not enough hosts available/gi, "Too few hosts are available"],
+  [/Too many requests|RequestLimitExceeded|Throttling/gi, "rate limit"],
+  [/conflict/gi, "clash"],
+  [/(not)(found)/gi, "$1 $2"],
+];
+
+/** Tells a fault that can pass in words that Gardener does not take for final. A wrong class is final indeed. */
+export function wordedForGardener(code: Code, message: string): string {
+  if (code === "InvalidArgument") return message;
+  return FINAL_TO_GARDENER.reduce((text, [from, to]) => text.replace(from, to), message);
+}
+
+export function safeMessage(message: string, secrets: readonly Buffer[]): string {
+  const text = redact(message, secrets)
+    .replace(/[\s\p{Cc}]+/gu, " ")
+    .replace(STEP_PHRASES, (phrase) => phrase.toLowerCase());
+  // The round trip replaces half a surrogate pair, on which gRPC's encoding of the trailer would throw.
+  const bytes = Buffer.from(text);
+  return balanceBrackets(bytes.subarray(0, MAX_BYTES).toString() + (bytes.length > MAX_BYTES ? "..." : ""));
+}
+
+/** MCM finds the code by matching square brackets, so one without a partner becomes a round one. */
+function balanceBrackets(text: string): string {
+  const characters = [...text];
+  const open: number[] = [];
+  for (const [index, character] of characters.entries()) {
+    if (character === "[") open.push(index);
+    else if (character === "]" && open.pop() === undefined) characters[index] = ")";
+  }
+  for (const index of open) characters[index] = "(";
+  return characters.join("");
+}

@@ -1,0 +1,110 @@
+/** Makes a provider's module from what is particular to its cloud. */
+import type { z } from "zod";
+import type { Clock } from "../support/clock.js";
+import { fingerprint } from "../support/fingerprint.js";
+import type { Environment } from "../support/http/proxy.js";
+import { type Closable, createPool } from "../support/pool.js";
+import type { Fault } from "./faults.js";
+import { Findings } from "./findings.js";
+import type { Part } from "./parts.js";
+import type {
+  ClassCall,
+  ClassInput,
+  DeletionReport,
+  Finding,
+  Listing,
+  MachineCall,
+  MachineInfo,
+  MachineStatus,
+  Provider,
+  ProviderModule,
+  Runtime,
+} from "./provider.js";
+import { asGoDecodes, faultsOf, type GoDecoding, parseOrRefuse, secretText } from "./schema.js";
+
+/** A call, with all that its steps need. */
+export interface ClassContext<Connection, Basics> extends ClassCall {
+  clock: Clock;
+  env: Environment;
+  /** What all calls with the same credentials share: the login, the sockets, the look-ups and the polls. */
+  connection: Connection;
+  /** The little of a class that status, list and delete need, so that one which no longer validates blocks none. */
+  basics: Basics & { namespace: string };
+}
+
+export type MachineContext<Connection, Basics> = ClassContext<Connection, Basics> & MachineCall;
+
+type Facts = Pick<ProviderModule, "secretSchema" | "confidentialKeys" | "tagsPath" | "variablesUsed"> &
+  Partial<Pick<ProviderModule, "tagSchemas" | "holdsOnShortage" | "createReturnsEarly">>;
+
+/** The calls are those of `Provider`. By default a provider has no tags of its own, holds, and waits in a create. */
+export interface ProviderDefinition<Spec, Basics, Credentials, Connection> extends Facts {
+  specSchema: z.ZodType<Spec>;
+  basicsSchema: z.ZodType<Basics>;
+  /** Both schemas see the providerSpec as Go's lenient decoder would. */
+  decodesLikeGo?: GoDecoding;
+  /** The faults that no schema finds. Without a Machine, its name is empty. */
+  validate?(input: ClassInput, machineName: string): Fault[];
+  /** JSON-like data. It is read for each call, so a rotated credential is used at once. */
+  readCredentials(input: ClassInput, basics: Basics, env: Environment): Credentials;
+  /** Sends nothing yet. `others` are the provider's open connections. */
+  connect(runtime: Runtime, credentials: Credentials, others: Connection[]): Connection;
+
+  createMachine(context: MachineContext<Connection, Basics>, spec: Spec): Promise<MachineInfo>;
+  getMachineStatus(context: MachineContext<Connection, Basics>): Promise<MachineStatus>;
+  deleteMachine(context: MachineContext<Connection, Basics>): Promise<DeletionReport>;
+  previewDeletion(context: MachineContext<Connection, Basics>): Promise<DeletionReport>;
+  listMachines(context: ClassContext<Connection, Basics>): Promise<Listing>;
+  releaseKept?(context: MachineContext<Connection, Basics>): Promise<Part[]>;
+  check(context: ClassContext<Connection, Basics>, spec: Spec, findings: Findings): Promise<void>;
+}
+
+export function defineProvider<Spec, Basics extends object, Credentials, Connection extends Closable>(
+  definition: ProviderDefinition<Spec, Basics, Credentials, Connection>,
+): ProviderModule {
+  const { specSchema, secretSchema, tagSchemas = {}, holdsOnShortage = true, createReturnsEarly = false } = definition;
+  const decoded = ({ spec }: ClassInput): unknown =>
+    definition.decodesLikeGo ? asGoDecodes(specSchema, spec, definition.decodesLikeGo) : spec;
+  const read = <T>(schema: z.ZodType<T>, input: ClassInput): T =>
+    parseOrRefuse(schema, decoded(input), ["providerSpec"]);
+
+  function createProvider(runtime: Runtime): Provider {
+    const { clock, env } = runtime;
+    const connections = createPool<Connection>(clock);
+
+    function contextOf<Call extends ClassCall>(call: Call): Call & ClassContext<Connection, Basics> {
+      const basics = { ...read(definition.basicsSchema, call), namespace: call.machineClass.namespace };
+      const credentials = definition.readCredentials(call, basics, env);
+      const open = (others: Connection[]): Connection => definition.connect(runtime, credentials, others);
+      return { ...call, clock, env, basics, connection: connections.get(fingerprint(credentials), open) };
+    }
+
+    return {
+      createMachine: async (call) => definition.createMachine(contextOf(call), read(specSchema, call)),
+      getMachineStatus: async (call) => definition.getMachineStatus(contextOf(call)),
+      deleteMachine: async (call) => definition.deleteMachine(contextOf(call)),
+      previewDeletion: async (call) => definition.previewDeletion(contextOf(call)),
+      listMachines: async (call) => definition.listMachines(contextOf(call)),
+      releaseKept: async (call) => definition.releaseKept?.(contextOf(call)) ?? [],
+      async check(call: ClassCall): Promise<Finding[]> {
+        const findings = new Findings(call.signal);
+        await definition.check(contextOf(call), read(specSchema, call), findings);
+        return findings.all;
+      },
+      close: (): Promise<void> => connections.close(),
+    };
+  }
+
+  return {
+    ...definition,
+    tagSchemas,
+    holdsOnShortage,
+    createReturnsEarly,
+    validate: (input: ClassInput, machineName = ""): Fault[] => [
+      ...faultsOf(specSchema, decoded(input), ["providerSpec"]),
+      ...faultsOf(secretSchema, secretText(input.secret), ["secret"]),
+      ...(definition.validate?.(input, machineName) ?? []),
+    ],
+    createProvider,
+  };
+}

@@ -1,0 +1,38 @@
+/** All that a provider takes from the kit. Only its entry, which must stay light, imports single files. */
+export { AnswerError } from "./answers.js";
+export { type ClassContext, defineProvider, type MachineContext } from "./define.js";
+export { type Code, DriverError, type Verdict } from "./errors.js";
+export {
+  type Fault,
+  type FieldPath,
+  formatFault,
+  InvalidInput,
+  invalidField,
+  nameLengthFaults,
+  refuseFaults,
+} from "./faults.js";
+export { type Findings, type Quota, timesIn } from "./findings.js";
+export { Login } from "./login.js";
+export { Lookups } from "./lookups.js";
+export { isInNamespace, leftAlone, outsidePlace } from "./ownership.js";
+export { outOf, type Part, type Resource, type Shortage, usageIn } from "./parts.js";
+export {
+  type Address,
+  type ClassInput,
+  type DeletionReport,
+  type Finding,
+  type Listing,
+  type Machine,
+  type MachineCall,
+  type MachineInfo,
+  type MachineStatus,
+  machineKey,
+  type Runtime,
+  type VariableUse,
+} from "./provider.js";
+export { warnOfRemains } from "./remains.js";
+export { acrossFields, faultsOf, httpURL, parseCredentials, parseOrRefuse, secretText, wholeNumber } from "./schema.js";
+export { SharedPolls } from "./shared-polls.js";
+export { UnstartedClones } from "./unstarted-clones.js";
+export { waitFor } from "./wait.js";
+export { writeOnce } from "./write-once.js";

@@ -1,0 +1,8 @@
+import type { Logger } from "pino";
+import type { DeletionReport } from "./provider.js";
+
+/** Logs what a removal has left behind, or is unsure of. */
+export function warnOfRemains(log: Logger, { parts, warnings = [] }: DeletionReport): void {
+  for (const { kind, id, stays } of parts) if (stays) log.warn(`${kind} ${id} stays: ${stays}`);
+  for (const warning of warnings) log.warn(warning);
+}
