@@ -25,6 +25,7 @@ import (
 	"mcm-driver/bridge/internal/monitor"
 	"mcm-driver/bridge/internal/relay"
 	"mcm-driver/bridge/internal/settings"
+	"mcm-driver/bridge/internal/standin"
 )
 
 const (
@@ -62,6 +63,7 @@ func run(ctx context.Context, config *settings.Settings) error {
 	monitor.PublishMetrics(driver.Conn)
 	go monitor.PublishHealth(ctx, driver.Check)
 
+	standin.Install()
 	controllerEnded := make(chan error, 1)
 	go func() { controllerEnded <- app.Run(config.Controller, relay.New(driver.Conn)) }()
 	select {

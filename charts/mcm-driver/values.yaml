@@ -36,7 +36,7 @@ sidecar:
   resources:
     requests: { cpu: 10m, memory: 128Mi }
 
-# Upstream's manager, which turns MachineDeployments into Machines. Keep it at the version that the sidecar links.
+# Upstream's manager, which turns MachineDeployments into Machines. The sidecar is tested beside this version.
 manager:
   image:
     repository: europe-docker.pkg.dev/gardener-project/releases/gardener/machine-controller-manager

@@ -1,5 +1,6 @@
 /** The chart, judged by Helm and by a real API server. The other files run MCM under its RBAC. */
 import { expect, it } from "vitest";
+import { MANAGER_MODULE } from "./support/build.js";
 import { CHART, helm, openCluster, RELEASE, renderChart } from "./support/cluster.js";
 import type { Kube, KubeObject } from "./support/kube.js";
 import { uniqueName } from "./support/machines.js";
@@ -113,18 +114,18 @@ it("gives external requests a namespace of their own, and needs no target cluste
   expect(await may(account, "list", "nodes")).toBe(false);
 });
 
-it("deploys the manager at the version that the bridge links", async () => {
-  const linked = await run("go", [
+it("deploys the manager at the version that these tests run", async () => {
+  const tested = await run("go", [
     "list",
     "-C",
-    "bridge",
+    MANAGER_MODULE,
     "-m",
     "-f",
     "{{.Version}}",
     "github.com/gardener/machine-controller-manager",
   ]);
   const deployment = (await renderChart("any")).find(({ kind }) => kind === "Deployment");
-  expect(deployment?.spec.template.spec.containers[0].image.split(":")[1]).toBe(linked);
+  expect(deployment?.spec.template.spec.containers[0].image.split(":")[1]).toBe(tested);
 });
 
 it.each([

@@ -1,5 +1,4 @@
 /** The external provider under the real controller, with examples/external/service.ts as the service. */
-
 import { pino } from "pino";
 import { describe, expect, inject, it, type TestContext } from "vitest";
 import { createDriver } from "../../src/driver/driver.js";

@@ -69,7 +69,9 @@ describe.concurrent("with room in the cloud", () => {
     site.startKubelets();
     await cloud.applyClass("renewed", { rootDiskSize: 2 });
     await site.applyDeployment({ name: pool, className: "renewed", replicas: 3 });
-    await site.waitFor("the roll to begin", async () => (await site.machines()).length > 3);
+    await site.waitFor("the roll to replace every Machine", async () =>
+      (await site.machines()).every((machine) => machine.spec.class.name === "renewed"),
+    );
     const second = await site.waitForMachines(3, "Running");
     expect(second.map((machine) => machine.spec.class.name)).toEqual(["renewed", "renewed", "renewed"]);
     expect(await cloud.names()).toEqual(oneOfEach(second.map(nameOf)));

@@ -29,5 +29,7 @@ it("takes a MachineDeployment up and down on the Proxmox simulator", async () =>
   await site.waitForMachines(0);
   expect(simulator.inventory()).toEqual({ "running VMs": 0, "stopped VMs": 0, ISOs: 0 });
   expect(simulator.tally()).toMatchObject({ "VMs cloned": 2, "VMs destroyed": 2 });
+  // The controller has written the class for its finalizer, and the bridge's stand-in must not have gone with it.
+  expect(await site.kube.get("MachineClass", "small")).not.toHaveProperty("nodeTemplate");
   expect(site.refusals()).toEqual([]);
 });

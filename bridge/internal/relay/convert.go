@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"mcm-driver/bridge/internal/generated/driverv1"
+	"mcm-driver/bridge/internal/standin"
 )
 
 // An object that the controller left out stays absent, and the driver names it in its refusal.
@@ -40,8 +41,8 @@ func class(in *v1alpha1.MachineClass) *driverv1.MachineClass {
 		Provider:     in.Provider,
 		ProviderSpec: in.ProviderSpec.Raw,
 	}
-	if in.NodeTemplate != nil {
-		out.Zone = in.NodeTemplate.Zone
+	if template := standin.OwnTemplate(in); template != nil {
+		out.Zone = template.Zone
 	}
 	return out
 }

@@ -3,10 +3,11 @@ import { join } from "node:path";
 import { run } from "./processes.js";
 
 const UPSTREAM = "github.com/gardener/machine-controller-manager";
+export const MANAGER_MODULE = "test/e2e/manager";
 
 export interface Programs {
   bridge: string;
-  /** Upstream's manager, at the version that the bridge links. */
+  /** Upstream's manager, at the version that Gardener runs. The bridge links a later one. */
   manager: string;
   /** The folder of that version's CustomResourceDefinitions. */
   crds: string;
@@ -23,9 +24,10 @@ export function buildPrograms(): Promise<Programs> {
 async function build(folder: string): Promise<Programs> {
   // The Dockerfile's settings, so that both builds share Go's cache.
   const flags = ["-trimpath", "-buildvcs=false", "-ldflags=-s -w"];
-  const packages = [".", `${UPSTREAM}/cmd/machine-controller-manager`];
-  await run("go", ["build", "-C", "bridge", ...flags, "-o", `${folder}/`, ...packages], { CGO_ENABLED: "0" });
-  const source = await run("go", ["list", "-C", "bridge", "-m", "-f", "{{.Dir}}", UPSTREAM]);
+  const goBuild = (module: string, what: string): Promise<string> =>
+    run("go", ["build", "-C", module, ...flags, "-o", `${folder}/`, what], { CGO_ENABLED: "0" });
+  await Promise.all([goBuild("bridge", "."), goBuild(MANAGER_MODULE, "tool")]);
+  const source = await run("go", ["list", "-C", MANAGER_MODULE, "-m", "-f", "{{.Dir}}", UPSTREAM]);
   return {
     bridge: join(folder, "bridge"),
     manager: join(folder, "machine-controller-manager"),

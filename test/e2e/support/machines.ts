@@ -34,8 +34,6 @@ export interface DeploymentOptions {
   name: string;
   className: string;
   replicas: number;
-  /** By default as many as the replicas, so that a roll takes one step. */
-  maxSurge?: number;
   /** Further fields of each Machine's spec, such as creationTimeout. */
   spec?: object;
 }
@@ -67,8 +65,9 @@ export class MachineObjects {
     });
   }
 
-  async applyDeployment({ name, className, replicas, maxSurge, spec }: DeploymentOptions): Promise<void> {
-    const rollingUpdate = { maxSurge: maxSurge ?? Math.max(replicas, 1), maxUnavailable: 0 };
+  async applyDeployment({ name, className, replicas, spec }: DeploymentOptions): Promise<void> {
+    // Gardener's defaults.
+    const rollingUpdate = { maxSurge: 1, maxUnavailable: 0 };
     await this.kube.apply({
       apiVersion: MACHINE_API,
       kind: "MachineDeployment",
