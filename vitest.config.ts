@@ -1,6 +1,8 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
-const globalSetup = ["test/support/build-command.ts"];
+/** These replace a module or patch Node's own, so each needs a process to itself. */
+const PATCHING = ["src/providers/external/entry.test.ts", "src/support/http/{client,transport}.test.ts"];
 
 /** A suite on a real service. Its knobs affect every user of that service, so files run one at a time. */
 function serviceSuite(name: string, overrides = {}) {
@@ -8,7 +10,6 @@ function serviceSuite(name: string, overrides = {}) {
     test: {
       name,
       include: [`test/${name}/**/*.test.ts`],
-      globalSetup,
       fileParallelism: false,
       testTimeout: 600_000,
       hookTimeout: 600_000,
@@ -17,25 +18,31 @@ function serviceSuite(name: string, overrides = {}) {
   };
 }
 
-/** A suite that needs nothing but Node. */
-function localSuite(name: string, ...include: string[]) {
-  return { test: { name, include, globalSetup, testTimeout: 120_000, hookTimeout: 120_000 } };
+/**
+ * A suite that needs nothing but Node. Much of it waits for sockets and processes, so there are more workers than cores.
+ * Each worker loads the source once, for all of its files.
+ */
+function localSuite(name: string, include: string[], overrides = {}) {
+  const workers = { maxWorkers: availableParallelism() + 2, isolate: false };
+  return { test: { name, include, ...workers, testTimeout: 120_000, hookTimeout: 120_000, ...overrides } };
 }
 
 export default defineConfig({
   test: {
+    globalSetup: ["test/support/build-command.ts"],
     projects: [
-      localSuite("unit", "src/**/*.test.ts", "test/cli/**/*.test.ts"),
-      localSuite("conformance", "test/conformance/**/*.test.ts"),
-      localSuite("faults", "test/faults/**/*.test.ts"),
-      localSuite("mutants", "test/faults/mutants.check.ts"),
+      localSuite("unit", ["src/**/*.test.ts", "test/cli/**/*.test.ts"], { exclude: PATCHING }),
+      localSuite("unit-isolated", PATCHING, { isolate: true }),
+      localSuite("conformance", ["test/conformance/**/*.test.ts"]),
+      localSuite("faults", ["test/faults/**/*.test.ts"]),
+      localSuite("mutants", ["test/faults/mutants.check.ts"]),
       serviceSuite("contract"),
       serviceSuite("released"),
       serviceSuite("openstack"),
       serviceSuite("vsphere"),
       // Its files mostly wait, and only one of them uses the OpenStack lab, so two run at a time.
       serviceSuite("e2e", {
-        globalSetup: [...globalSetup, "test/e2e/support/global-setup.ts"],
+        globalSetup: ["test/e2e/support/global-setup.ts"],
         fileParallelism: true,
         maxWorkers: 2,
         sequence: { groupOrder: 1 },
