@@ -15,7 +15,7 @@ import { ensurePort, ensureTags, removePort } from "./ports.js";
 import { isVouchedFor } from "./proof.js";
 import { ensureRootVolume, keepRootVolume, removeSpareVolume } from "./root-volume.js";
 import { type Prepared, serverRequest } from "./server-request.js";
-import { awaitBuild, isBeingDeleted, isDead, isRunning, neverLaunched, ownServers, removeServer } from "./servers.js";
+import { awaitBuild, hasFailedToStart, isBeingDeleted, isRunning, ownServers, removeServer } from "./servers.js";
 import { rootDiskOf, type Spec, subnetsOf } from "./spec.js";
 import { machineInfo } from "./status.js";
 import { type Kinds, type Survey, takeSurvey } from "./survey.js";
@@ -71,7 +71,7 @@ async function adopt(context: MachineContext, servers: Server[]): Promise<Server
     if (!server) continue;
     const isGoing = isBeingDeleted(server) || server.status === "DELETED";
     if (isRunning(server) && (await finish(context, server))) adopted ??= server;
-    else if (isGoing || (isDead(server) && neverLaunched(server))) await removeServer(context, server);
+    else if (isGoing || hasFailedToStart(server)) await removeServer(context, server);
     else obstacle = `server ${server.id} ${isRunning(server) ? "has no port" : `is ${server.status}`}`;
   }
   if (adopted) context.reused("server");
@@ -148,7 +148,7 @@ async function launch(context: MachineContext, plan: Plan, prepared: Prepared): 
     const port = await finishOrDisprove(context, server, prepared.port?.id);
     if (port === "plugged") return server;
     if (port === "unknown") throw leftAsItIs(`server ${id} has no port`);
-  } else if (!isDead(server) || !neverLaunched(server)) throw leftAsItIs(`server ${id} is ${server.status}`);
+  } else if (!hasFailedToStart(server)) throw leftAsItIs(`server ${id} is ${server.status}`);
 
   // The list can omit the fault of a server that found no host.
   const fault = isRunning(server) ? undefined : (server.fault ?? (await connection.nova.server(id, signal))?.fault);

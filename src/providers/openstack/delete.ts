@@ -10,7 +10,7 @@ import type { Server } from "./api/nova.js";
 import { attachedTo, cascades, isNovasRoot, isRoot, volumesOf } from "./attachments.js";
 import type { MachineContext } from "./context.js";
 import { KnownServers } from "./known-servers.js";
-import { isClusterVolume, isMadeByDriver, ownsVolume, targetOf } from "./ownership.js";
+import { isClusterVolume, isUnusedPort, ownsVolume, targetOf } from "./ownership.js";
 import { portPart, serverPart, volumePart } from "./parts.js";
 import { removePort } from "./ports.js";
 import { isUnused, markDoomed, mayRemove, NO_PROOF } from "./proof.js";
@@ -52,12 +52,13 @@ export async function deleteMachine(context: MachineContext): Promise<DeletionRe
 }
 
 export async function previewDeletion(context: MachineContext): Promise<DeletionReport> {
-  const { servers, survey } = targetOf(context).leftover ? { servers: [] } : await findServers(context);
+  const { leftover } = targetOf(context);
+  const { servers, survey } = leftover ? { servers: [] } : await findServers(context);
   const found = survey ?? (await takeSurvey(context));
-  if (targetOf(context).leftover && found.servers.length > 0) return { parts: [] };
+  if (leftover && found.servers.length > 0) return { parts: [] };
   const attached = await volumesOf(context, servers.flatMap(attachedTo));
   const freed = found.used.filter(({ serverIDs }) => servers.some(({ id }) => serverIDs.includes(id)));
-  const ports = targetOf(context).leftover ? sweepable(context, found.ports) : found.ports;
+  const ports = leftover ? sweepable(context, found.ports) : found.ports;
   const goesAlong = (one: Volume): boolean => isOwnVolume(context, one) || (cascades(servers, one) && isNovasRoot(one));
   const left = { servers: without(found.servers, servers), used: without(found.used, [...freed, ...attached]) };
   const parts = [
@@ -97,7 +98,7 @@ async function sweep(context: MachineContext, isProven: (volume: Volume) => bool
 }
 
 function sweepable({ basics }: MachineContext, ports: Port[]): Port[] {
-  return ports.filter((port) => isMadeByDriver(basics, port) && !port.device_id);
+  return ports.filter((port) => isUnusedPort(basics, port));
 }
 
 /** Volumes first: one that a late server takes meanwhile ends the call before that server loses its port. */

@@ -120,9 +120,9 @@ export function ownsPort(marks: Marks, port: Port): boolean {
   return (carries(marks, port.tags) || carries(marks, entries)) && isInNamespace(namespace, marks.namespace);
 }
 
-/** Upstream's ports have only tags. */
-export function isMadeByDriver(marks: Marks, port: Port): boolean {
-  return ownsPort(marks, port) && carries(marks, port.description.split(","));
+/** The driver made it, and no server has it. Upstream's ports have only tags. */
+export function isUnusedPort(marks: Marks, port: Port): boolean {
+  return ownsPort(marks, port) && carries(marks, port.description.split(",")) && !port.device_id;
 }
 
 /** Upstream leaves such a port when it dies between creating and tagging it. */

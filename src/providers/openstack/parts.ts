@@ -4,23 +4,23 @@ import type { Volume } from "./api/cinder.js";
 import type { Port } from "./api/neutron.js";
 import type { Server } from "./api/nova.js";
 import type { ClassContext } from "./context.js";
-import { isMadeByDriver } from "./ownership.js";
+import { isUnusedPort } from "./ownership.js";
 import { isUnused } from "./proof.js";
-import { isDead, neverLaunched } from "./servers.js";
+import { hasFailedToStart } from "./servers.js";
 import type { Spec } from "./spec.js";
 
 export function serverPart(context: ClassContext, server: Server): Part {
   const { id, name, status, created, "OS-EXT-AZ:availability_zone": zone } = server;
-  const hosts = isDead(server) && neverLaunched(server) ? 0 : 1;
+  const hosts = hasFailedToStart(server) ? 0 : 1;
   const uses = [...usageIn(zoneScope(zone), { hosts }), ...usageIn(projectScope(context), { servers: 1 })];
   return { kind: "server", id, name, state: status, createdAt: timeOf(created), uses };
 }
 
 export function portPart(context: ClassContext, port: Port): Part {
-  const { id, name, status, created_at, network_id, fixed_ips, device_id } = port;
+  const { id, name, status, created_at, network_id, fixed_ips } = port;
   const addresses = usageIn(networkScope(network_id), { addresses: fixed_ips.length });
   const uses = [...usageIn(projectScope(context), { ports: 1 }), ...addresses];
-  const unused = isMadeByDriver(context.basics, port) && !device_id;
+  const unused = isUnusedPort(context.basics, port);
   return { kind: "port", id, name, state: status, createdAt: timeOf(created_at), uses, unused };
 }
 

@@ -28,12 +28,8 @@ export async function removePort(context: MachineContext, port: Port): Promise<P
 }
 
 function createPort(context: MachineContext, { spec, networks, securityGroups }: Plan): Promise<Port> {
-  const {
-    connection,
-    basics,
-    machine: { name },
-    signal,
-  } = context;
+  const { connection, basics, signal } = context;
+  const { name } = context.machine;
   const filtered = networks.every((network) => network.port_security_enabled);
   const port = {
     name,

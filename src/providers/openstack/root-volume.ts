@@ -68,12 +68,8 @@ export async function keepRootVolume(context: MachineContext, root: RootVolume):
 }
 
 async function createVolume(context: MachineContext, plan: Plan, earlier: Volume[]): Promise<RootVolume> {
-  const {
-    connection,
-    basics,
-    machine: { name },
-    signal,
-  } = context;
+  const { connection, basics, signal } = context;
+  const { name } = context.machine;
   const { spec, image } = plan;
   const volume = {
     name,

@@ -11,14 +11,10 @@ export function isRunning(server: Server): boolean {
   return ["ACTIVE", "MIGRATING"].includes(server.status) && !isBeingDeleted(server);
 }
 
-/** It will never run, or never again. */
-export function isDead(server: Server): boolean {
-  return ["ERROR", "DELETED", "SOFT_DELETED"].includes(server.status) || isBeingDeleted(server);
-}
-
-/** No guest has run on it, so its own disks hold nothing. A cloud that does not tell proves nothing. */
-export function neverLaunched(server: Server): boolean {
-  return server["OS-SRV-USG:launched_at"] === null;
+/** It will never run, and no guest has run on it, so its own disks hold nothing. A cloud that does not tell proves nothing. */
+export function hasFailedToStart(server: Server): boolean {
+  const isDead = ["ERROR", "DELETED", "SOFT_DELETED"].includes(server.status) || isBeingDeleted(server);
+  return isDead && server["OS-SRV-USG:launched_at"] === null;
 }
 
 /** Oldest first. */
@@ -30,7 +26,7 @@ export async function ownServers(context: MachineContext): Promise<Server[]> {
 }
 
 /** By the list that concurrent calls share. Only a read by ID can say that the server is gone. */
-export async function observeServer(
+async function observeServer(
   { connection, machine: { name }, signal }: MachineContext,
   id: string,
 ): Promise<Server | undefined> {

@@ -35,12 +35,8 @@ export async function takeSurvey(
   context: MachineContext,
   kinds: Kinds = { ports: true, volumes: true },
 ): Promise<Survey> {
-  const {
-    connection,
-    basics,
-    machine: { name },
-    signal,
-  } = context;
+  const { connection, basics, signal } = context;
+  const { name } = context.machine;
   const takenAt = context.clock.now();
   const [listed, ports, volumes] = await allDone([
     ownServers(context),
