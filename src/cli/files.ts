@@ -1,8 +1,9 @@
 import { createReadStream } from "node:fs";
+import { MIB } from "../support/units.js";
 import { reasonOf, UsageError } from "./usage.js";
 
 /** Room for a providerSpec and a Secret at their limits, twice over: `kubectl apply` keeps a copy in an annotation. */
-export const MAX_FILE_BYTES = 8 * 2 ** 20;
+export const MAX_FILE_BYTES = 8 * MIB;
 
 /** How messages call a file. */
 export function labelOf(file: string): string {
@@ -23,7 +24,7 @@ export async function readBytes(file: string): Promise<Buffer> {
     throw new UsageError(`cannot read ${labelOf(file)}: ${reasonOf(caught)}`);
   }
   if (size > MAX_FILE_BYTES) {
-    throw new UsageError(`${labelOf(file)}: is larger than the limit of ${MAX_FILE_BYTES / 2 ** 20} MiB`);
+    throw new UsageError(`${labelOf(file)}: is larger than the limit of ${MAX_FILE_BYTES / MIB} MiB`);
   }
   return Buffer.concat(chunks);
 }

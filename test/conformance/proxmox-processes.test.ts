@@ -2,9 +2,10 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { expect, inject, it, onTestFinished } from "vitest";
 import { formatManifests } from "../../src/cli/manifests/write.js";
-import { GIB, memoryOf } from "../../src/simulators/proxmox/model.js";
+import { memoryOf } from "../../src/simulators/proxmox/model.js";
 import { startProxmoxSimulator } from "../../src/simulators/proxmox/simulator.js";
 import { systemClock } from "../../src/support/clock.js";
+import { GIB } from "../../src/support/units.js";
 
 it("50 creates at once from two processes give 50 VMs, and neither process overfills a node", async () => {
   const simulator = await startProxmoxSimulator({ clock: systemClock });

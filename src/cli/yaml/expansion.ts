@@ -1,9 +1,11 @@
 /** Measures what a document would become with its aliases expanded, without expanding them. */
+
 import { isAlias, isMap, isScalar, isSeq, type ParsedNode, type YAMLMap } from "yaml";
+import { MIB } from "../../support/units.js";
 import { syntaxFault, YamlFault } from "./fault.js";
 
 export const MAX_DEPTH = 64;
-const MAX_EXPANDED_BYTES = 16 * 2 ** 20;
+const MAX_EXPANDED_BYTES = 16 * MIB;
 /** Roughly what a value costs beside its text. It keeps a million empty lists from counting as nothing. */
 const NODE_BYTES = 16;
 
@@ -32,7 +34,7 @@ export function checkExpansion(root: ParsedNode | null, budget: { used: number }
     }
     if (depth > MAX_DEPTH) throw new YamlFault(offset, `nests deeper than ${MAX_DEPTH} levels`);
     if (budget.used > MAX_EXPANDED_BYTES) {
-      throw new YamlFault(offset, `aliases expand the file to over ${MAX_EXPANDED_BYTES / 2 ** 20} MiB`);
+      throw new YamlFault(offset, `aliases expand the file to over ${MAX_EXPANDED_BYTES / MIB} MiB`);
     }
     return depth;
   }

@@ -1,6 +1,7 @@
 import { type handleUnaryCall, Server, type ServerWritableStream, status } from "@grpc/grpc-js";
 import { CODES, DriverError } from "../../kit/errors.js";
 import { createController } from "../../support/signals.js";
+import { MIB } from "../../support/units.js";
 import type { DriverApi } from "../api.js";
 import {
   type HealthCheckRequest,
@@ -13,7 +14,7 @@ import { type DriverServiceServer, DriverServiceService } from "../generated/mcm
 import { type MetricsServiceServer, MetricsServiceService } from "../generated/mcm/driver/v1/metrics.js";
 
 /** Well above the driver's own limits, so that those answer first, by name and with the right code. */
-export const MAX_MESSAGE_BYTES = 16 * 2 ** 20;
+export const MAX_MESSAGE_BYTES = 16 * MIB;
 
 const HEALTH_NAMES = ["", "mcm.driver.v1.DriverService"];
 

@@ -1,8 +1,9 @@
 import { z } from "zod";
 import type { ClassInput, Fault } from "../../kit/index.js";
+import { MIB } from "../../support/units.js";
 
 /** Kubernetes takes 1 MiB of data in a Secret, and the Machine's names need a little of that. */
-export const MAX_PAYLOAD_BYTES = 2 ** 20 - 1024;
+export const MAX_PAYLOAD_BYTES = MIB - 1024;
 
 export const secretSchema = z.object({
   userData: z.string().optional().describe("Handed to the service. No other key is."),

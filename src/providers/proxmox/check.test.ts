@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { startRig } from "../../../test/proxmox/rig.js";
 import { type Finding, formatFault } from "../../kit/index.js";
-import { GIB } from "../../simulators/proxmox/model.js";
+import { GIB } from "../../support/units.js";
 
 const lines = (findings: Finding[], level: Finding["level"]) =>
   findings.filter((one) => one.level === level).map(formatFault);

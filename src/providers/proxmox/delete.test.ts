@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { startRig } from "../../../test/proxmox/rig.js";
-import { GIB } from "../../simulators/proxmox/model.js";
+import { GIB } from "../../support/units.js";
 
 const NOTHING = { "running VMs": 0, "stopped VMs": 0, ISOs: 0 };
 

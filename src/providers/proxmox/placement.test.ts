@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { type Rig, startRig } from "../../../test/proxmox/rig.js";
 import { DEFAULT_PERIOD_MS } from "../../driver/period.js";
-import { GIB } from "../../simulators/proxmox/model.js";
 import { addTemplate } from "../../simulators/proxmox/sample.js";
+import { GIB } from "../../support/units.js";
 
 const EXHAUSTED = { code: "ResourceExhausted" };
 const NO_MEMORY = "kvm: cannot set up guest memory 'pc.ram': Cannot allocate memory";

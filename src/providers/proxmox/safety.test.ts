@@ -1,9 +1,10 @@
 /** What may go without a Machine's own order, and what a delete must spare. */
+
 import { describe, expect, it } from "vitest";
 import { type Rig, startRig } from "../../../test/proxmox/rig.js";
-import { GIB } from "../../simulators/proxmox/model.js";
 import { addTemplate } from "../../simulators/proxmox/sample.js";
 import { MINUTE } from "../../support/clock.js";
+import { GIB } from "../../support/units.js";
 
 async function byHand({ simulator, access, clock, vm }: Rig, action: "start" | "stop") {
   const { node, vmid } = vm("m-1");

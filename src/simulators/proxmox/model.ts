@@ -1,9 +1,8 @@
 /** The state of a simulated Proxmox VE cluster. Tests may change it directly. */
-import type { Clock } from "../../support/clock.js";
-import { Timeline } from "../shared/timeline.js";
 
-export const MIB = 2 ** 20;
-export const GIB = 2 ** 30;
+import type { Clock } from "../../support/clock.js";
+import { MIB } from "../../support/units.js";
+import { Timeline } from "../shared/timeline.js";
 
 /** pvestatd's period. */
 const SAMPLE_PERIOD_MS = 10_000;

@@ -1,8 +1,9 @@
 /** A small cluster, and a class that works on it. */
+import { GIB, MIB } from "../../support/units.js";
 import type { SampleClass } from "../shared/simulator.js";
 import type { Access } from "./access.js";
 import { newMac } from "./guests.js";
-import { type Cluster, type Config, GIB, type Guest, MIB } from "./model.js";
+import type { Cluster, Config, Guest } from "./model.js";
 
 export const HOST_BYTES = 2 * GIB;
 

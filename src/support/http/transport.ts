@@ -2,12 +2,13 @@ import type { Agent } from "node:http";
 import axios, { type AxiosProxyConfig } from "axios";
 import { formatDuration } from "../duration.js";
 import { withSignals } from "../signals.js";
+import { MIB } from "../units.js";
 import { createAgent, TunnelRefusal } from "./agents.js";
 import { type Environment, proxyFor } from "./proxy.js";
 import { type HttpResponse, type TlsOptions, type Transport, TransportError, type WireRequest } from "./types.js";
 
 /** Far above any page that we ask for. It keeps a broken server from filling the memory. */
-const MAX_RESPONSE_BYTES = 64 * 2 ** 20;
+const MAX_RESPONSE_BYTES = 64 * MIB;
 
 /** In words, because Gardener reads Node's ENOTFOUND as a configuration problem and stops retrying the Shoot. */
 const UNSENT: Record<string, string> = {
