@@ -153,9 +153,10 @@ export function createDriver(options: DriverOptions): Driver {
 
   return {
     createMachine: (request, signal) =>
-      serve("create_machine", request, signal, async (provider, call) =>
-        toResponse(await machines.create(dispatchOf(request, provider, call))),
-      ),
+      serve("create_machine", request, signal, async (provider, call) => ({
+        ...toResponse(await machines.create(dispatchOf(request, provider, call))),
+        holdEnded: false,
+      })),
     initializeMachine: (request, signal) =>
       serve("initialize_machine", request, signal, async (provider, call) => {
         const { providerID, labels, name } = dispatchOf(request, provider, call).call.machine;
@@ -214,7 +215,7 @@ export function createDriver(options: DriverOptions): Driver {
   };
 }
 
-function toResponse({ providerID, nodeName, addresses }: MachineInfo): pb.CreateMachineResponse {
+function toResponse({ providerID, nodeName, addresses }: MachineInfo): pb.GetMachineStatusResponse {
   return { providerId: providerID, nodeName, addresses };
 }
 

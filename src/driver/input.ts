@@ -13,7 +13,6 @@ const MAX_SECRET_BYTES = 2 * MIB;
 const MAX_SPEC_DEPTH = 32;
 /** Each wrong value becomes a fault, which takes far more memory than the value did. */
 const MAX_SPEC_VALUES = 10_000;
-const TAG_PREFIX = "mcm-driver.";
 
 const machineNameSchema = z
   .string()
@@ -55,11 +54,16 @@ export function readClass(request: ClassRequest): ClassInput {
   return { machineClass: { name, namespace }, spec, secret: request.secret?.data ?? {} };
 }
 
+/** Whether a class's tag or annotation is meant for this driver. */
+export function isOption(key: string): boolean {
+  return key.toLowerCase().startsWith("mcm-driver.");
+}
+
 /** The class's `mcm-driver.*` tags, unchecked. */
 export function classTags(module: ProviderModule, input: ClassInput): Record<string, unknown> {
   const tags = valueAt(input.spec, ...module.tagsPath);
   const entries = Object.entries(isRecord(tags) ? tags : {});
-  return Object.fromEntries(entries.filter(([key]) => key.toLowerCase().startsWith(TAG_PREFIX)));
+  return Object.fromEntries(entries.filter(([key]) => isOption(key)));
 }
 
 /** The schema of every class tag that a provider's classes may carry. */

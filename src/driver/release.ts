@@ -58,14 +58,17 @@ export class Releases {
   #start({ machine, kept }: Keeper): void {
     const dispatch = this.#refused.get(machine);
     if (!dispatch) return;
-    const release: Release = { kept, gone: this.#release(dispatch).finally(() => this.#underWay.delete(release)) };
+    const release: Release = {
+      kept,
+      gone: this.#release(dispatch, kept).finally(() => this.#underWay.delete(release)),
+    };
     this.#underWay.add(release);
     for (const overlapping of this.#attempts) overlapping.push(release);
   }
 
-  async #release({ provider, call, key }: Dispatch): Promise<Part[]> {
+  async #release({ provider, call, key }: Dispatch, kept: readonly Part[]): Promise<Part[]> {
     try {
-      const parts = await this.#order.run(key, call.signal, () => provider.calls.releaseKept(call));
+      const parts = await this.#order.run(key, call.signal, () => provider.calls.releaseKept(call, kept));
       const gone = parts.filter(({ stays }) => !stays);
       if (gone.length > 0) call.log.info("released what was kept, since another class needs the quota");
       return gone;

@@ -19,6 +19,7 @@ import type {
   Provider,
   ProviderModule,
   Runtime,
+  Stock,
 } from "./provider.js";
 import { asGoDecodes, faultsOf, type GoDecoding, parseOrRefuse, secretText } from "./schema.js";
 
@@ -55,7 +56,9 @@ export interface ProviderDefinition<Spec, Basics, Credentials, Connection> exten
   deleteMachine(context: MachineContext<Connection, Basics>): Promise<DeletionReport>;
   previewDeletion(context: MachineContext<Connection, Basics>): Promise<DeletionReport>;
   listMachines(context: ClassContext<Connection, Basics>): Promise<Listing>;
-  releaseKept?(context: MachineContext<Connection, Basics>): Promise<Part[]>;
+  /** These two are for a provider whose refused create keeps something. */
+  takeStock?(context: MachineContext<Connection, Basics>): Promise<Stock>;
+  releaseKept?(context: MachineContext<Connection, Basics>, parts: readonly Part[]): Promise<Part[]>;
   check(context: ClassContext<Connection, Basics>, spec: Spec, findings: Findings): Promise<void>;
 }
 
@@ -67,6 +70,10 @@ export function defineProvider<Spec, Basics extends object, Credentials, Connect
     definition.decodesLikeGo ? asGoDecodes(specSchema, spec, definition.decodesLikeGo) : spec;
   const read = <T>(schema: z.ZodType<T>, input: ClassInput): T =>
     parseOrRefuse(schema, decoded(input), ["providerSpec"]);
+
+  async function stockByStatus(context: MachineContext<Connection, Basics>): Promise<Stock> {
+    return { hasServer: (await definition.getMachineStatus(context)).state !== "absent", kept: [] };
+  }
 
   function createProvider(runtime: Runtime): Provider {
     const { clock, env } = runtime;
@@ -85,7 +92,8 @@ export function defineProvider<Spec, Basics extends object, Credentials, Connect
       deleteMachine: async (call) => definition.deleteMachine(contextOf(call)),
       previewDeletion: async (call) => definition.previewDeletion(contextOf(call)),
       listMachines: async (call) => definition.listMachines(contextOf(call)),
-      releaseKept: async (call) => definition.releaseKept?.(contextOf(call)) ?? [],
+      takeStock: async (call) => (definition.takeStock ?? stockByStatus)(contextOf(call)),
+      releaseKept: async (call, parts) => definition.releaseKept?.(contextOf(call), parts) ?? [],
       async check(call: ClassCall): Promise<Finding[]> {
         const findings = new Findings(call.signal);
         await definition.check(contextOf(call), read(specSchema, call), findings);

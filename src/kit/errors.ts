@@ -32,7 +32,7 @@ export type Verdict = Exclude<Code, "ResourceExhausted"> | readonly Shortage[];
 export interface DriverErrorOptions {
   /** The request may have had its effect all the same. */
   outcomeUnknown?: boolean;
-  /** What a failed create leaves in the cloud for the next attempt. */
+  /** What a failed create leaves in the cloud for the next attempt. Each can be removed alone, so a clone is one part. */
   kept?: readonly Part[];
   /** Only for what nothing here expects to be thrown. The driver logs its stack. */
   unexpected?: Error | undefined;

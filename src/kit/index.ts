@@ -28,6 +28,7 @@ export {
   type MachineStatus,
   machineKey,
   type Runtime,
+  type Stock,
   type VariableUse,
 } from "./provider.js";
 export { warnOfRemains } from "./remains.js";

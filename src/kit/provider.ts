@@ -68,8 +68,10 @@ export interface Provider {
   /** What `deleteMachine` would do, with reads only. */
   previewDeletion(call: MachineCall): Promise<DeletionReport>;
   listMachines(call: ClassCall): Promise<Listing>;
-  /** Removes what refused creates of this Machine kept, as far as it is proven unused just now. */
-  releaseKept(call: MachineCall): Promise<Part[]>;
+  /** What a Machine without a provider ID has in the cloud, with reads only. */
+  takeStock(call: MachineCall): Promise<Stock>;
+  /** Removes these of the parts that the Machine keeps, and no other, as far as they are proven unused just now. */
+  releaseKept(call: MachineCall, parts: readonly Part[]): Promise<Part[]>;
   /** Proves a valid class against the cloud, with reads only, and reports every finding instead of the first. */
   check(call: ClassCall): Promise<Finding[]>;
   /** Ends logins and connections. */
@@ -126,6 +128,13 @@ export interface MachineInfo {
 /** Finished means running, plugged in and open to pod traffic. Absent needs the cloud's own word. */
 export type MachineStatus =
   ({ state: "finished" } & MachineInfo) | { state: "unfinished"; reason: string } | { state: "absent" };
+
+export interface Stock {
+  /** One in any state, but for a stopped clone that waits for its first start: that is a kept part. */
+  hasServer: boolean;
+  /** As a refused create would name them. */
+  kept: Part[];
+}
 
 export interface DeletionReport {
   /** All that was found of the machine. What the cloud removes with a server need not be named. */

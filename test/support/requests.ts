@@ -1,14 +1,21 @@
 import { CreateMachineRequest, type Machine } from "../../src/driver/generated/mcm/driver/v1/driver.js";
 import type { SampleClass } from "../../src/simulators/shared/simulator.js";
 
-export type TestClass = SampleClass & { name?: string; namespace?: string };
+export type TestClass = SampleClass & { name?: string; namespace?: string; annotations?: Record<string, string> };
 
 /** A request for any of the calls that take a class. Give a Machine's name, or its fields. */
 export function requestFor(machineClass: TestClass, machine: string | Partial<Machine> = {}): CreateMachineRequest {
-  const { name = "pool-a", namespace = "default", provider, providerSpec, zone, secret } = machineClass;
+  const { name = "pool-a", namespace = "default", provider, providerSpec, zone, secret, annotations } = machineClass;
   return CreateMachineRequest.fromPartial({
     machine: { namespace, ...(typeof machine === "string" ? { name: machine } : machine) },
-    machineClass: { name, namespace, provider, zone, providerSpec: Buffer.from(JSON.stringify(providerSpec)) },
+    machineClass: {
+      name,
+      namespace,
+      provider,
+      zone,
+      annotations,
+      providerSpec: Buffer.from(JSON.stringify(providerSpec)),
+    },
     secret: { data: Object.fromEntries(Object.entries(secret).map(([key, value]) => [key, Buffer.from(value)])) },
   });
 }

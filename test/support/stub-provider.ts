@@ -33,6 +33,7 @@ export function startStubDriver(changes: Partial<ProviderModule> = {}, options: 
     deleteMachine: vi.fn<Provider["deleteMachine"]>(async () => ({ parts: [] })),
     previewDeletion: vi.fn<Provider["previewDeletion"]>(async () => ({ parts: [] })),
     listMachines: vi.fn<Provider["listMachines"]>(async () => ({ machines: [], parts: [] })),
+    takeStock: vi.fn<Provider["takeStock"]>(async () => ({ hasServer: false, kept: [] })),
     releaseKept: vi.fn<Provider["releaseKept"]>(async () => []),
     check: vi.fn<Provider["check"]>(async () => []),
     close: vi.fn<Provider["close"]>(async () => {}),

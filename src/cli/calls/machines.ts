@@ -1,5 +1,5 @@
 /** The commands `create`, `status` and `delete`: one call for each name, all at once. */
-import { type CreateMachineResponse, Machine } from "../../driver/generated/mcm/driver/v1/driver.js";
+import { type GetMachineStatusResponse, Machine } from "../../driver/generated/mcm/driver/v1/driver.js";
 import { loadClass } from "../manifests/load.js";
 import type { CallOptions } from "../options.js";
 import { paint, print, printable, printWarning } from "../output/print.js";
@@ -77,7 +77,7 @@ async function forEachName(
   });
 }
 
-function describe(name: string, state: string, { providerId, nodeName, addresses }: CreateMachineResponse): Result {
+function describe(name: string, state: string, { providerId, nodeName, addresses }: GetMachineStatusResponse): Result {
   const details = [providerId, `node ${nodeName}`, ...new Set(addresses.map(({ address }) => address))];
   return {
     json: { name, providerID: providerId, nodeName, addresses },

@@ -18,5 +18,5 @@ export function withMachineName(secret: Secret, name: string): Secret {
     .toString("latin1")
     .replaceAll(MACHINE_NAME, () => name)
     .replaceAll(encodeURIComponent(MACHINE_NAME), () => name);
-  return { data: { ...secret.data, userData: Buffer.from(filled, "latin1") } };
+  return { ...secret, data: { ...secret.data, userData: Buffer.from(filled, "latin1") } };
 }

@@ -1,5 +1,7 @@
 /** Turns the files and flags of a command into requests for the driver. */
+
 import type { MachineClass, Secret } from "../../driver/generated/mcm/driver/v1/driver.js";
+import { isOption } from "../../driver/input.js";
 import type { FieldPath } from "../../kit/faults.js";
 import { standInCredentials } from "../credentials/stand-in.js";
 import { labelOf, readBytes } from "../files.js";
@@ -94,7 +96,7 @@ function assemble(
     secrets: [...new Set(contents.flatMap((content) => content.object ?? []))],
     request: {
       machineClass: machineClassOf(object),
-      secret: { data: Object.fromEntries([...values].map(([key, { bytes }]) => [key, bytes])) },
+      secret: { name: "", data: Object.fromEntries([...values].map(([key, { bytes }]) => [key, bytes])) },
     },
     faults: readings.flatMap((reading) => (isContent(reading) ? reading.faults : (reading ?? []))),
     locate(path: FieldPath): Position {
@@ -107,12 +109,15 @@ function assemble(
 }
 
 function machineClassOf(object: Located): MachineClass {
+  const annotations = object.at("metadata", "annotations");
+  const options = annotations.keys.filter(isOption).map((key) => [key, annotations.at(key).typed ?? ""]);
   return {
     name: nameOf(object),
     namespace: namespaceOf(object) || "default",
     provider: object.at("provider").text,
     providerSpec: Buffer.from(JSON.stringify(object.at("providerSpec").value ?? null)),
     zone: object.at("nodeTemplate", "zone").typed ?? "",
+    annotations: Object.fromEntries(options),
   };
 }
 

@@ -32,12 +32,16 @@ type Machine struct {
 	Uid string `protobuf:"bytes,3,opt,name=uid,proto3" json:"uid,omitempty"`
 	// spec.providerID. Empty until CreateMachine has succeeded.
 	ProviderId string `protobuf:"bytes,4,opt,name=provider_id,json=providerId,proto3" json:"provider_id,omitempty"`
-	// metadata.creationTimestamp. A Machine older than the driver process may have been tried by an earlier one.
+	// metadata.creationTimestamp. A Machine from before the driver's first call may have been tried by another driver.
 	CreationTime *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=creation_time,json=creationTime,proto3" json:"creation_time,omitempty"`
 	Labels       map[string]string      `protobuf:"bytes,6,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Annotations  map[string]string      `protobuf:"bytes,7,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Whether metadata.deletionTimestamp is set.
-	Deleting      bool `protobuf:"varint,8,opt,name=deleting,proto3" json:"deleting,omitempty"`
+	Deleting bool `protobuf:"varint,8,opt,name=deleting,proto3" json:"deleting,omitempty"`
+	// status.currentStatus.phase. While its class waits for room, a Machine that is "Failed" gets no attempt.
+	Phase string `protobuf:"bytes,9,opt,name=phase,proto3" json:"phase,omitempty"`
+	// status.lastOperation.errorCode. "ResourceExhausted" tells a driver that has just started of the shortage.
+	ErrorCode     string `protobuf:"bytes,10,opt,name=error_code,json=errorCode,proto3" json:"error_code,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -128,6 +132,20 @@ func (x *Machine) GetDeleting() bool {
 	return false
 }
 
+func (x *Machine) GetPhase() string {
+	if x != nil {
+		return x.Phase
+	}
+	return ""
+}
+
+func (x *Machine) GetErrorCode() string {
+	if x != nil {
+		return x.ErrorCode
+	}
+	return ""
+}
+
 // The parts of a MachineClass object that a driver needs.
 type MachineClass struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -138,7 +156,9 @@ type MachineClass struct {
 	// Required: providerSpec as JSON.
 	ProviderSpec []byte `protobuf:"bytes,4,opt,name=provider_spec,json=providerSpec,proto3" json:"provider_spec,omitempty"`
 	// nodeTemplate.zone. A deleted server gives a turn to the Machines that wait in its zone.
-	Zone          string `protobuf:"bytes,5,opt,name=zone,proto3" json:"zone,omitempty"`
+	Zone string `protobuf:"bytes,5,opt,name=zone,proto3" json:"zone,omitempty"`
+	// Those of metadata.annotations whose keys start with "mcm-driver.".
+	Annotations   map[string]string `protobuf:"bytes,6,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -208,11 +228,20 @@ func (x *MachineClass) GetZone() string {
 	return ""
 }
 
+func (x *MachineClass) GetAnnotations() map[string]string {
+	if x != nil {
+		return x.Annotations
+	}
+	return nil
+}
+
 // The data of the class's secretRef, overlaid by that of its credentialsSecretRef.
 type Secret struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Confidential, userData included. Never log it.
-	Data          map[string][]byte `protobuf:"bytes,1,rep,name=data,proto3" json:"data,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Data map[string][]byte `protobuf:"bytes,1,rep,name=data,proto3" json:"data,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The name of the Secret that should hold the credentials, for the message that it is missing.
+	Name          string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -252,6 +281,13 @@ func (x *Secret) GetData() map[string][]byte {
 		return x.Data
 	}
 	return nil
+}
+
+func (x *Secret) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
 }
 
 // A Kubernetes NodeAddress.
@@ -369,10 +405,12 @@ func (x *CreateMachineRequest) GetSecret() *Secret {
 }
 
 type CreateMachineResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	ProviderId    string                 `protobuf:"bytes,1,opt,name=provider_id,json=providerId,proto3" json:"provider_id,omitempty"`
-	NodeName      string                 `protobuf:"bytes,2,opt,name=node_name,json=nodeName,proto3" json:"node_name,omitempty"`
-	Addresses     []*Address             `protobuf:"bytes,3,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	ProviderId string                 `protobuf:"bytes,1,opt,name=provider_id,json=providerId,proto3" json:"provider_id,omitempty"`
+	NodeName   string                 `protobuf:"bytes,2,opt,name=node_name,json=nodeName,proto3" json:"node_name,omitempty"`
+	Addresses  []*Address             `protobuf:"bytes,3,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	// Other Machines of the class were waiting for room, and may now go. The caller should ask for them at once.
+	HoldEnded     bool `protobuf:"varint,4,opt,name=hold_ended,json=holdEnded,proto3" json:"hold_ended,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -426,6 +464,13 @@ func (x *CreateMachineResponse) GetAddresses() []*Address {
 		return x.Addresses
 	}
 	return nil
+}
+
+func (x *CreateMachineResponse) GetHoldEnded() bool {
+	if x != nil {
+		return x.HoldEnded
+	}
+	return false
 }
 
 type InitializeMachineRequest struct {
@@ -1247,7 +1292,7 @@ var File_mcm_driver_v1_driver_proto protoreflect.FileDescriptor
 
 const file_mcm_driver_v1_driver_proto_rawDesc = "" +
 	"\n" +
-	"\x1amcm/driver/v1/driver.proto\x12\rmcm.driver.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcd\x03\n" +
+	"\x1amcm/driver/v1/driver.proto\x12\rmcm.driver.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x82\x04\n" +
 	"\aMachine\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x10\n" +
@@ -1257,21 +1302,30 @@ const file_mcm_driver_v1_driver_proto_rawDesc = "" +
 	"\rcreation_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\fcreationTime\x12:\n" +
 	"\x06labels\x18\x06 \x03(\v2\".mcm.driver.v1.Machine.LabelsEntryR\x06labels\x12I\n" +
 	"\vannotations\x18\a \x03(\v2'.mcm.driver.v1.Machine.AnnotationsEntryR\vannotations\x12\x1a\n" +
-	"\bdeleting\x18\b \x01(\bR\bdeleting\x1a9\n" +
+	"\bdeleting\x18\b \x01(\bR\bdeleting\x12\x14\n" +
+	"\x05phase\x18\t \x01(\tR\x05phase\x12\x1d\n" +
+	"\n" +
+	"error_code\x18\n" +
+	" \x01(\tR\terrorCode\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
 	"\x10AnnotationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x95\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa5\x02\n" +
 	"\fMachineClass\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x1a\n" +
 	"\bprovider\x18\x03 \x01(\tR\bprovider\x12#\n" +
 	"\rprovider_spec\x18\x04 \x01(\fR\fproviderSpec\x12\x12\n" +
-	"\x04zone\x18\x05 \x01(\tR\x04zone\"{\n" +
+	"\x04zone\x18\x05 \x01(\tR\x04zone\x12N\n" +
+	"\vannotations\x18\x06 \x03(\v2,.mcm.driver.v1.MachineClass.AnnotationsEntryR\vannotations\x1a>\n" +
+	"\x10AnnotationsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8f\x01\n" +
 	"\x06Secret\x128\n" +
-	"\x04data\x18\x01 \x03(\v2\x1f.mcm.driver.v1.Secret.DataEntryB\x03\x80\x01\x01R\x04data\x1a7\n" +
+	"\x04data\x18\x01 \x03(\v2\x1f.mcm.driver.v1.Secret.DataEntryB\x03\x80\x01\x01R\x04data\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x1a7\n" +
 	"\tDataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"7\n" +
@@ -1281,12 +1335,14 @@ const file_mcm_driver_v1_driver_proto_rawDesc = "" +
 	"\x14CreateMachineRequest\x120\n" +
 	"\amachine\x18\x01 \x01(\v2\x16.mcm.driver.v1.MachineR\amachine\x12@\n" +
 	"\rmachine_class\x18\x02 \x01(\v2\x1b.mcm.driver.v1.MachineClassR\fmachineClass\x12-\n" +
-	"\x06secret\x18\x03 \x01(\v2\x15.mcm.driver.v1.SecretR\x06secret\"\x8b\x01\n" +
+	"\x06secret\x18\x03 \x01(\v2\x15.mcm.driver.v1.SecretR\x06secret\"\xaa\x01\n" +
 	"\x15CreateMachineResponse\x12\x1f\n" +
 	"\vprovider_id\x18\x01 \x01(\tR\n" +
 	"providerId\x12\x1b\n" +
 	"\tnode_name\x18\x02 \x01(\tR\bnodeName\x124\n" +
-	"\taddresses\x18\x03 \x03(\v2\x16.mcm.driver.v1.AddressR\taddresses\"\xbd\x01\n" +
+	"\taddresses\x18\x03 \x03(\v2\x16.mcm.driver.v1.AddressR\taddresses\x12\x1d\n" +
+	"\n" +
+	"hold_ended\x18\x04 \x01(\bR\tholdEnded\"\xbd\x01\n" +
 	"\x18InitializeMachineRequest\x120\n" +
 	"\amachine\x18\x01 \x01(\v2\x16.mcm.driver.v1.MachineR\amachine\x12@\n" +
 	"\rmachine_class\x18\x02 \x01(\v2\x1b.mcm.driver.v1.MachineClassR\fmachineClass\x12-\n" +
@@ -1360,7 +1416,7 @@ func file_mcm_driver_v1_driver_proto_rawDescGZIP() []byte {
 	return file_mcm_driver_v1_driver_proto_rawDescData
 }
 
-var file_mcm_driver_v1_driver_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_mcm_driver_v1_driver_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_mcm_driver_v1_driver_proto_goTypes = []any{
 	(*Machine)(nil),                      // 0: mcm.driver.v1.Machine
 	(*MachineClass)(nil),                 // 1: mcm.driver.v1.MachineClass
@@ -1385,56 +1441,58 @@ var file_mcm_driver_v1_driver_proto_goTypes = []any{
 	(*GetVolumeIDsResponse)(nil),         // 20: mcm.driver.v1.GetVolumeIDsResponse
 	nil,                                  // 21: mcm.driver.v1.Machine.LabelsEntry
 	nil,                                  // 22: mcm.driver.v1.Machine.AnnotationsEntry
-	nil,                                  // 23: mcm.driver.v1.Secret.DataEntry
-	(*timestamppb.Timestamp)(nil),        // 24: google.protobuf.Timestamp
+	nil,                                  // 23: mcm.driver.v1.MachineClass.AnnotationsEntry
+	nil,                                  // 24: mcm.driver.v1.Secret.DataEntry
+	(*timestamppb.Timestamp)(nil),        // 25: google.protobuf.Timestamp
 }
 var file_mcm_driver_v1_driver_proto_depIdxs = []int32{
-	24, // 0: mcm.driver.v1.Machine.creation_time:type_name -> google.protobuf.Timestamp
+	25, // 0: mcm.driver.v1.Machine.creation_time:type_name -> google.protobuf.Timestamp
 	21, // 1: mcm.driver.v1.Machine.labels:type_name -> mcm.driver.v1.Machine.LabelsEntry
 	22, // 2: mcm.driver.v1.Machine.annotations:type_name -> mcm.driver.v1.Machine.AnnotationsEntry
-	23, // 3: mcm.driver.v1.Secret.data:type_name -> mcm.driver.v1.Secret.DataEntry
-	0,  // 4: mcm.driver.v1.CreateMachineRequest.machine:type_name -> mcm.driver.v1.Machine
-	1,  // 5: mcm.driver.v1.CreateMachineRequest.machine_class:type_name -> mcm.driver.v1.MachineClass
-	2,  // 6: mcm.driver.v1.CreateMachineRequest.secret:type_name -> mcm.driver.v1.Secret
-	3,  // 7: mcm.driver.v1.CreateMachineResponse.addresses:type_name -> mcm.driver.v1.Address
-	0,  // 8: mcm.driver.v1.InitializeMachineRequest.machine:type_name -> mcm.driver.v1.Machine
-	1,  // 9: mcm.driver.v1.InitializeMachineRequest.machine_class:type_name -> mcm.driver.v1.MachineClass
-	2,  // 10: mcm.driver.v1.InitializeMachineRequest.secret:type_name -> mcm.driver.v1.Secret
-	0,  // 11: mcm.driver.v1.DeleteMachineRequest.machine:type_name -> mcm.driver.v1.Machine
-	1,  // 12: mcm.driver.v1.DeleteMachineRequest.machine_class:type_name -> mcm.driver.v1.MachineClass
-	2,  // 13: mcm.driver.v1.DeleteMachineRequest.secret:type_name -> mcm.driver.v1.Secret
-	12, // 14: mcm.driver.v1.DeleteMachineResponse.report:type_name -> mcm.driver.v1.DeletionReport
-	0,  // 15: mcm.driver.v1.PreviewDeleteMachineRequest.machine:type_name -> mcm.driver.v1.Machine
-	1,  // 16: mcm.driver.v1.PreviewDeleteMachineRequest.machine_class:type_name -> mcm.driver.v1.MachineClass
-	2,  // 17: mcm.driver.v1.PreviewDeleteMachineRequest.secret:type_name -> mcm.driver.v1.Secret
-	12, // 18: mcm.driver.v1.PreviewDeleteMachineResponse.report:type_name -> mcm.driver.v1.DeletionReport
-	13, // 19: mcm.driver.v1.DeletionReport.parts:type_name -> mcm.driver.v1.Part
-	0,  // 20: mcm.driver.v1.GetMachineStatusRequest.machine:type_name -> mcm.driver.v1.Machine
-	1,  // 21: mcm.driver.v1.GetMachineStatusRequest.machine_class:type_name -> mcm.driver.v1.MachineClass
-	2,  // 22: mcm.driver.v1.GetMachineStatusRequest.secret:type_name -> mcm.driver.v1.Secret
-	3,  // 23: mcm.driver.v1.GetMachineStatusResponse.addresses:type_name -> mcm.driver.v1.Address
-	1,  // 24: mcm.driver.v1.ListMachinesRequest.machine_class:type_name -> mcm.driver.v1.MachineClass
-	2,  // 25: mcm.driver.v1.ListMachinesRequest.secret:type_name -> mcm.driver.v1.Secret
-	18, // 26: mcm.driver.v1.ListMachinesResponse.machines:type_name -> mcm.driver.v1.ListedMachine
-	4,  // 27: mcm.driver.v1.DriverService.CreateMachine:input_type -> mcm.driver.v1.CreateMachineRequest
-	6,  // 28: mcm.driver.v1.DriverService.InitializeMachine:input_type -> mcm.driver.v1.InitializeMachineRequest
-	8,  // 29: mcm.driver.v1.DriverService.DeleteMachine:input_type -> mcm.driver.v1.DeleteMachineRequest
-	10, // 30: mcm.driver.v1.DriverService.PreviewDeleteMachine:input_type -> mcm.driver.v1.PreviewDeleteMachineRequest
-	14, // 31: mcm.driver.v1.DriverService.GetMachineStatus:input_type -> mcm.driver.v1.GetMachineStatusRequest
-	16, // 32: mcm.driver.v1.DriverService.ListMachines:input_type -> mcm.driver.v1.ListMachinesRequest
-	19, // 33: mcm.driver.v1.DriverService.GetVolumeIDs:input_type -> mcm.driver.v1.GetVolumeIDsRequest
-	5,  // 34: mcm.driver.v1.DriverService.CreateMachine:output_type -> mcm.driver.v1.CreateMachineResponse
-	7,  // 35: mcm.driver.v1.DriverService.InitializeMachine:output_type -> mcm.driver.v1.InitializeMachineResponse
-	9,  // 36: mcm.driver.v1.DriverService.DeleteMachine:output_type -> mcm.driver.v1.DeleteMachineResponse
-	11, // 37: mcm.driver.v1.DriverService.PreviewDeleteMachine:output_type -> mcm.driver.v1.PreviewDeleteMachineResponse
-	15, // 38: mcm.driver.v1.DriverService.GetMachineStatus:output_type -> mcm.driver.v1.GetMachineStatusResponse
-	17, // 39: mcm.driver.v1.DriverService.ListMachines:output_type -> mcm.driver.v1.ListMachinesResponse
-	20, // 40: mcm.driver.v1.DriverService.GetVolumeIDs:output_type -> mcm.driver.v1.GetVolumeIDsResponse
-	34, // [34:41] is the sub-list for method output_type
-	27, // [27:34] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	23, // 3: mcm.driver.v1.MachineClass.annotations:type_name -> mcm.driver.v1.MachineClass.AnnotationsEntry
+	24, // 4: mcm.driver.v1.Secret.data:type_name -> mcm.driver.v1.Secret.DataEntry
+	0,  // 5: mcm.driver.v1.CreateMachineRequest.machine:type_name -> mcm.driver.v1.Machine
+	1,  // 6: mcm.driver.v1.CreateMachineRequest.machine_class:type_name -> mcm.driver.v1.MachineClass
+	2,  // 7: mcm.driver.v1.CreateMachineRequest.secret:type_name -> mcm.driver.v1.Secret
+	3,  // 8: mcm.driver.v1.CreateMachineResponse.addresses:type_name -> mcm.driver.v1.Address
+	0,  // 9: mcm.driver.v1.InitializeMachineRequest.machine:type_name -> mcm.driver.v1.Machine
+	1,  // 10: mcm.driver.v1.InitializeMachineRequest.machine_class:type_name -> mcm.driver.v1.MachineClass
+	2,  // 11: mcm.driver.v1.InitializeMachineRequest.secret:type_name -> mcm.driver.v1.Secret
+	0,  // 12: mcm.driver.v1.DeleteMachineRequest.machine:type_name -> mcm.driver.v1.Machine
+	1,  // 13: mcm.driver.v1.DeleteMachineRequest.machine_class:type_name -> mcm.driver.v1.MachineClass
+	2,  // 14: mcm.driver.v1.DeleteMachineRequest.secret:type_name -> mcm.driver.v1.Secret
+	12, // 15: mcm.driver.v1.DeleteMachineResponse.report:type_name -> mcm.driver.v1.DeletionReport
+	0,  // 16: mcm.driver.v1.PreviewDeleteMachineRequest.machine:type_name -> mcm.driver.v1.Machine
+	1,  // 17: mcm.driver.v1.PreviewDeleteMachineRequest.machine_class:type_name -> mcm.driver.v1.MachineClass
+	2,  // 18: mcm.driver.v1.PreviewDeleteMachineRequest.secret:type_name -> mcm.driver.v1.Secret
+	12, // 19: mcm.driver.v1.PreviewDeleteMachineResponse.report:type_name -> mcm.driver.v1.DeletionReport
+	13, // 20: mcm.driver.v1.DeletionReport.parts:type_name -> mcm.driver.v1.Part
+	0,  // 21: mcm.driver.v1.GetMachineStatusRequest.machine:type_name -> mcm.driver.v1.Machine
+	1,  // 22: mcm.driver.v1.GetMachineStatusRequest.machine_class:type_name -> mcm.driver.v1.MachineClass
+	2,  // 23: mcm.driver.v1.GetMachineStatusRequest.secret:type_name -> mcm.driver.v1.Secret
+	3,  // 24: mcm.driver.v1.GetMachineStatusResponse.addresses:type_name -> mcm.driver.v1.Address
+	1,  // 25: mcm.driver.v1.ListMachinesRequest.machine_class:type_name -> mcm.driver.v1.MachineClass
+	2,  // 26: mcm.driver.v1.ListMachinesRequest.secret:type_name -> mcm.driver.v1.Secret
+	18, // 27: mcm.driver.v1.ListMachinesResponse.machines:type_name -> mcm.driver.v1.ListedMachine
+	4,  // 28: mcm.driver.v1.DriverService.CreateMachine:input_type -> mcm.driver.v1.CreateMachineRequest
+	6,  // 29: mcm.driver.v1.DriverService.InitializeMachine:input_type -> mcm.driver.v1.InitializeMachineRequest
+	8,  // 30: mcm.driver.v1.DriverService.DeleteMachine:input_type -> mcm.driver.v1.DeleteMachineRequest
+	10, // 31: mcm.driver.v1.DriverService.PreviewDeleteMachine:input_type -> mcm.driver.v1.PreviewDeleteMachineRequest
+	14, // 32: mcm.driver.v1.DriverService.GetMachineStatus:input_type -> mcm.driver.v1.GetMachineStatusRequest
+	16, // 33: mcm.driver.v1.DriverService.ListMachines:input_type -> mcm.driver.v1.ListMachinesRequest
+	19, // 34: mcm.driver.v1.DriverService.GetVolumeIDs:input_type -> mcm.driver.v1.GetVolumeIDsRequest
+	5,  // 35: mcm.driver.v1.DriverService.CreateMachine:output_type -> mcm.driver.v1.CreateMachineResponse
+	7,  // 36: mcm.driver.v1.DriverService.InitializeMachine:output_type -> mcm.driver.v1.InitializeMachineResponse
+	9,  // 37: mcm.driver.v1.DriverService.DeleteMachine:output_type -> mcm.driver.v1.DeleteMachineResponse
+	11, // 38: mcm.driver.v1.DriverService.PreviewDeleteMachine:output_type -> mcm.driver.v1.PreviewDeleteMachineResponse
+	15, // 39: mcm.driver.v1.DriverService.GetMachineStatus:output_type -> mcm.driver.v1.GetMachineStatusResponse
+	17, // 40: mcm.driver.v1.DriverService.ListMachines:output_type -> mcm.driver.v1.ListMachinesResponse
+	20, // 41: mcm.driver.v1.DriverService.GetVolumeIDs:output_type -> mcm.driver.v1.GetVolumeIDsResponse
+	35, // [35:42] is the sub-list for method output_type
+	28, // [28:35] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_mcm_driver_v1_driver_proto_init() }
@@ -1448,7 +1506,7 @@ func file_mcm_driver_v1_driver_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mcm_driver_v1_driver_proto_rawDesc), len(file_mcm_driver_v1_driver_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   24,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

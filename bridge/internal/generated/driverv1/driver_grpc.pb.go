@@ -43,6 +43,7 @@ const (
 //	Condition                                          Code                 The caller
 //	unknown provider, bad credentials in the Secret,   INVALID_ARGUMENT     corrects the fields named
 //	  providerSpec over 1 MiB, Secret over 2 MiB
+//	the Secret is missing: it has no key but userData  UNAVAILABLE          repeats the call soon
 //	the cloud refuses the login                        UNAUTHENTICATED      corrects the Secret
 //	the cloud refuses the action                       PERMISSION_DENIED    grants the right named
 //	an untrusted certificate, a missing endpoint       FAILED_PRECONDITION  corrects the class or the cloud
@@ -59,6 +60,11 @@ type DriverServiceClient interface {
 	//	bad spec, option, name or user data              INVALID_ARGUMENT     corrects the fields named
 	//	no host, quota, address or flavor; or the        RESOURCE_EXHAUSTED   asks again at any pace: the driver
 	//	  Machine is waiting after such a refusal                               holds the retry period itself
+	//	another Machine is trying whether the class      ABORTED              asks again soon
+	//	  has room again
+	//
+	// Where the driver makes the Machine wait, and keeps its parts meanwhile, either error comes with the trailer
+	// "mcm-driver-waiting". A replacement would wait just the same, so the caller should not time the Machine out.
 	CreateMachine(ctx context.Context, in *CreateMachineRequest, opts ...grpc.CallOption) (*CreateMachineResponse, error)
 	// Has nothing to do, since CreateMachine finishes the machine. It calls no cloud.
 	InitializeMachine(ctx context.Context, in *InitializeMachineRequest, opts ...grpc.CallOption) (*InitializeMachineResponse, error)
@@ -186,6 +192,7 @@ func (c *driverServiceClient) GetVolumeIDs(ctx context.Context, in *GetVolumeIDs
 //	Condition                                          Code                 The caller
 //	unknown provider, bad credentials in the Secret,   INVALID_ARGUMENT     corrects the fields named
 //	  providerSpec over 1 MiB, Secret over 2 MiB
+//	the Secret is missing: it has no key but userData  UNAVAILABLE          repeats the call soon
 //	the cloud refuses the login                        UNAUTHENTICATED      corrects the Secret
 //	the cloud refuses the action                       PERMISSION_DENIED    grants the right named
 //	an untrusted certificate, a missing endpoint       FAILED_PRECONDITION  corrects the class or the cloud
@@ -202,6 +209,11 @@ type DriverServiceServer interface {
 	//	bad spec, option, name or user data              INVALID_ARGUMENT     corrects the fields named
 	//	no host, quota, address or flavor; or the        RESOURCE_EXHAUSTED   asks again at any pace: the driver
 	//	  Machine is waiting after such a refusal                               holds the retry period itself
+	//	another Machine is trying whether the class      ABORTED              asks again soon
+	//	  has room again
+	//
+	// Where the driver makes the Machine wait, and keeps its parts meanwhile, either error comes with the trailer
+	// "mcm-driver-waiting". A replacement would wait just the same, so the caller should not time the Machine out.
 	CreateMachine(context.Context, *CreateMachineRequest) (*CreateMachineResponse, error)
 	// Has nothing to do, since CreateMachine finishes the machine. It calls no cloud.
 	InitializeMachine(context.Context, *InitializeMachineRequest) (*InitializeMachineResponse, error)

@@ -30,6 +30,8 @@ export interface Machine {
   labels: { [key: string]: string };
   annotations: { [key: string]: string };
   deleting: boolean;
+  phase: string;
+  errorCode: string;
 }
 
 export interface Machine_LabelsEntry {
@@ -48,10 +50,17 @@ export interface MachineClass {
   provider: string;
   providerSpec: Buffer;
   zone: string;
+  annotations: { [key: string]: string };
+}
+
+export interface MachineClass_AnnotationsEntry {
+  key: string;
+  value: string;
 }
 
 export interface Secret {
   data: { [key: string]: Buffer };
+  name: string;
 }
 
 export interface Secret_DataEntry {
@@ -74,6 +83,7 @@ export interface CreateMachineResponse {
   providerId: string;
   nodeName: string;
   addresses: Address[];
+  holdEnded: boolean;
 }
 
 export interface InitializeMachineRequest {
@@ -164,6 +174,8 @@ function createBaseMachine(): Machine {
     labels: {},
     annotations: {},
     deleting: false,
+    phase: "",
+    errorCode: "",
   };
 }
 
@@ -192,6 +204,12 @@ export const Machine: MessageFns<Machine> = {
     });
     if (message.deleting !== false) {
       writer.uint32(64).bool(message.deleting);
+    }
+    if (message.phase !== "") {
+      writer.uint32(74).string(message.phase);
+    }
+    if (message.errorCode !== "") {
+      writer.uint32(82).string(message.errorCode);
     }
     return writer;
   },
@@ -279,6 +297,22 @@ export const Machine: MessageFns<Machine> = {
             message.deleting = reader.bool();
             continue;
           }
+          case 9: {
+            if (tag !== 74) {
+              break;
+            }
+
+            message.phase = reader.string();
+            continue;
+          }
+          case 10: {
+            if (tag !== 82) {
+              break;
+            }
+
+            message.errorCode = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -320,6 +354,8 @@ export const Machine: MessageFns<Machine> = {
       {},
     );
     message.deleting = object.deleting ?? false;
+    message.phase = object.phase ?? "";
+    message.errorCode = object.errorCode ?? "";
     return message;
   },
 };
@@ -459,7 +495,7 @@ export const Machine_AnnotationsEntry: MessageFns<Machine_AnnotationsEntry> = {
 };
 
 function createBaseMachineClass(): MachineClass {
-  return { name: "", namespace: "", provider: "", providerSpec: Buffer.alloc(0), zone: "" };
+  return { name: "", namespace: "", provider: "", providerSpec: Buffer.alloc(0), zone: "", annotations: {} };
 }
 
 export const MachineClass: MessageFns<MachineClass> = {
@@ -479,6 +515,9 @@ export const MachineClass: MessageFns<MachineClass> = {
     if (message.zone !== "") {
       writer.uint32(42).string(message.zone);
     }
+    globalThis.Object.entries(message.annotations).forEach(([key, value]: [string, string]) => {
+      MachineClass_AnnotationsEntry.encode({ key: key as any, value }, writer.uint32(50).fork()).join();
+    });
     return writer;
   },
 
@@ -535,6 +574,17 @@ export const MachineClass: MessageFns<MachineClass> = {
             message.zone = reader.string();
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            const entry6 = MachineClass_AnnotationsEntry.decode(reader, reader.uint32());
+            if (entry6.value !== undefined) {
+              message.annotations[entry6.key] = entry6.value;
+            }
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -557,12 +607,88 @@ export const MachineClass: MessageFns<MachineClass> = {
     message.provider = object.provider ?? "";
     message.providerSpec = object.providerSpec ?? Buffer.alloc(0);
     message.zone = object.zone ?? "";
+    message.annotations = (globalThis.Object.entries(object.annotations ?? {}) as [string, string][]).reduce(
+      (acc: { [key: string]: string }, [key, value]: [string, string]) => {
+        if (value !== undefined) {
+          acc[key] = globalThis.String(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    return message;
+  },
+};
+
+function createBaseMachineClass_AnnotationsEntry(): MachineClass_AnnotationsEntry {
+  return { key: "", value: "" };
+}
+
+export const MachineClass_AnnotationsEntry: MessageFns<MachineClass_AnnotationsEntry> = {
+  encode(message: MachineClass_AnnotationsEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== "") {
+      writer.uint32(18).string(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): MachineClass_AnnotationsEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseMachineClass_AnnotationsEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<MachineClass_AnnotationsEntry>): MachineClass_AnnotationsEntry {
+    return MachineClass_AnnotationsEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<MachineClass_AnnotationsEntry>): MachineClass_AnnotationsEntry {
+    const message = createBaseMachineClass_AnnotationsEntry();
+    message.key = object.key ?? "";
+    message.value = object.value ?? "";
     return message;
   },
 };
 
 function createBaseSecret(): Secret {
-  return { data: {} };
+  return { data: {}, name: "" };
 }
 
 export const Secret: MessageFns<Secret> = {
@@ -570,6 +696,9 @@ export const Secret: MessageFns<Secret> = {
     globalThis.Object.entries(message.data).forEach(([key, value]: [string, Buffer]) => {
       Secret_DataEntry.encode({ key: key as any, value }, writer.uint32(10).fork()).join();
     });
+    if (message.name !== "") {
+      writer.uint32(18).string(message.name);
+    }
     return writer;
   },
 
@@ -595,6 +724,14 @@ export const Secret: MessageFns<Secret> = {
             if (entry1.value !== undefined) {
               message.data[entry1.key] = entry1.value;
             }
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.name = reader.string();
             continue;
           }
         }
@@ -623,6 +760,7 @@ export const Secret: MessageFns<Secret> = {
       },
       {},
     );
+    message.name = object.name ?? "";
     return message;
   },
 };
@@ -847,7 +985,7 @@ export const CreateMachineRequest: MessageFns<CreateMachineRequest> = {
 };
 
 function createBaseCreateMachineResponse(): CreateMachineResponse {
-  return { providerId: "", nodeName: "", addresses: [] };
+  return { providerId: "", nodeName: "", addresses: [], holdEnded: false };
 }
 
 export const CreateMachineResponse: MessageFns<CreateMachineResponse> = {
@@ -860,6 +998,9 @@ export const CreateMachineResponse: MessageFns<CreateMachineResponse> = {
     }
     for (const v of message.addresses) {
       Address.encode(v!, writer.uint32(26).fork()).join();
+    }
+    if (message.holdEnded !== false) {
+      writer.uint32(32).bool(message.holdEnded);
     }
     return writer;
   },
@@ -901,6 +1042,14 @@ export const CreateMachineResponse: MessageFns<CreateMachineResponse> = {
             message.addresses.push(Address.decode(reader, reader.uint32()));
             continue;
           }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.holdEnded = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -921,6 +1070,7 @@ export const CreateMachineResponse: MessageFns<CreateMachineResponse> = {
     message.providerId = object.providerId ?? "";
     message.nodeName = object.nodeName ?? "";
     message.addresses = object.addresses?.map((e) => Address.fromPartial(e)) || [];
+    message.holdEnded = object.holdEnded ?? false;
     return message;
   },
 };
