@@ -4,10 +4,14 @@ import { providers } from "../../src/cli/registry.js";
 import { createDriver, type DriverOptions } from "../../src/driver/driver.js";
 import type { Machine } from "../../src/driver/generated/mcm/driver/v1/driver.js";
 import type { DriverError } from "../../src/kit/errors.js";
+import type { MachineCall } from "../../src/kit/provider.js";
+import { openstackModule } from "../../src/providers/openstack/module.js";
 import { startOpenStackSimulator } from "../../src/simulators/openstack/simulator.js";
 import { MINUTE } from "../../src/support/clock.js";
+import { createHttpClient } from "../../src/support/http/client.js";
 import { type Transport, TransportError } from "../../src/support/http/types.js";
 import { parseJson } from "../../src/support/json.js";
+import { createController } from "../../src/support/signals.js";
 import { requestFor, type TestClass } from "./requests.js";
 import { captureLog } from "./stub-provider.js";
 import { createTestClock } from "./test-clock.js";
@@ -59,8 +63,12 @@ export async function startRig(options: Partial<DriverOptions> = {}) {
   };
   const start = () => createDriver({ providers, log, clock, env: {}, connect: () => transport, ...options });
   let driver = start();
+  const { signal } = createController();
+  const http = createHttpClient({ transport, clock, observe() {} });
+  const provider = openstackModule.createProvider({ clock, env: {}, log, signal, createHttpClient: () => http });
   onTestFinished(async () => {
     await driver.close();
+    await provider.close();
     await cloud.close();
   });
 
@@ -77,6 +85,17 @@ export async function startRig(options: Partial<DriverOptions> = {}) {
     };
     return {
       machineClass,
+      /** For `rig.provider`. */
+      call: (machine: string): MachineCall => ({
+        machineClass: { name: name ?? "pool-a", namespace: namespace ?? "default" },
+        spec: JSON.parse(JSON.stringify(machineClass.providerSpec)),
+        secret: requestFor(machineClass).secret?.data ?? {},
+        machine: { name: machine, namespace: "default", uid: "uid", providerID: "", labels: {}, annotations: {} },
+        signal,
+        log,
+        progress() {},
+        reused() {},
+      }),
       create: (who: Who) => driver.createMachine(requestFor(machineClass, who)),
       status: (who: Who) => driver.getMachineStatus(requestFor(machineClass, who)),
       delete: (name: string, providerId = "") => driver.deleteMachine(requestFor(machineClass, { name, providerId })),
@@ -107,6 +126,8 @@ export async function startRig(options: Partial<DriverOptions> = {}) {
     lines,
     pool,
     driver: () => driver,
+    /** A provider of its own on the same cloud, with no driver and so no hold in front of it. */
+    provider,
     async restart() {
       await driver.close();
       driver = start();

@@ -10,10 +10,10 @@ import type { Server } from "./api/nova.js";
 import { attachedTo, cascades, isNovasRoot, isRoot, volumesOf } from "./attachments.js";
 import type { MachineContext } from "./context.js";
 import { KnownServers } from "./known-servers.js";
-import { isClusterVolume, isUnusedPort, ownsVolume, targetOf } from "./ownership.js";
+import { isClusterVolume, isOwnVolume, isUnusedPort, targetOf } from "./ownership.js";
 import { portPart, serverPart, volumePart } from "./parts.js";
 import { removePort } from "./ports.js";
-import { isUnused, markDoomed, mayRemove, NO_PROOF } from "./proof.js";
+import { markDoomed, mayRemove, NO_PROOF } from "./proof.js";
 import { removeServer, serverByID } from "./servers.js";
 import { type Survey, takeSurvey } from "./survey.js";
 import { awaitDeletionByNova, removeVolume } from "./volumes.js";
@@ -21,7 +21,7 @@ import { awaitDeletionByNova, removeVolume } from "./volumes.js";
 const RENAMED = "it has been renamed";
 
 export async function deleteMachine(context: MachineContext): Promise<DeletionReport> {
-  if (targetOf(context).leftover) return { parts: await sweep(context, mayRemove) };
+  if (targetOf(context).leftover) return { parts: await sweep(context) };
 
   const { servers, survey } = await findServers(context);
   const attached = servers.flatMap(attachedTo);
@@ -72,10 +72,6 @@ export async function previewDeletion(context: MachineContext): Promise<Deletion
   return { parts };
 }
 
-export function releaseKept(context: MachineContext): Promise<Part[]> {
-  return sweep(context, isUnused);
-}
-
 /** A Machine's own call has its UID. Without an ID, the call comes from a person who has typed the name. */
 function isOrder({ machine }: MachineContext): boolean {
   return machine.uid !== "" || machine.providerID === "";
@@ -89,12 +85,12 @@ async function findServers(context: MachineContext): Promise<{ servers: Server[]
 }
 
 /** The entry can be stale: each part is judged by its state now, and nothing goes while the Machine has a server. */
-async function sweep(context: MachineContext, isProven: (volume: Volume) => boolean): Promise<Part[]> {
+async function sweep(context: MachineContext): Promise<Part[]> {
   const { servers, ports, volumes } = await takeSurvey(context);
   if (servers.length > 0) return [];
   // The survey can have waited long for another service.
   const current = await freeOwnVolumes(context, await volumesOf(context, volumes));
-  return removeUnused(context, sweepable(context, ports), current, isProven);
+  return removeUnused(context, sweepable(context, ports), current, mayRemove);
 }
 
 function sweepable({ basics }: MachineContext, ports: Port[]): Port[] {
@@ -144,8 +140,4 @@ function spared(
 
 function without<T extends { id: string }>(all: T[], others: { id: string }[]): T[] {
   return all.filter(({ id }) => others.every((other) => other.id !== id));
-}
-
-function isOwnVolume({ basics, machine: { name } }: MachineContext, volume: Volume): boolean {
-  return volume.name === name && ownsVolume(basics, volume);
 }

@@ -3,12 +3,14 @@ import { isRecord, valueAt } from "../../support/json.js";
 import { connect } from "./api/connection.js";
 import { check } from "./check.js";
 import { createMachine } from "./create.js";
-import { deleteMachine, previewDeletion, releaseKept } from "./delete.js";
+import { deleteMachine, previewDeletion } from "./delete.js";
 import { listMachines } from "./list.js";
 import { descriptionFaults, keysOf } from "./ownership.js";
+import { releaseKept } from "./release.js";
 import { credentialsSchema, secretSchema } from "./secret.js";
 import { basicsSchema, specSchema, tagSchemas } from "./spec.js";
 import { getMachineStatus } from "./status.js";
+import { takeStock } from "./stock.js";
 import { userDataFaults } from "./user-data.js";
 
 export const openstackModule = defineProvider({
@@ -29,6 +31,7 @@ export const openstackModule = defineProvider({
   deleteMachine,
   previewDeletion,
   listMachines,
+  takeStock,
   releaseKept,
   check,
 });

@@ -114,6 +114,10 @@ export function ownsVolume(marks: Marks, volume: Volume): boolean {
   return isClusterVolume(marks, volume) && !isRenamed(volume);
 }
 
+export function isOwnVolume({ basics, machine }: { basics: Marks; machine: Machine }, volume: Volume): boolean {
+  return volume.name === machine.name && ownsVolume(basics, volume);
+}
+
 export function ownsPort(marks: Marks, port: Port): boolean {
   const entries = port.description.split(",");
   const namespace = entries.find((entry) => entry.startsWith(`${NAMESPACE_KEY}=`))?.slice(NAMESPACE_KEY.length + 1);

@@ -2,17 +2,24 @@
 import { type Part, writeOnce } from "../../kit/index.js";
 import type { Port } from "./api/neutron.js";
 import type { MachineContext } from "./context.js";
+import type { CreateContext } from "./kept.js";
 import { ownsPort, portDescription, portTags } from "./ownership.js";
 import { portPart } from "./parts.js";
 import type { Plan } from "./plan.js";
 import { podRanges, subnetsOf } from "./spec.js";
 
 /** Returns the one port that fits the class: a kept one, or else a new one. Other unused ones are removed. */
-export async function ensurePort(context: MachineContext, plan: Plan, unused: Port[]): Promise<Port> {
+export async function ensurePort(context: CreateContext, plan: Plan, unused: Port[]): Promise<Port> {
   const kept = unused.find((port) => fits(port, plan));
-  for (const port of unused) if (port !== kept) await removePort(context, port);
+  for (const port of unused) if (port !== kept) await removeSparePort(context, port);
   if (kept) context.reused("port");
-  return kept ?? createPort(context, plan);
+  const port = kept ?? (await createPort(context, plan));
+  context.kept.note(portPart(context, port));
+  return port;
+}
+
+export async function removeSparePort(context: CreateContext, port: Port): Promise<void> {
+  context.kept.drop(await removePort(context, port));
 }
 
 /** Upstream's tags, which no create request can carry. */

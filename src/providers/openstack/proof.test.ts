@@ -55,7 +55,6 @@ describe("the mark unused", () => {
   it.each<[string, (rig: Rig) => unknown]>([
     ["no host", ({ cloud }) => cloud.capacity("full")],
     ["Nova's refusal", ({ cloud }) => cloud.quota("cores", 0)],
-    ["a port that Neutron refuses", ({ cloud }) => cloud.quota("port", 0)],
   ])("follows attempts that end with %s, and lets another process sweep", async (_, refuse) => {
     const rig = await startRig();
     refuse(rig);

@@ -1,9 +1,9 @@
 /** The typed root volume that the driver makes ahead of the server, and keeps while no host is free. */
-import { DriverError, type Part, waitFor, warnOfRemains, writeOnce } from "../../kit/index.js";
+import { DriverError, waitFor, warnOfRemains, writeOnce } from "../../kit/index.js";
 import type { Volume } from "./api/cinder.js";
-import type { MachineContext } from "./context.js";
 import { buildFailure } from "./errors.js";
-import { ownMetadata, ownsVolume, volumeFilter } from "./ownership.js";
+import type { CreateContext } from "./kept.js";
+import { isOwnVolume, ownMetadata, ownsVolume, volumeFilter } from "./ownership.js";
 import { volumePart, zoneScope } from "./parts.js";
 import type { Plan } from "./plan.js";
 import { isDoomed, isUnused, isVouchedFor, markUnused, mayRemove, type RootVolume } from "./proof.js";
@@ -18,7 +18,7 @@ const ORDER_KEY = "mcm-driver.ordered-as";
 
 /** Returns one volume that fits the class, ready to boot from. `found` were read at `foundAt`, and no server uses them. */
 export async function ensureRootVolume(
-  context: MachineContext,
+  context: CreateContext,
   plan: Plan,
   found: Volume[],
   foundAt: number,
@@ -26,8 +26,8 @@ export async function ensureRootVolume(
   let kept: Volume | undefined;
   // Of several, it is best to use the one that could not be removed, and else the oldest. Cinder lists the newest first.
   for (const candidate of found.toReversed().sort((a, b) => Number(mayRemove(a)) - Number(mayRemove(b)))) {
-    const volume = await bringToRest(context, candidate);
-    if (!volume || volume.name !== context.machine.name) continue;
+    const volume = await settle(context, candidate);
+    if (!volume) continue;
     const fits = volume.status === "available" && !isDoomed(volume) && orderOf(volume) === orderFor(plan);
     if (fits && !kept) kept = volume;
     else await removeSpareVolume(context, volume);
@@ -38,42 +38,48 @@ export async function ensureRootVolume(
 }
 
 /** A create has no order to delete, so a volume that may have booted stays until its Machine goes. */
-export async function removeSpareVolume(context: MachineContext, volume: Volume): Promise<void> {
+export async function removeSpareVolume(context: CreateContext, volume: Volume): Promise<void> {
   // Cinder sets `bootable` once it has copied the image.
   const neverReady = ({ status, bootable }: Volume): boolean => status === "error" && bootable === "false";
   const part = await removeVolume(context, volume, (now) => mayRemove(now) || neverReady(now));
   warnOfRemains(context.log, { parts: [part] });
+  if (part.stays) context.kept.note({ ...part, unused: false });
+  else context.kept.drop(part);
 }
 
 /**
  * After a failed attempt: frees the volume, since Nova can refuse a server after reserving it, and marks it as unused
  * if that is still known. It fails no call: without the mark, the volume only stays longer.
  */
-export async function keepRootVolume(context: MachineContext, root: RootVolume): Promise<Part> {
+export async function keepRootVolume(context: CreateContext, root: RootVolume): Promise<void> {
   try {
     const found = await context.connection.cinder.volume(root.id, context.signal);
-    const volume = found && (await bringToRest(context, found));
-    if (
-      volume?.status === "available" &&
-      volume.name === context.machine.name &&
-      isVouchedFor(context, root.unusedAt)
-    ) {
-      await markUnused(context, volume);
-      return { ...volumePart(context, volume), unused: true };
-    }
+    if (!found) return context.kept.drop(root);
+    const volume = await settle(context, found);
+    if (volume?.status !== "available" || !isVouchedFor(context, root.unusedAt)) return;
+    await markUnused(context, volume);
+    context.kept.note({ ...volumePart(context, volume), unused: true });
   } catch (caught) {
     context.log.warn({ code: DriverError.from(caught).code }, `volume ${root.id} may stay reserved, or unmarked`);
   }
-  return { ...volumePart(context, root), unused: false };
 }
 
-async function createVolume(context: MachineContext, plan: Plan, earlier: Volume[]): Promise<RootVolume> {
+/** Brings the volume to rest, and notes how it is then. Undefined if it is gone, or no longer the Machine's. */
+async function settle(context: CreateContext, found: Volume): Promise<Volume | undefined> {
+  const volume = await bringToRest(context, found);
+  const own = volume && isOwnVolume(context, volume) ? volume : undefined;
+  if (own) context.kept.note(volumePart(context, own));
+  else context.kept.drop(found);
+  return own;
+}
+
+async function createVolume(context: CreateContext, plan: Plan, earlier: Volume[]): Promise<RootVolume> {
   const { connection, basics, signal } = context;
   const { name } = context.machine;
   const { spec, image } = plan;
   const volume = {
     name,
-    size: spec.rootDiskSize,
+    size: spec.rootDiskSize ?? 0,
     volume_type: spec.rootDiskType,
     imageRef: image.id,
     availability_zone: volumeZoneOf(spec),
@@ -95,10 +101,11 @@ async function createVolume(context: MachineContext, plan: Plan, earlier: Volume
     if (!/Availability zone .* is invalid/i.test(error.message)) throw caught;
     throw error.adding(`set the class tag ${VOLUME_ZONE_TAG} to one of Cinder's zones, or to "none"`);
   });
+  context.kept.note(volumePart(context, { ...volume, id, status: "creating", attachments: [] }));
   return awaitReady(context, id, unusedAt);
 }
 
-async function awaitReady(context: MachineContext, id: string, orderedAt: number | undefined): Promise<RootVolume> {
+async function awaitReady(context: CreateContext, id: string, orderedAt: number | undefined): Promise<RootVolume> {
   const { clock, connection, basics, signal } = context;
   let unusedAt = orderedAt;
   const volume = await waitFor(context, {
@@ -112,8 +119,12 @@ async function awaitReady(context: MachineContext, id: string, orderedAt: number
     },
     isDone: (current) => !current || !isBusy(current),
   });
-  if (volume?.status === "available") return { ...volume, unusedAt };
-  if (!volume) throw new DriverError("Aborted", `volume ${id} vanished while it was being made`);
+  if (!volume) {
+    context.kept.drop({ id });
+    throw new DriverError("Aborted", `volume ${id} vanished while it was being made`);
+  }
+  context.kept.note(volumePart(context, volume));
+  if (volume.status === "available") return { ...volume, unusedAt };
   if (!volume.status.startsWith("error")) throw new DriverError("Aborted", `volume ${id} has been taken by a server`);
 
   // The reason is a courtesy: a cloud may not offer it.

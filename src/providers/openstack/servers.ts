@@ -17,6 +17,13 @@ export function hasFailedToStart(server: Server): boolean {
   return isDead && server["OS-SRV-USG:launched_at"] === null;
 }
 
+export function leftAsItIs(obstacle: string): DriverError {
+  return new DriverError(
+    "FailedPrecondition",
+    `${obstacle}, and was left as it is: only its Machine's deletion removes it`,
+  );
+}
+
 /** Oldest first. */
 export async function ownServers(context: MachineContext): Promise<Server[]> {
   return new KnownServers(

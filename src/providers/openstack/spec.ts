@@ -89,9 +89,13 @@ export const basicsSchema = z
       region: name.min(1),
       tags: z.record(z.string(), z.unknown()).check(hasMarks),
       networkID: name.nullish().catch(undefined),
+      subnetIDs: z.array(name).nullish().catch(undefined),
+      subnetID: name.nullish().catch(undefined),
       networks: z.array(network).nullish().catch(undefined),
       podNetworkCIDRs: z.array(cidr).nullish().catch(undefined),
       podNetworkCidr: cidr.nullish().catch(undefined),
+      rootDiskSize: wholeNumber().nullish().catch(undefined),
+      rootDiskType: name.nullish().catch(undefined),
     }),
   })
   .transform(({ spec }) => ({ ...spec, ...keysOf(spec.tags) }));
@@ -104,12 +108,12 @@ export function podRanges({ podNetworkCIDRs, podNetworkCidr }: Basics | Spec): s
 }
 
 /** Empty when Nova makes the ports. */
-export function subnetsOf({ networkID, subnetIDs, subnetID }: Spec): string[] {
+export function subnetsOf({ networkID, subnetIDs, subnetID }: Basics | Spec): string[] {
   return networkID ? unite(subnetIDs, subnetID) : [];
 }
 
 /** Upstream deletes a root volume only for a class with size and type, so the driver makes one for no other. */
-export function rootDiskOf(spec: Spec): "image" | "by-nova" | "typed-by-nova" | "by-driver" {
+export function rootDiskOf(spec: Basics | Spec): "image" | "by-nova" | "typed-by-nova" | "by-driver" {
   if (!spec.rootDiskSize) return "image";
   if (!spec.rootDiskType) return "by-nova";
   return spec.tags[ROOT_DISK_TAG] ? "typed-by-nova" : "by-driver";

@@ -9,6 +9,7 @@ import { KnownServers } from "./known-servers.js";
 import { isBare, ownsPort, ownsVolume } from "./ownership.js";
 import { portPart, volumePart } from "./parts.js";
 import { ownServers } from "./servers.js";
+import { type Basics, rootDiskOf, type Spec, subnetsOf } from "./spec.js";
 
 export interface Survey {
   /** When the first request for it was sent. */
@@ -27,6 +28,11 @@ export interface Kinds {
   volumes: boolean;
 }
 
+/** What the driver makes for the class, ahead of a server. */
+export function kindsOf(spec: Basics | Spec): Kinds {
+  return { ports: subnetsOf(spec).length > 0, volumes: rootDiskOf(spec) === "by-driver" };
+}
+
 /**
  * Nova's list silently omits the servers of a cell that is down, and soft-deleted ones. So a port or volume counts as
  * unused only when Nova answers 404 for each server that it names, and such a server joins the survey if it is ours.
@@ -34,6 +40,7 @@ export interface Kinds {
 export async function takeSurvey(
   context: MachineContext,
   kinds: Kinds = { ports: true, volumes: true },
+  listVolumes = (): Promise<Volume[]> => context.connection.cinder.volumesNamed(context.machine.name, context.signal),
 ): Promise<Survey> {
   const { connection, basics, signal } = context;
   const { name } = context.machine;
@@ -41,7 +48,7 @@ export async function takeSurvey(
   const [listed, ports, volumes] = await allDone([
     ownServers(context),
     kinds.ports ? connection.neutron.portsNamed(name, signal) : [],
-    kinds.volumes ? connection.cinder.volumesNamed(name, signal) : [],
+    kinds.volumes ? listVolumes() : [],
   ]);
   const known = new KnownServers(context, listed);
   const survey: Survey = { takenAt, servers: [], ports: [], volumes: [], used: [] };

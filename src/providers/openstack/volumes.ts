@@ -1,5 +1,6 @@
 /** Awaiting, freeing and removing a Machine's volumes. */
 import { DriverError, type Part, waitFor } from "../../kit/index.js";
+import { SECOND } from "../../support/clock.js";
 import { lookForLateWrite } from "../../support/poll.js";
 import type { Volume } from "./api/cinder.js";
 import type { MachineContext } from "./context.js";
@@ -11,6 +12,11 @@ const ATTACHED = ["reserved", "attaching", "in-use", "detaching"];
 const ERROR_DELETING = "Cinder cannot delete it (error_deleting)";
 /** Cinder's one refusal for a volume that is busy, has snapshots, is in a group or awaits a transfer. */
 const NOT_DELETABLE = /must not be migrating, attached/;
+/**
+ * Cinder gives the quota back in the step after the one that makes it answer 404. Its figures of usage cannot show
+ * when, as everyone in the project moves them.
+ */
+const QUOTA_LAG_MS = SECOND;
 
 /** Neither usable nor deletable now, but on its way to one of the two, or to being gone. */
 export function isBusy({ status }: Volume): boolean {
@@ -23,22 +29,35 @@ export async function bringToRest(context: MachineContext, volume: Volume): Prom
   return idle && ATTACHED.includes(idle.status) ? detachFromAbsentServer(context, idle) : idle;
 }
 
-/**
- * Returns when Cinder answers 404, or lastingly refuses. The volume is then marked, so that a later sweep tries again.
- * `mayGo` is asked again after any wait.
- */
+/** Returns when Cinder answers 404, or lastingly refuses. `mayGo` is asked again after any wait. */
+export async function tryToRemoveVolume(
+  context: MachineContext,
+  found: Volume,
+  mayGo: (volume: Volume) => boolean,
+): Promise<{ part: Part; refused?: Volume }> {
+  if (!mayGo(found)) return { part: volumePart(context, found, NO_PROOF) };
+  const volume = await bringToRest(context, found);
+  if (!volume) return { part: volumePart(context, found) };
+  if (volume.name !== found.name || !mayGo(volume))
+    return { part: volumePart(context, volume, "somebody has just changed it") };
+  const refusal = await deleteVolume(context, volume);
+  return { part: volumePart(context, volume, refusal), ...(refusal && { refused: volume }) };
+}
+
+/** A volume that Cinder refuses to delete is marked, so that a later sweep tries again. */
 export async function removeVolume(
   context: MachineContext,
   found: Volume,
   mayGo: (volume: Volume) => boolean,
 ): Promise<Part> {
-  if (!mayGo(found)) return volumePart(context, found, NO_PROOF);
-  const volume = await bringToRest(context, found);
-  if (!volume) return volumePart(context, found);
-  if (volume.name !== found.name || !mayGo(volume)) return volumePart(context, volume, "somebody has just changed it");
-  const refusal = await deleteVolume(context, volume);
-  if (refusal) await markDoomed(context, volume);
-  return volumePart(context, volume, refusal);
+  const { part, refused } = await tryToRemoveVolume(context, found, mayGo);
+  if (refused) await markDoomed(context, refused);
+  return part;
+}
+
+/** After a removal whose quota is wanted at once. */
+export function awaitQuota({ clock, signal }: MachineContext): Promise<void> {
+  return clock.sleep(QUOTA_LAG_MS, signal);
 }
 
 /** Nova deletes the root volume that it made without waiting for Cinder. */

@@ -38,6 +38,7 @@ export class Cinder {
   readonly #service: Service;
   /** By the metadata filter. */
   readonly #sharedPolls: SharedPolls<Volume>;
+  readonly #sharedLists: SharedPolls<Volume[]>;
 
   constructor(service: Service, runtime: Runtime) {
     this.#service = service;
@@ -45,6 +46,10 @@ export class Cinder {
     this.#sharedPolls = new SharedPolls(runtime, MAX_SHARED_POLL, async (metadata, ids, signal) => {
       const request = { what: "list volumes", path: "/volumes/detail", query: { metadata, limit: 2 * ids.length + 4 } };
       return (await service.read(request, "volumes", z.array(volumeSchema), signal)).map((one) => [one.id, one]);
+    });
+    this.#sharedLists = new SharedPolls(runtime, MAX_SHARED_POLL, async (metadata, names, signal) => {
+      const volumes = await this.volumes({ metadata }, signal);
+      return names.map((name) => [name, volumes.filter((volume) => volume.name === name)]);
     });
   }
 
@@ -58,6 +63,11 @@ export class Cinder {
   /** Whoever owns them. */
   async volumesNamed(name: string, signal: AbortSignal): Promise<Volume[]> {
     return (await this.volumes({ name }, signal)).filter((volume) => volume.name === name);
+  }
+
+  /** Like `volumesNamed`, in one list for all who ask at the same time, which holds all that pass the metadata filter. */
+  async volumesNamedAmong(name: string, metadata: string, signal: AbortSignal): Promise<Volume[]> {
+    return (await this.#sharedLists.read(metadata, name, signal)) ?? this.volumesNamed(name, signal);
   }
 
   /** Undefined is Cinder's word that the volume does not exist. */

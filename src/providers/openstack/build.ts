@@ -1,0 +1,37 @@
+/** Makes a Machine that has no server: its port, its root volume, and then the server. */
+import { DriverError } from "../../kit/index.js";
+import { allDone } from "../../support/signals.js";
+import type { Server } from "./api/nova.js";
+import type { CreateContext } from "./kept.js";
+import { launch } from "./launch.js";
+import type { Plan } from "./plan.js";
+import { ensurePort, ensureTags } from "./ports.js";
+import { isVouchedFor } from "./proof.js";
+import { ensureRootVolume, keepRootVolume } from "./root-volume.js";
+import type { Prepared } from "./server-request.js";
+import { kindsOf, type Survey } from "./survey.js";
+
+export async function build(context: CreateContext, plan: Plan, found: Survey): Promise<Server> {
+  if (found.servers.length > 0)
+    throw new DriverError("Aborted", `a server named ${context.machine.name} has just appeared`);
+  if (found.used.length > 0) {
+    const used = found.used.map(({ kind, id }) => `${kind} ${id}`);
+    throw new DriverError("FailedPrecondition", `${used.join(" and ")} of this Machine is in use elsewhere`);
+  }
+  const kinds = kindsOf(plan.spec);
+  // The port comes first, so that under a tight quota two siblings cannot each hold what the other lacks.
+  const prepared: Prepared = { port: kinds.ports ? await ensurePort(context, plan, found.ports) : undefined };
+  const prepareVolume = async (): Promise<void> => {
+    prepared.volume = await ensureRootVolume(context, plan, found.volumes, found.takenAt);
+  };
+  try {
+    await allDone([prepared.port && ensureTags(context, prepared.port), kinds.volumes && prepareVolume()]);
+    return await launch(context, plan, prepared);
+  } catch (caught) {
+    const { volume } = prepared;
+    // Nova can refuse a server for lack of room after it has reserved the volume.
+    const needsCare = DriverError.from(caught).code === "ResourceExhausted" || isVouchedFor(context, volume?.unusedAt);
+    if (volume && needsCare) await keepRootVolume(context, volume);
+    throw caught;
+  }
+}

@@ -1,0 +1,54 @@
+/** One try at a server, on the port and volume that were made for it. */
+import { DriverError, writeOnce } from "../../kit/index.js";
+import type { Server } from "./api/nova.js";
+import { buildFailure, OpenStackError } from "./errors.js";
+import { finishOrDisprove } from "./finish.js";
+import type { CreateContext } from "./kept.js";
+import { volumePart } from "./parts.js";
+import type { Plan } from "./plan.js";
+import { isVouchedFor } from "./proof.js";
+import { type Prepared, serverRequest } from "./server-request.js";
+import { awaitBuild, hasFailedToStart, isRunning, leftAsItIs, ownServers, removeServer } from "./servers.js";
+
+/** The volume stays vouched for only if the try provably reached no host. */
+export async function launch(context: CreateContext, plan: Plan, prepared: Prepared): Promise<Server> {
+  const { clock, connection, kept, signal } = context;
+  const root = prepared.volume ?? { unusedAt: undefined };
+  const { unusedAt } = root;
+  root.unusedAt = undefined;
+  // Nova's reservation ends the mark that the volume may have.
+  if (prepared.volume) kept.note({ ...volumePart(context, prepared.volume), unused: false });
+  kept.mayHaveServer = true;
+  context.progress("creating the server");
+  const { id } = await writeOnce(context, {
+    send: () =>
+      connection.nova.createServer(serverRequest(context, plan, prepared), signal).catch((caught) => {
+        if (caught instanceof OpenStackError && !caught.outcomeUnknown) {
+          root.unusedAt = unusedAt;
+          kept.mayHaveServer = false;
+        }
+        throw caught;
+      }),
+    find: async () => (await ownServers(context))[0],
+  });
+  // From here on the server holds the volume, and nobody else can boot it.
+  const wasUnused = isVouchedFor(context, unusedAt);
+
+  const server = await awaitBuild(context, id);
+  if (!server) throw new DriverError("Aborted", `server ${id} vanished while it was being built`);
+  if (isRunning(server)) {
+    const port = await finishOrDisprove(context, server, prepared.port?.id);
+    if (port === "plugged") return server;
+    if (port === "unknown") throw leftAsItIs(`server ${id} has no port`);
+  } else if (!hasFailedToStart(server)) throw leftAsItIs(`server ${id} is ${server.status}`);
+
+  // The list can omit the fault of a server that found no host.
+  const fault = isRunning(server) ? undefined : (server.fault ?? (await connection.nova.server(id, signal))?.fault);
+  const heldUntil = clock.now();
+  // It holds the volume and counts against the quota, so it is all that blocks the next attempt.
+  await removeServer(context, server);
+  kept.mayHaveServer = false;
+  const reason = fault?.message ?? (isRunning(server) ? "no port was plugged in" : `it was ${server.status}`);
+  if (wasUnused && /No valid host/i.test(reason)) root.unusedAt = heldUntil;
+  throw buildFailure(`server ${id} failed and was removed`, reason);
+}
