@@ -87,7 +87,59 @@ describe("with no capacity", () => {
   );
 });
 
+it(
+  "an unschedulable flavor and a good fallback make one volume and one port, in one create",
+  onLab(async (rig, seen) => {
+    const machineClass = withSpec(
+      rig.harness.machineClass,
+      { flavorName: env.unschedulableFlavor.name },
+      { "mcm-driver.fallback-flavors": `withdrawn_or_${env.flavor.name}` },
+    );
+    const name = rig.calls.newName();
+    const { providerId: providerID } = await rig.calls.create(name, { machineClass });
+    await rig.expectMachine(name, providerID);
+    expect(await api.named([name])).toMatchObject({
+      servers: [
+        { status: "ACTIVE", flavor: { id: env.flavor.id }, metadata: { "mcm-driver.fell-back-to": env.flavor.name } },
+      ],
+      volumes: [{ status: "in-use" }],
+      ports: [{ status: "ACTIVE" }],
+    });
+    expect(await seen(SERVER_CREATE)).toHaveLength(2);
+    expect(await seen(VOLUME_CREATE)).toHaveLength(1);
+    expect(await seen(PORT_CREATE)).toHaveLength(1);
+
+    await rig.calls.delete(name, { machineClass, providerID });
+    expect(await rig.resources()).toEqual([]);
+  }),
+);
+
 describe("over quota", () => {
+  it(
+    "a healthy class that lacks one volume takes one from a waiting Machine, and leaves it its port",
+    onLab(async (rig, seen) => {
+      const hostless = withSpec(rig.harness.machineClass, { flavorName: env.unschedulableFlavor.name });
+      const waiting = rig.calls.newName();
+      await lab.quota("volumes", 1);
+      expect(await outcomeOf(rig.calls.create(waiting, { machineClass: hostless }))).toEqual(NO_HOST);
+      await rig.machine(rig.calls.newName());
+      expect(await api.named([waiting])).toMatchObject({ volumes: [], ports: [{ name: waiting }] });
+      expect(await seen(/^DELETE (cinder|neutron)/)).toHaveLength(1);
+    }),
+  );
+
+  it(
+    "a Machine whose kept volume no longer fits replaces it under a quota of one",
+    onLab(async (rig) => {
+      const name = rig.calls.newName();
+      const hostless = withSpec(rig.harness.machineClass, { flavorName: env.unschedulableFlavor.name });
+      await lab.quota("volumes", 1);
+      expect(await outcomeOf(rig.calls.create(name, { machineClass: hostless }))).toEqual(NO_HOST);
+      await rig.calls.create(name, { machineClass: withSpec(rig.harness.machineClass, { rootDiskSize: 2 }) });
+      expect((await api.named([name])).volumes).toMatchObject([{ status: "in-use", size: 2 }]);
+    }),
+  );
+
   for (const [service, quota, status] of [
     ["nova", "cores", 403],
     ["cinder", "volumes", 413],

@@ -1,11 +1,12 @@
 /** The driver and the OpenStack simulator in one process, with no socket between them and a clock that never waits. */
-import { expect, onTestFinished } from "vitest";
+import { assert, expect, onTestFinished } from "vitest";
 import { providers } from "../../src/cli/registry.js";
 import { createDriver, type DriverOptions } from "../../src/driver/driver.js";
 import type { Machine } from "../../src/driver/generated/mcm/driver/v1/driver.js";
 import type { DriverError } from "../../src/kit/errors.js";
 import type { MachineCall } from "../../src/kit/provider.js";
 import { openstackModule } from "../../src/providers/openstack/module.js";
+import { attachVolume, detachVolume } from "../../src/simulators/openstack/cinder/volumes.js";
 import { startOpenStackSimulator } from "../../src/simulators/openstack/simulator.js";
 import { MINUTE } from "../../src/support/clock.js";
 import { createHttpClient } from "../../src/support/http/client.js";
@@ -157,6 +158,15 @@ export function failureOf(call: Promise<unknown>): Promise<DriverError> {
     () => expect.unreachable("the call succeeded"),
     (error) => error,
   );
+}
+
+/** Somebody runs a server of their own on the first volume. */
+export function bootByHand({ cloud, clock, volumes }: Rig) {
+  const [volume] = volumes();
+  assert(volume);
+  attachVolume(cloud.state(), volume, "a server of somebody's");
+  clock.advance(3 * MINUTE);
+  detachVolume(cloud.state(), volume);
 }
 
 export const NOTHING = { servers: 0, volumes: 0, ports: 0 };

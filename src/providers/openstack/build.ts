@@ -2,11 +2,10 @@
 import { DriverError } from "../../kit/index.js";
 import { allDone } from "../../support/signals.js";
 import type { Server } from "./api/nova.js";
+import { launchOnAnyFlavor } from "./fallback.js";
 import type { CreateContext } from "./kept.js";
-import { launch } from "./launch.js";
 import type { Plan } from "./plan.js";
 import { ensurePort, ensureTags } from "./ports.js";
-import { isVouchedFor } from "./proof.js";
 import { ensureRootVolume, keepRootVolume } from "./root-volume.js";
 import type { Prepared } from "./server-request.js";
 import { kindsOf, type Survey } from "./survey.js";
@@ -26,12 +25,9 @@ export async function build(context: CreateContext, plan: Plan, found: Survey): 
   };
   try {
     await allDone([prepared.port && ensureTags(context, prepared.port), kinds.volumes && prepareVolume()]);
-    return await launch(context, plan, prepared);
   } catch (caught) {
-    const { volume } = prepared;
-    // Nova can refuse a server for lack of room after it has reserved the volume.
-    const needsCare = DriverError.from(caught).code === "ResourceExhausted" || isVouchedFor(context, volume?.unusedAt);
-    if (volume && needsCare) await keepRootVolume(context, volume);
+    if (prepared.volume) await keepRootVolume(context, prepared.volume, DriverError.from(caught));
     throw caught;
   }
+  return launchOnAnyFlavor(context, plan, prepared);
 }

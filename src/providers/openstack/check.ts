@@ -1,10 +1,11 @@
-import type { FieldPath, Findings } from "../../kit/index.js";
+import type { Findings } from "../../kit/index.js";
 import { requireEndpoint } from "./api/catalog.js";
 import type { Token } from "./api/keystone.js";
 import type { ClassContext } from "./context.js";
 import { type Resolution, resolve } from "./plan.js";
 import { checkRoom } from "./room.js";
-import { rootDiskOf, type Spec, VOLUME_ZONE_TAG, volumeZoneOf } from "./spec.js";
+import { sizeFaults } from "./sizes.js";
+import { field, rootDiskOf, type Spec, VOLUME_ZONE_TAG, volumeZoneOf } from "./spec.js";
 import { encodeUserData, MAX_USER_DATA } from "./user-data.js";
 
 export async function check(context: ClassContext, { spec }: { spec: Spec }, findings: Findings): Promise<void> {
@@ -20,6 +21,7 @@ export async function check(context: ClassContext, { spec }: { spec: Spec }, fin
     if (error) findings.add(unverified ? "warning" : "fault", path, error.message);
     else findings.add("ok", path, `"${value}" exists`);
   }
+  for (const { path, message } of sizeFaults(found)) findings.add("fault", path, message);
   checkDisk(found, findings);
   await checkVolumeZone(context, spec, findings);
   const size = `${encodeUserData(secret.userData).length} of ${MAX_USER_DATA} characters as base64`;
@@ -34,13 +36,13 @@ function checkRoles({ project, roles }: Token, findings: Findings): void {
   else findings.add("warning", ["secret"], `${message}; by default, creating servers takes "member"`);
 }
 
-function checkDisk({ spec, flavor, image }: Resolution, findings: Findings): void {
-  const path = field("rootDiskSize");
-  const size = spec.rootDiskSize || flavor?.disk;
-  if (size === 0) {
-    findings.add("warning", path, "is not set and the flavor has no disk, which Nova refuses by default");
-  } else if (size !== undefined && image && size < image.minDisk) {
-    findings.add("fault", path, `the root disk has ${size} GiB, and the image needs ${image.minDisk}`);
+function checkDisk({ spec, flavor }: Resolution, findings: Findings): void {
+  if (!spec.rootDiskSize && flavor?.disk === 0) {
+    findings.add(
+      "warning",
+      field("rootDiskSize"),
+      "is not set and the flavor has no disk, which Nova refuses by default",
+    );
   } else if (spec.rootDiskType && !spec.rootDiskSize) {
     findings.add("warning", field("rootDiskType"), "has no effect without rootDiskSize");
   }
@@ -55,8 +57,4 @@ async function checkVolumeZone({ connection, signal }: ClassContext, spec: Spec,
   if (!zones || zones.includes(zone)) return;
   const choices = [...zones, "none"].join(" or ");
   findings.add("warning", path, `Cinder has no zone "${zone}": set the tag ${VOLUME_ZONE_TAG} to ${choices}`);
-}
-
-function field(...path: string[]): FieldPath {
-  return ["providerSpec", "spec", ...path];
 }

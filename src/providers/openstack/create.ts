@@ -7,6 +7,7 @@ import { build } from "./build.js";
 import type { MachineContext } from "./context.js";
 import { ZONE_NOT_AVAILABLE } from "./errors.js";
 import { type CreateContext, Kept } from "./kept.js";
+import { removeOutdated, unlessSelfInflicted } from "./own-quota.js";
 import { targetOf } from "./ownership.js";
 import { scopeOf } from "./parts.js";
 import { resolvePlan } from "./plan.js";
@@ -22,7 +23,8 @@ export async function createMachine(call: MachineContext, { spec }: { spec: Spec
     return machineInfo(context, await ensureServer(context, spec));
   } catch (caught) {
     const error = DriverError.from(caught).within((resource) => scopeOf(context, spec, resource));
-    throw error.keeping(context.kept.parts());
+    const kept = context.kept.parts();
+    throw unlessSelfInflicted(error, kept).keeping(kept);
   }
 }
 
@@ -42,6 +44,7 @@ async function planAndBuild(context: CreateContext, spec: Spec, found: Survey): 
     return await build(context, plan, found);
   } catch (caught) {
     const error = DriverError.from(caught);
+    if (await removeOutdated(context, spec, error)) return build(context, plan, await look(context, spec));
     if (error.code !== "InvalidArgument") throw caught;
     // A remembered name can have come to mean something else, such as an image that was uploaded again.
     context.connection.lookups.forget();

@@ -1,6 +1,7 @@
 /** What the provider tells the driver of a waiting Machine's parts, and what it gives back. */
 import { describe, expect, it } from "vitest";
 import {
+  bootByHand,
   type ClassChanges,
   CREATE_SERVER,
   failureOf,
@@ -12,7 +13,6 @@ import {
 } from "../../../test/support/openstack-rig.js";
 import { SHAPES, upstreamOn } from "../../../test/support/upstream-machine.js";
 import type { Part } from "../../kit/index.js";
-import { attachVolume, detachVolume } from "../../simulators/openstack/cinder/volumes.js";
 import { MINUTE, SECOND } from "../../support/clock.js";
 
 const outage = () => new Response("", { status: 503 });
@@ -27,11 +27,6 @@ async function refuse(rig: Rig, name = "m") {
   rig.cloud.capacity("free");
   rig.clock.advance(10 * MINUTE);
   return kept;
-}
-
-function bootByHand({ cloud, volumes }: Rig) {
-  attachVolume(cloud.state(), volumes()[0], "a server of somebody's");
-  detachVolume(cloud.state(), volumes()[0]);
 }
 
 describe("the port comes first", () => {

@@ -25,6 +25,10 @@ export class Kept {
     this.#parts.set(part.id, part);
   }
 
+  has({ id }: { id: string }): boolean {
+    return this.#parts.has(id);
+  }
+
   drop({ id }: { id: string }): void {
     this.#parts.delete(id);
   }

@@ -1,17 +1,18 @@
 /** One try at a server, on the port and volume that were made for it. */
 import { DriverError, writeOnce } from "../../kit/index.js";
-import type { Server } from "./api/nova.js";
+import type { Flavor, Server } from "./api/nova.js";
 import { buildFailure, OpenStackError } from "./errors.js";
 import { finishOrDisprove } from "./finish.js";
 import type { CreateContext } from "./kept.js";
 import { volumePart } from "./parts.js";
 import type { Plan } from "./plan.js";
+import { removeSparePort } from "./ports.js";
 import { isVouchedFor } from "./proof.js";
 import { type Prepared, serverRequest } from "./server-request.js";
 import { awaitBuild, hasFailedToStart, isRunning, leftAsItIs, ownServers, removeServer } from "./servers.js";
 
 /** The volume stays vouched for only if the try provably reached no host. */
-export async function launch(context: CreateContext, plan: Plan, prepared: Prepared): Promise<Server> {
+export async function launch(context: CreateContext, plan: Plan, prepared: Prepared, flavor: Flavor): Promise<Server> {
   const { clock, connection, kept, signal } = context;
   const root = prepared.volume ?? { unusedAt: undefined };
   const { unusedAt } = root;
@@ -22,7 +23,7 @@ export async function launch(context: CreateContext, plan: Plan, prepared: Prepa
   context.progress("creating the server");
   const { id } = await writeOnce(context, {
     send: () =>
-      connection.nova.createServer(serverRequest(context, plan, prepared), signal).catch((caught) => {
+      connection.nova.createServer(serverRequest(context, plan, prepared, flavor), signal).catch((caught) => {
         if (caught instanceof OpenStackError && !caught.outcomeUnknown) {
           root.unusedAt = unusedAt;
           kept.mayHaveServer = false;
@@ -50,5 +51,9 @@ export async function launch(context: CreateContext, plan: Plan, prepared: Prepa
   kept.mayHaveServer = false;
   const reason = fault?.message ?? (isRunning(server) ? "no port was plugged in" : `it was ${server.status}`);
   if (wasUnused && /No valid host/i.test(reason)) root.unusedAt = heldUntil;
+  // Nova refuses a port whose binding has failed, and only an administrator can see that on the port.
+  if (prepared.port && reason.includes(`Binding failed for port ${prepared.port.id}`)) {
+    await removeSparePort(context, prepared.port);
+  }
   throw buildFailure(`server ${id} failed and was removed`, reason);
 }

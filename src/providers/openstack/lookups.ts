@@ -11,11 +11,17 @@ export class Unresolved extends DriverError {}
 
 /** An absent flavor is a shortage, as upstream has it, so that the autoscaler tries another pool. */
 export function findFlavor({ connection, signal }: ClassContext, name: string): Promise<Flavor> {
-  return connection.lookups.get(`flavor ${name}`, signal, async (shared) => {
-    const flavors = await connection.nova.flavors(shared);
-    if (flavors.some((flavor) => flavor.name === name)) return theOneNamed("flavor", name, async () => flavors);
-    throw new Unresolved(outOf("flavor"), absent("flavor", name, namesOf(flavors)).message);
-  });
+  return connection.lookups.get(`flavor ${name}`, signal, async (shared) =>
+    flavorNamed(name, await connection.nova.flavors(shared)),
+  );
+}
+
+/** A create goes on without an absent fallback, so here the list is remembered, and absence with it. */
+export async function findFallback({ connection, signal }: ClassContext, name: string): Promise<Flavor> {
+  return flavorNamed(
+    name,
+    await connection.lookups.get("flavors", signal, (shared) => connection.nova.flavors(shared)),
+  );
 }
 
 export function findImage({ connection, signal }: ClassContext, by: "id" | "name", value: string): Promise<Image> {
@@ -84,6 +90,11 @@ export function findServerGroup({ connection, signal }: ClassContext, id: string
     if (!(await connection.nova.serverGroup(id, shared))) throw absent("server group", id, []);
     return id;
   });
+}
+
+async function flavorNamed(name: string, flavors: Flavor[]): Promise<Flavor> {
+  if (flavors.some((flavor) => flavor.name === name)) return theOneNamed("flavor", name, async () => flavors);
+  throw new Unresolved(outOf("flavor"), absent("flavor", name, namesOf(flavors)).message);
 }
 
 /** `list` is asked for the name first, and for everything only if that finds nothing: an ID, or a hint for a typo. */

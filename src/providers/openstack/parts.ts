@@ -52,6 +52,6 @@ function projectScope({ connection, basics }: ClassContext): string {
 }
 
 /** Cinder leaves out the zone, which is UTC. */
-function timeOf(text: string | null | undefined): number | undefined {
+export function timeOf(text: string | null | undefined): number | undefined {
   return text ? Date.parse(text.replace(/Z?$/, "Z")) : undefined;
 }

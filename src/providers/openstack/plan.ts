@@ -1,15 +1,18 @@
 /** A class with every name in it resolved. Create and check share it, so that they cannot disagree. */
-import { DriverError, type FieldPath, formatFault } from "../../kit/index.js";
+import { DriverError, type FieldPath, formatFault, refuseFaults } from "../../kit/index.js";
 import type { Network } from "./api/neutron.js";
 import type { Flavor, Image } from "./api/nova.js";
 import type { Named } from "./api/service.js";
 import type { ClassContext } from "./context.js";
 import * as lookups from "./lookups.js";
-import { rootDiskOf, type Spec, subnetsOf } from "./spec.js";
+import { sizeFaults } from "./sizes.js";
+import { FALLBACK_TAG, fallbacksOf, field, rootDiskOf, type Spec, subnetsOf } from "./spec.js";
 
 export interface Plan {
   spec: Spec;
   flavor: Flavor;
+  /** Those that exist, in the order in which they are tried. */
+  fallbacks: Flavor[];
   image: Image;
   networks: Network[];
   securityGroups: Named[];
@@ -37,8 +40,8 @@ export interface Resolution extends Omit<Plan, "flavor" | "image"> {
 export async function resolve(context: ClassContext, spec: Spec): Promise<Resolution> {
   const references: Reference[] = [];
 
-  async function look<T>(field: FieldPath, value: string, find: Promise<T>, needed = true): Promise<T | undefined> {
-    const reference: Reference = { path: ["providerSpec", "spec", ...field], value };
+  async function look<T>(path: FieldPath, value: string, find: Promise<T>, needed = true): Promise<T | undefined> {
+    const reference: Reference = { path: field(...path), value };
     references.push(reference);
     return find.catch((caught) => {
       reference.error = DriverError.from(caught);
@@ -56,8 +59,11 @@ export async function resolve(context: ClassContext, spec: Spec): Promise<Resolu
         const [by, value] = id ? (["id", id] as const) : (["name", name ?? ""] as const);
         return look(["networks", index, by], value, lookups.findNetwork(context, by, value));
       });
-  const [flavor, image, networks, securityGroups, volumeType, , zone] = await Promise.all([
+  const [flavor, fallbacks, image, networks, securityGroups, volumeType, , zone] = await Promise.all([
     look(["flavorName"], flavorName, lookups.findFlavor(context, flavorName)),
+    Promise.all(
+      fallbacksOf(spec).map((name) => look(["tags", FALLBACK_TAG], name, lookups.findFallback(context, name))),
+    ),
     look([imageID ? "imageID" : "imageName"], imageKey, lookups.findImage(context, imageID ? "id" : "name", imageKey)),
     Promise.all(networkLookups),
     Promise.all(
@@ -81,6 +87,7 @@ export async function resolve(context: ClassContext, spec: Spec): Promise<Resolu
   return {
     spec,
     flavor,
+    fallbacks: fallbacks.filter((fallback) => fallback !== undefined),
     image,
     networks: networks.filter((network) => network !== undefined),
     securityGroups: securityGroups.filter((group) => group !== undefined),
@@ -93,12 +100,25 @@ export async function resolve(context: ClassContext, spec: Spec): Promise<Resolu
 /** Throws one error that names every field which the cloud does not know. */
 export async function resolvePlan(context: ClassContext, spec: Spec): Promise<Plan> {
   const { references, flavor, image, ...rest } = await resolve(context, spec);
-  const failed = references.flatMap(({ path, error, unverified }) => (error && !unverified ? [{ path, error }] : []));
-  if (flavor && image && failed.length === 0) return { ...rest, flavor, image };
+  // A fallback that the cloud has withdrawn must not stop a class whose own flavor is there.
+  const withdrawn = references.filter(({ path, error }) => path.includes(FALLBACK_TAG) && isAbsentFlavor(error));
+  for (const { value } of withdrawn) context.log.warn(`fallback flavor "${value}" does not exist, and is left out`);
+  const failed = references
+    .filter((reference) => !reference.unverified && !withdrawn.includes(reference))
+    .flatMap(({ path, error }) => (error ? [{ path, error }] : []));
+  if (flavor && image && failed.length === 0) {
+    const plan = { ...rest, flavor, image };
+    refuseFaults(sizeFaults(plan));
+    return plan;
+  }
 
   const errors = failed.map(({ error }) => error);
   const unanswered = errors.find((error) => !(error instanceof lookups.Unresolved));
   const decisive = errors.find(({ code }) => code !== "ResourceExhausted") ?? errors[0];
   const message = failed.map(({ path, error }) => formatFault({ path, message: error.message })).join("; ");
   throw unanswered ?? decisive?.with({ message });
+}
+
+function isAbsentFlavor(error: DriverError | undefined): boolean {
+  return error?.shortages.some(({ resource }) => resource === "flavor") ?? false;
 }

@@ -1,6 +1,7 @@
 /** What may go without a Machine's own order, and what a create and a delete must spare. */
 import { describe, expect, it } from "vitest";
 import {
+  bootByHand,
   CREATE_SERVER,
   failureOf,
   NOTHING,
@@ -10,7 +11,7 @@ import {
   startRig,
 } from "../../../test/support/openstack-rig.js";
 import { SHAPES, upstreamOn } from "../../../test/support/upstream-machine.js";
-import { attachVolume, detachVolume, reviseVolume } from "../../simulators/openstack/cinder/volumes.js";
+import { attachVolume, reviseVolume } from "../../simulators/openstack/cinder/volumes.js";
 import { MINUTE, SECOND } from "../../support/clock.js";
 
 const UNUSED = "mcm-driver.unused";
@@ -29,12 +30,6 @@ async function running(changes = {}) {
   const pool = rig.pool(changes);
   const { providerId } = await pool.create("m");
   return { rig, pool, providerId };
-}
-
-function bootByHand({ cloud, clock, volumes }: Rig) {
-  attachVolume(cloud.state(), volumes()[0], "a server of somebody's");
-  clock.advance(3 * MINUTE);
-  detachVolume(cloud.state(), volumes()[0]);
 }
 
 function rename({ cloud, volumes }: Rig, name = "forensics") {

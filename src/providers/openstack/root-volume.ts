@@ -8,7 +8,7 @@ import { volumePart, zoneScope } from "./parts.js";
 import type { Plan } from "./plan.js";
 import { isDoomed, isUnused, isVouchedFor, markUnused, mayRemove, type RootVolume } from "./proof.js";
 import { metadataOf, VOLUME_ZONE_TAG, volumeZoneOf } from "./spec.js";
-import { bringToRest, isBusy, removeVolume } from "./volumes.js";
+import { awaitQuota, bringToRest, isBusy, removeVolume } from "./volumes.js";
 
 /**
  * The metadata key that records what was asked for. Some backends round the size up and some clouds substitute the
@@ -26,7 +26,7 @@ export async function ensureRootVolume(
   let kept: Volume | undefined;
   // Of several, it is best to use the one that could not be removed, and else the oldest. Cinder lists the newest first.
   for (const candidate of found.toReversed().sort((a, b) => Number(mayRemove(a)) - Number(mayRemove(b)))) {
-    const volume = await settle(context, candidate);
+    const volume = await settle(context, candidate.id, candidate);
     if (!volume) continue;
     const fits = volume.status === "available" && !isDoomed(volume) && orderOf(volume) === orderFor(plan);
     if (fits && !kept) kept = volume;
@@ -43,33 +43,37 @@ export async function removeSpareVolume(context: CreateContext, volume: Volume):
   const neverReady = ({ status, bootable }: Volume): boolean => status === "error" && bootable === "false";
   const part = await removeVolume(context, volume, (now) => mayRemove(now) || neverReady(now));
   warnOfRemains(context.log, { parts: [part] });
-  if (part.stays) context.kept.note({ ...part, unused: false });
-  else context.kept.drop(part);
+  if (part.stays) return context.kept.note({ ...part, unused: false });
+  context.kept.drop(part);
+  await awaitQuota(context);
 }
 
 /**
- * After a failed attempt: frees the volume, since Nova can refuse a server after reserving it, and marks it as unused
- * if that is still known. It fails no call: without the mark, the volume only stays longer.
+ * After a failed try: frees the volume, since Nova can refuse a server after reserving it, and marks it as unused if that
+ * is still known. It fails no call: without the mark, the volume only stays longer. False if no server can boot from it.
  */
-export async function keepRootVolume(context: CreateContext, root: RootVolume): Promise<void> {
+export async function keepRootVolume(context: CreateContext, root: RootVolume, failure: DriverError): Promise<boolean> {
+  // After any other failure, a server may have it.
+  if (failure.code !== "ResourceExhausted" && !isVouchedFor(context, root.unusedAt)) return false;
   try {
-    const found = await context.connection.cinder.volume(root.id, context.signal);
-    if (!found) return context.kept.drop(root);
-    const volume = await settle(context, found);
-    if (volume?.status !== "available" || !isVouchedFor(context, root.unusedAt)) return;
-    await markUnused(context, volume);
-    context.kept.note({ ...volumePart(context, volume), unused: true });
+    const volume = await settle(context, root.id, await context.connection.cinder.volume(root.id, context.signal));
+    if (volume?.status !== "available") return false;
+    if (isVouchedFor(context, root.unusedAt)) {
+      await markUnused(context, volume);
+      context.kept.note({ ...volumePart(context, volume), unused: true });
+    }
   } catch (caught) {
     context.log.warn({ code: DriverError.from(caught).code }, `volume ${root.id} may stay reserved, or unmarked`);
   }
+  return true;
 }
 
 /** Brings the volume to rest, and notes how it is then. Undefined if it is gone, or no longer the Machine's. */
-async function settle(context: CreateContext, found: Volume): Promise<Volume | undefined> {
-  const volume = await bringToRest(context, found);
+async function settle(context: CreateContext, id: string, found: Volume | undefined): Promise<Volume | undefined> {
+  const volume = found && (await bringToRest(context, found));
   const own = volume && isOwnVolume(context, volume) ? volume : undefined;
   if (own) context.kept.note(volumePart(context, own));
-  else context.kept.drop(found);
+  else context.kept.drop({ id });
   return own;
 }
 
@@ -130,7 +134,8 @@ async function awaitReady(context: CreateContext, id: string, orderedAt: number 
   // The reason is a courtesy: a cloud may not offer it.
   const reason = await connection.cinder.reasonFor(id, signal).catch(() => undefined);
   await removeSpareVolume(context, volume);
-  const failure = buildFailure(`volume ${id} failed and was removed`, reason ?? "Cinder gives no reason");
+  const what = `volume ${id} failed${context.kept.has(volume) ? "" : " and was removed"}`;
+  const failure = buildFailure(what, reason ?? "Cinder gives no reason");
   throw failure.within(() => zoneScope(volume.availability_zone));
 }
 

@@ -1,5 +1,5 @@
 import type { Port } from "./api/neutron.js";
-import type { ServerRequest } from "./api/nova.js";
+import type { Flavor, ServerRequest } from "./api/nova.js";
 import type { MachineContext } from "./context.js";
 import { ownMetadata } from "./ownership.js";
 import type { Plan } from "./plan.js";
@@ -9,6 +9,8 @@ import { encodeUserData } from "./user-data.js";
 
 /** The first that takes a volume type in a block device mapping. */
 const TYPED_MAPPING_API = "compute 2.67";
+/** The metadata key that only a server on a fallback flavor has. It names that flavor. */
+export const FELL_BACK_KEY = "mcm-driver.fell-back-to";
 
 /** What the driver made ahead of the server. */
 export interface Prepared {
@@ -21,8 +23,10 @@ export function serverRequest(
   { basics, machine: { name }, secret }: MachineContext,
   plan: Plan,
   { port, volume }: Prepared,
+  flavor: Flavor,
 ): ServerRequest {
-  const { spec, flavor, image, networks } = plan;
+  const { spec, image, networks } = plan;
+  const fallback = flavor === plan.flavor ? {} : { [FELL_BACK_KEY]: flavor.name };
   const disk = rootDiskOf(spec);
   const root = { boot_index: 0, destination_type: "volume", volume_size: spec.rootDiskSize };
   // A volume that goes with its server would also go with one that found no host.
@@ -36,7 +40,7 @@ export function serverRequest(
     imageRef: image.id,
     key_name: spec.keyName,
     availability_zone: spec.availabilityZone,
-    metadata: { ...metadataOf(spec), ...ownMetadata(basics, name) },
+    metadata: { ...metadataOf(spec), ...ownMetadata(basics, name), ...fallback },
     security_groups: spec.securityGroups?.length ? spec.securityGroups.map((group) => ({ name: group })) : undefined,
     networks: port ? [{ port: port.id }] : networks.map(({ id }) => ({ uuid: id })),
     user_data: encodeUserData(secret.userData),

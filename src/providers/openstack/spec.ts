@@ -1,11 +1,16 @@
 /** The providerSpec, field for field upstream's. As there, null and an empty string count as absent. */
 import { isIP } from "node:net";
 import { z } from "zod";
-import { acrossFields, wholeNumber } from "../../kit/index.js";
+import { acrossFields, type FieldPath, wholeNumber } from "../../kit/index.js";
 import { keyFaults, keysOf } from "./ownership.js";
 
 export const ROOT_DISK_TAG = "mcm-driver.root-disk";
 export const VOLUME_ZONE_TAG = "mcm-driver.volume-zone";
+export const FALLBACK_TAG = "mcm-driver.fallback-flavors";
+
+const MAX_FALLBACKS = 4;
+/** A worker's label is a Kubernetes label, whose value has no comma, and only signs that flavors' names have too. */
+const FALLBACK_SEPARATOR = /,|_or_/;
 
 export const tagSchemas = {
   [ROOT_DISK_TAG]: z
@@ -15,6 +20,12 @@ export const tagSchemas = {
     .string()
     .min(1)
     .describe("The Cinder zone of the root volume, or `none` to let Cinder choose. Default: `availabilityZone`."),
+  [FALLBACK_TAG]: z
+    .string()
+    .refine((list) => namesIn(list).length <= MAX_FALLBACKS, `must list at most ${MAX_FALLBACKS} flavors`)
+    .describe(
+      "Up to four flavors to try in turn when no host fits `flavorName`, none with fewer cores or less memory. Separate them with commas, or with `_or_` in a worker's label.",
+    ),
 };
 
 const name = z.string().max(255, "must be at most 255 characters");
@@ -124,8 +135,20 @@ export function volumeZoneOf({ tags, availabilityZone }: Spec): string | undefin
   return zone.toLowerCase() === "none" ? undefined : zone;
 }
 
+export function fallbacksOf({ tags, flavorName }: Spec): string[] {
+  return namesIn(tags[FALLBACK_TAG] ?? "").filter((one) => one !== flavorName);
+}
+
+export function field(...path: FieldPath): FieldPath {
+  return ["providerSpec", "spec", ...path];
+}
+
 export function metadataOf({ tags }: Spec): Record<string, string> {
   return Object.fromEntries(Object.entries(tags).map(([key, value]) => [key, value ?? ""]));
+}
+
+function namesIn(list: string): string[] {
+  return [...new Set(list.split(FALLBACK_SEPARATOR).map((one) => one.trim()))].filter(Boolean);
 }
 
 function unite(list: string[] | null | undefined, one: string | null | undefined): string[] {

@@ -1,11 +1,11 @@
 /** Awaiting, freeing and removing a Machine's volumes. */
 import { DriverError, type Part, waitFor } from "../../kit/index.js";
-import { SECOND } from "../../support/clock.js";
-import { lookForLateWrite } from "../../support/poll.js";
+import { MINUTE, SECOND } from "../../support/clock.js";
+import { LATE_WRITE_MS, lookForLateWrite } from "../../support/poll.js";
 import type { Volume } from "./api/cinder.js";
 import type { MachineContext } from "./context.js";
 import { KnownServers } from "./known-servers.js";
-import { volumePart } from "./parts.js";
+import { timeOf, volumePart } from "./parts.js";
 import { markDoomed, NO_PROOF } from "./proof.js";
 
 const ATTACHED = ["reserved", "attaching", "in-use", "detaching"];
@@ -17,6 +17,10 @@ const NOT_DELETABLE = /must not be migrating, attached/;
  * when, as everyone in the project moves them.
  */
 const QUOTA_LAG_MS = SECOND;
+/** Cinder never ends a state that its service died in. Any other, such as a backup's, is somebody's work and is awaited. */
+const CAN_STICK = ["creating", "downloading", "deleting"];
+/** Three times as long as a create waits for a volume. */
+const STUCK_AFTER_MS = 60 * MINUTE;
 
 /** Neither usable nor deletable now, but on its way to one of the two, or to being gone. */
 export function isBusy({ status }: Volume): boolean {
@@ -71,7 +75,7 @@ async function deleteVolume(context: MachineContext, before: Volume): Promise<st
   const { id, status } = before;
   const { connection, signal } = context;
   if (status === "error_deleting") return ERROR_DELETING;
-  if (ATTACHED.includes(status)) return `it stays ${status}, though no server uses it`;
+  if (ATTACHED.includes(status) || isBusy(before)) return `it stays ${status}, though no server uses it`;
   try {
     await connection.cinder.deleteVolume(id, signal);
   } catch (caught) {
@@ -98,12 +102,19 @@ function takenMeanwhile(id: string): DriverError {
   return new DriverError("Aborted", `volume ${id} has just been taken by a server`);
 }
 
+/** It also ends for a volume that is stuck, which is watched a little first, as the cloud's clock is not ours. */
 function awaitIdle(context: MachineContext, id: string): Promise<Volume | undefined> {
+  const { clock } = context;
+  const began = clock.now();
+  const isStuck = ({ status, updated_at, created_at }: Volume): boolean =>
+    CAN_STICK.includes(status) &&
+    clock.now() - began >= LATE_WRITE_MS &&
+    began - (timeOf(updated_at ?? created_at) ?? began) >= STUCK_AFTER_MS;
   return waitFor(context, {
     what: `volume ${id} to come to rest`,
     pace: {},
     read: () => context.connection.cinder.volume(id, context.signal),
-    isDone: (volume) => !volume || !isBusy(volume),
+    isDone: (volume) => !volume || !isBusy(volume) || isStuck(volume),
   });
 }
 
