@@ -29,6 +29,9 @@ COPY --from=driver /src/dist/ /mcm-driver/
 # Gardener passes neither flags nor variables of ours, so this is how a landscape sets its period. Empty means 10m.
 ARG RESOURCE_EXHAUSTED_RETRY=""
 ENV MCM_DRIVER_RESOURCE_EXHAUSTED_RETRY=$RESOURCE_EXHAUSTED_RETRY
+# And how long its Machines may wait for room. Empty means 24h.
+ARG RESOURCE_EXHAUSTED_TIMEOUT=""
+ENV MCM_DRIVER_RESOURCE_EXHAUSTED_TIMEOUT=$RESOURCE_EXHAUSTED_TIMEOUT
 ENV PATH=/nodejs/bin:/usr/local/bin:/usr/bin
 # A number, so that runAsNonRoot can check it.
 USER 65532:65532

@@ -1,7 +1,7 @@
 // Command machine-controller is upstream's machine controller with mcm-driver as its driver.
 //
-// It holds no cloud logic and no retry policy: it starts the driver, forwards the controller's calls over gRPC, and
-// ends when the driver does.
+// It holds no cloud logic and no retry policy: it starts the driver, forwards the controller's calls over gRPC,
+// stops the controller's clock for Machines that the driver tells to wait, and ends when the driver does.
 package main
 
 import (
@@ -26,6 +26,7 @@ import (
 	"mcm-driver/bridge/internal/relay"
 	"mcm-driver/bridge/internal/settings"
 	"mcm-driver/bridge/internal/standin"
+	"mcm-driver/bridge/internal/waiting"
 )
 
 const (
@@ -64,8 +65,13 @@ func run(ctx context.Context, config *settings.Settings) error {
 	go monitor.PublishHealth(ctx, driver.Check)
 
 	standin.Install()
+	patient, err := waiting.New(relay.New(driver.Conn), config)
+	if err != nil {
+		return err
+	}
+	defer patient.Close()
 	controllerEnded := make(chan error, 1)
-	go func() { controllerEnded <- app.Run(config.Controller, relay.New(driver.Conn)) }()
+	go func() { controllerEnded <- app.Run(config.Controller, patient) }()
 	select {
 	case <-ctx.Done():
 		return nil

@@ -8,7 +8,10 @@ imagePullSecrets: []
 
 # How long a Machine waits after the cloud had no room for it, as a Go duration. Empty means the image's default.
 resourceExhaustedRetry: ""
-# How long a Machine may take to get a server and join. Keep it above the period, or kept volumes are never reused.
+# How long a Machine may wait for room before its creation timeout runs. With "0", waiting counts against that timeout.
+# Empty means the image's default.
+resourceExhaustedTimeout: ""
+# How long a Machine may take to get a server and join, apart from waiting for room.
 machineCreationTimeout: 20m
 
 # The cluster that the machines join.

@@ -52,6 +52,8 @@ describe.concurrent("the bridge", () => {
       [["--resource-exhausted-retry=30"], {}, 2, /--resource-exhausted-retry.*missing unit/],
       [["--machine-creation-timeout=-1m"], {}, 2, /creation timeout should be a non-negative/],
       [[], { MCM_DRIVER_RESOURCE_EXHAUSTED_RETRY: "1d" }, 2, /MCM_DRIVER_RESOURCE_EXHAUSTED_RETRY must be/],
+      [["--resource-exhausted-timeout=-1m"], {}, 2, /--resource-exhausted-timeout must be 0 or more/],
+      [[], { MCM_DRIVER_RESOURCE_EXHAUSTED_TIMEOUT: "1d" }, 2, /MCM_DRIVER_RESOURCE_EXHAUSTED_TIMEOUT must be/],
       [["--target-kubeconfig=/absent"], {}, 2, /--target-kubeconfig=\/absent: .*no such file/],
       [[`--control-kubeconfig=${broken}`], {}, 2, /--control-kubeconfig=.*broken: error loading/],
       [["--driver-bundle=/absent"], {}, 2, /--driver-bundle: .*no such file/],
@@ -68,7 +70,7 @@ describe.concurrent("the bridge", () => {
     }
   });
 
-  it("hands the period over, warns of a long one, and on SIGTERM lets the driver stop itself", async (context) => {
+  it("hands the period over, and on SIGTERM lets the driver stop itself", async (context) => {
     const { expect } = context;
     const site = await open(context);
     const env = { MCM_DRIVER_RESOURCE_EXHAUSTED_RETRY: "5m" };
@@ -84,14 +86,11 @@ describe.concurrent("the bridge", () => {
     expect(await plain.stop("SIGTERM")).toBe(0);
     expect(plain.log()).toContain('"period":"5m"');
     expect(plain.log()).toContain('"reason":"SIGTERM"');
-    expect(plain.log()).not.toContain("creation timeout");
 
     const patient = await site.startSidecar({ env, args: ["--resource-exhausted-retry=30m"] });
     await patient.stop();
     expect(patient.log()).toContain('"period":"30m"');
-    expect(patient.log()).toMatch(
-      /^W.*not shorter than the creation timeout \(20m0s\).*Raise --machine-creation-timeout/m,
-    );
+    expect(patient.log()).not.toContain("creation timeout");
   });
 
   it("fails /healthz for as long as the driver hangs", async (context) => {

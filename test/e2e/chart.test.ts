@@ -10,6 +10,7 @@ const EVERYTHING = {
   image: { repository: "registry.example.com/mcm-driver", tag: `sha256:${"0".repeat(64)}` },
   imagePullSecrets: [{ name: "pull" }],
   resourceExhaustedRetry: "30m",
+  resourceExhaustedTimeout: 0,
   machineCreationTimeout: "2h",
   target: { kubeconfigSecret: { name: "target" } },
   external: { enabled: true },
@@ -68,10 +69,14 @@ it("by default runs a restricted pod with few rights, and leaves the period to t
   const { kube, namespace, pod, account } = await install({});
   await kube.create({ apiVersion: "v1", kind: "Pod", metadata: { name: "admitted" }, spec: pod.spec });
   expect(pod.spec.containers[1].args.join(" ")).not.toMatch(/resource-exhausted-retry|target-kubeconfig/);
+  expect(pod.spec.containers[1]).not.toHaveProperty("env");
 
   expect(await may(account, "delete", "nodes")).toBe(true);
-  expect(await may(account, "create", "secrets", "kube-system")).toBe(true);
-  expect(await may(account, "list", "secrets", "kube-system")).toBe(false);
+  // Gardener grants these three on bootstrap tokens, and `list`. So what works under the chart works there.
+  for (const verb of ["get", "create", "delete"]) expect(await may(account, verb, "secrets", "kube-system")).toBe(true);
+  for (const verb of ["list", "watch", "update", "patch", "deletecollection"]) {
+    expect(await may(account, verb, "secrets", "kube-system"), verb).toBe(false);
+  }
   expect(await may(account, "get", "secrets", "default")).toBe(false);
   expect(await may(account, "delete", "secrets", namespace)).toBe(false);
   expect(await may(account, "create", "pods", namespace)).toBe(false);
@@ -86,6 +91,7 @@ it("takes every value, and keeps the machines when it is uninstalled", async () 
   expect(sidecar.args).toEqual(
     expect.arrayContaining([target, "--resource-exhausted-retry=30m", "--machine-creation-timeout=2h", "--v=3"]),
   );
+  expect(sidecar.env).toContainEqual({ name: "MCM_DRIVER_RESOURCE_EXHAUSTED_TIMEOUT", value: "0" });
   expect(sidecar.image).toBe(`registry.example.com/mcm-driver@${EVERYTHING.image.tag}`);
   expect(await may(account, "list", "nodes")).toBe(false);
   expect(sidecar.env).toContainEqual({ name: "MCM_DRIVER_EXTERNAL_NAMESPACE", value: `${namespace}-requests` });
@@ -131,6 +137,8 @@ it("deploys the manager at the version that these tests run", async () => {
 it.each([
   [{ resourceExhaustedRetry: "30" }, "/resourceExhaustedRetry"],
   [{ resourceExhaustedRetry: "-1m" }, "/resourceExhaustedRetry"],
+  [{ resourceExhaustedTimeout: "-1m" }, "/resourceExhaustedTimeout"],
+  [{ resourceExhaustedTimeout: 24 }, "/resourceExhaustedTimeout"],
   [{ machineCreationTimeout: "1d" }, "/machineCreationTimeout"],
   [{ period: "30m" }, "'period' not allowed"],
   [{ machineClasses: { small: { provider: "OpenStack", providerSpec: {} } } }, "missing property 'secretName'"],

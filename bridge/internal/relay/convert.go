@@ -1,6 +1,9 @@
 package relay
 
 import (
+	"cmp"
+	"strings"
+
 	"github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
 	"google.golang.org/protobuf/types/known/timestamppb"
 	corev1 "k8s.io/api/core/v1"
@@ -8,6 +11,9 @@ import (
 	"mcm-driver/bridge/internal/generated/driverv1"
 	"mcm-driver/bridge/internal/standin"
 )
+
+// annotationPrefix starts the keys of those annotations of a class that concern the driver.
+const annotationPrefix = "mcm-driver."
 
 // An object that the controller left out stays absent, and the driver names it in its refusal.
 
@@ -23,6 +29,8 @@ func machine(in *v1alpha1.Machine) *driverv1.Machine {
 		Labels:      in.Labels,
 		Annotations: in.Annotations,
 		Deleting:    in.DeletionTimestamp != nil,
+		Phase:       string(in.Status.CurrentStatus.Phase),
+		ErrorCode:   in.Status.LastOperation.ErrorCode,
 	}
 	// The orphan collector's stand-in has no time, and year 1 would make it look older than the driver.
 	if !in.CreationTimestamp.IsZero() {
@@ -40,6 +48,12 @@ func class(in *v1alpha1.MachineClass) *driverv1.MachineClass {
 		Namespace:    in.Namespace,
 		Provider:     in.Provider,
 		ProviderSpec: in.ProviderSpec.Raw,
+		Annotations:  map[string]string{},
+	}
+	for key, value := range in.Annotations {
+		if strings.HasPrefix(strings.ToLower(key), annotationPrefix) {
+			out.Annotations[key] = value
+		}
 	}
 	if template := standin.OwnTemplate(in); template != nil {
 		out.Zone = template.Zone
@@ -47,11 +61,16 @@ func class(in *v1alpha1.MachineClass) *driverv1.MachineClass {
 	return out
 }
 
-func secret(in *corev1.Secret) *driverv1.Secret {
+func secret(in *corev1.Secret, of *v1alpha1.MachineClass) *driverv1.Secret {
 	if in == nil {
 		return nil
 	}
-	return &driverv1.Secret{Data: in.Data}
+	out := &driverv1.Secret{Data: in.Data}
+	// The controller merges the class's two Secrets into one that has no name.
+	if of != nil {
+		out.Name = cmp.Or(of.CredentialsSecretRef, of.SecretRef, &corev1.SecretReference{}).Name
+	}
+	return out
 }
 
 func addresses(in []*driverv1.Address) []corev1.NodeAddress {

@@ -9,59 +9,85 @@ import (
 
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/driver"
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/codes"
+	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/status"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
 
 	"mcm-driver/bridge/internal/generated/driverv1"
 )
 
-// maxRequestBytes is where gRPC itself refuses a request, with a code that means "no capacity" to the controller.
-const maxRequestBytes = 16 << 20
+const (
+	// maxRequestBytes is where gRPC itself refuses a request, with a code that means "no capacity" to the controller.
+	maxRequestBytes = 16 << 20
+	waitingTrailer  = "mcm-driver-waiting"
+)
 
-type relay struct {
+// Relay is a Driver whose calls another process answers.
+type Relay struct {
 	client driverv1.DriverServiceClient
 }
 
-// New returns a Driver whose calls the driver behind conn answers.
-func New(conn grpc.ClientConnInterface) driver.Driver {
-	return relay{driverv1.NewDriverServiceClient(conn)}
+// Hold is what the answer to a create says about waiting for room. The controller's types have no place for it.
+type Hold struct {
+	// Waiting means that the driver tells this Machine to wait.
+	Waiting bool
+	// Ended means that other Machines of the class were waiting, and may now go.
+	Ended bool
 }
 
-func (r relay) CreateMachine(ctx context.Context, in *driver.CreateMachineRequest) (*driver.CreateMachineResponse, error) {
+// New returns a Relay to the driver behind conn.
+func New(conn grpc.ClientConnInterface) Relay {
+	return Relay{driverv1.NewDriverServiceClient(conn)}
+}
+
+func (r Relay) CreateMachine(ctx context.Context, in *driver.CreateMachineRequest) (*driver.CreateMachineResponse, error) {
+	out, _, err := r.CreateOrWait(ctx, in)
+	return out, err
+}
+
+// CreateOrWait is CreateMachine, and also tells of the hold.
+func (r Relay) CreateOrWait(ctx context.Context, in *driver.CreateMachineRequest) (*driver.CreateMachineResponse, Hold, error) {
+	var trailer metadata.MD
 	out, err := call(ctx, r.client.CreateMachine, &driverv1.CreateMachineRequest{
-		Machine: machine(in.Machine), MachineClass: class(in.MachineClass), Secret: secret(in.Secret),
-	})
+		Machine: machine(in.Machine), MachineClass: class(in.MachineClass), Secret: secret(in.Secret, in.MachineClass),
+	}, grpc.Trailer(&trailer))
+	hold := Hold{Ended: out.GetHoldEnded()}
+	if err != nil && len(trailer.Get(waitingTrailer)) > 0 {
+		failure, _ := status.FromError(err)
+		hold.Waiting = failure.Code() == codes.ResourceExhausted || failure.Code() == codes.Aborted
+	}
 	return &driver.CreateMachineResponse{
 		ProviderID: out.GetProviderId(), NodeName: out.GetNodeName(), Addresses: addresses(out.GetAddresses()),
-	}, err
+	}, hold, err
 }
 
-func (r relay) InitializeMachine(ctx context.Context, in *driver.InitializeMachineRequest) (*driver.InitializeMachineResponse, error) {
+func (r Relay) InitializeMachine(ctx context.Context, in *driver.InitializeMachineRequest) (*driver.InitializeMachineResponse, error) {
 	out, err := call(ctx, r.client.InitializeMachine, &driverv1.InitializeMachineRequest{
-		Machine: machine(in.Machine), MachineClass: class(in.MachineClass), Secret: secret(in.Secret),
+		Machine: machine(in.Machine), MachineClass: class(in.MachineClass), Secret: secret(in.Secret, in.MachineClass),
 	})
 	return &driver.InitializeMachineResponse{ProviderID: out.GetProviderId(), NodeName: out.GetNodeName()}, err
 }
 
-func (r relay) DeleteMachine(ctx context.Context, in *driver.DeleteMachineRequest) (*driver.DeleteMachineResponse, error) {
+func (r Relay) DeleteMachine(ctx context.Context, in *driver.DeleteMachineRequest) (*driver.DeleteMachineResponse, error) {
 	_, err := call(ctx, r.client.DeleteMachine, &driverv1.DeleteMachineRequest{
-		Machine: machine(in.Machine), MachineClass: class(in.MachineClass), Secret: secret(in.Secret),
+		Machine: machine(in.Machine), MachineClass: class(in.MachineClass), Secret: secret(in.Secret, in.MachineClass),
 	})
 	return &driver.DeleteMachineResponse{}, err
 }
 
-func (r relay) GetMachineStatus(ctx context.Context, in *driver.GetMachineStatusRequest) (*driver.GetMachineStatusResponse, error) {
+func (r Relay) GetMachineStatus(ctx context.Context, in *driver.GetMachineStatusRequest) (*driver.GetMachineStatusResponse, error) {
 	out, err := call(ctx, r.client.GetMachineStatus, &driverv1.GetMachineStatusRequest{
-		Machine: machine(in.Machine), MachineClass: class(in.MachineClass), Secret: secret(in.Secret),
+		Machine: machine(in.Machine), MachineClass: class(in.MachineClass), Secret: secret(in.Secret, in.MachineClass),
 	})
 	return &driver.GetMachineStatusResponse{
 		ProviderID: out.GetProviderId(), NodeName: out.GetNodeName(), Addresses: addresses(out.GetAddresses()),
 	}, err
 }
 
-func (r relay) ListMachines(ctx context.Context, in *driver.ListMachinesRequest) (*driver.ListMachinesResponse, error) {
+func (r Relay) ListMachines(ctx context.Context, in *driver.ListMachinesRequest) (*driver.ListMachinesResponse, error) {
 	out, err := call(ctx, r.client.ListMachines, &driverv1.ListMachinesRequest{
-		MachineClass: class(in.MachineClass), Secret: secret(in.Secret),
+		MachineClass: class(in.MachineClass), Secret: secret(in.Secret, in.MachineClass),
 	})
 	names := make(map[string]string, len(out.GetMachines()))
 	for _, listed := range out.GetMachines() {
@@ -70,7 +96,7 @@ func (r relay) ListMachines(ctx context.Context, in *driver.ListMachinesRequest)
 	return &driver.ListMachinesResponse{MachineList: names}, err
 }
 
-func (r relay) GetVolumeIDs(ctx context.Context, in *driver.GetVolumeIDsRequest) (*driver.GetVolumeIDsResponse, error) {
+func (r Relay) GetVolumeIDs(ctx context.Context, in *driver.GetVolumeIDsRequest) (*driver.GetVolumeIDsResponse, error) {
 	request := &driverv1.GetVolumeIDsRequest{}
 	for _, spec := range in.PVSpecs {
 		if spec == nil {
@@ -91,11 +117,12 @@ func call[Request proto.Message, Response any](
 	ctx context.Context,
 	method func(context.Context, Request, ...grpc.CallOption) (*Response, error),
 	request Request,
+	options ...grpc.CallOption,
 ) (*Response, error) {
 	if proto.Size(request) > maxRequestBytes {
 		return nil, machineError(codes.InvalidArgument, "the Machine, its class and its Secret are over 16 MiB together")
 	}
-	response, err := method(ctx, request)
+	response, err := method(ctx, request, options...)
 	if err != nil {
 		return nil, fromGRPC(err)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/machinecodes/status"
 	"google.golang.org/grpc"
 	grpccodes "google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
 	grpcstatus "google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -29,10 +30,16 @@ type peer struct {
 	grpc.ClientConnInterface
 	answer   proto.Message
 	err      error
+	trailer  metadata.MD
 	requests []proto.Message
 }
 
-func (p *peer) Invoke(_ context.Context, _ string, request, response any, _ ...grpc.CallOption) error {
+func (p *peer) Invoke(_ context.Context, _ string, request, response any, options ...grpc.CallOption) error {
+	for _, option := range options {
+		if wanted, ok := option.(grpc.TrailerCallOption); ok {
+			*wanted.TrailerAddr = p.trailer
+		}
+	}
 	p.requests = append(p.requests, request.(proto.Message))
 	if p.answer != nil {
 		proto.Merge(response.(proto.Message), p.answer)
@@ -76,19 +83,29 @@ func TestEachCallCarriesItsRequestAndItsAnswer(t *testing.T) {
 				CreationTimestamp: metav1.NewTime(created), DeletionTimestamp: &metav1.Time{Time: created},
 			},
 			Spec: v1alpha1.MachineSpec{ProviderID: "old"},
+			Status: v1alpha1.MachineStatus{
+				CurrentStatus: v1alpha1.CurrentStatus{Phase: v1alpha1.MachineFailed},
+				LastOperation: v1alpha1.LastOperation{ErrorCode: "ResourceExhausted"},
+			},
 		},
 		MachineClass: &v1alpha1.MachineClass{
-			ObjectMeta: metav1.ObjectMeta{Name: "small", Namespace: "ns"}, Provider: "OpenStack",
+			ObjectMeta: metav1.ObjectMeta{
+				Name: "small", Namespace: "ns", Annotations: map[string]string{"MCM-Driver.retry-now": "1", "mcm-drivers": "2"},
+			},
+			Provider: "OpenStack", SecretRef: &corev1.SecretReference{Name: "data"}, CredentialsSecretRef: &corev1.SecretReference{Name: "login"},
 			ProviderSpec: runtime.RawExtension{Raw: []byte(`{"a":1}`)}, NodeTemplate: &v1alpha1.NodeTemplate{Zone: "z"},
 		},
 		Secret: &corev1.Secret{Data: data},
 	}
 	m := &pb.Machine{
 		Name: "worker", Namespace: "ns", Uid: "uid", ProviderId: "old", Labels: labels, Annotations: annotations,
-		CreationTime: timestamppb.New(created), Deleting: true,
+		CreationTime: timestamppb.New(created), Deleting: true, Phase: "Failed", ErrorCode: "ResourceExhausted",
 	}
-	c := &pb.MachineClass{Name: "small", Namespace: "ns", Provider: "OpenStack", ProviderSpec: []byte(`{"a":1}`), Zone: "z"}
-	s := &pb.Secret{Data: data}
+	c := &pb.MachineClass{
+		Name: "small", Namespace: "ns", Provider: "OpenStack", ProviderSpec: []byte(`{"a":1}`), Zone: "z",
+		Annotations: map[string]string{"MCM-Driver.retry-now": "1"},
+	}
+	s := &pb.Secret{Data: data, Name: "login"}
 	wire := []*pb.Address{{Type: "InternalIP", Address: "10.0.0.1"}}
 	node := []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "10.0.0.1"}}
 
@@ -139,6 +156,31 @@ func TestTheOrphanCollectorsStandInHasNoCreationTime(t *testing.T) {
 	standIn := &v1alpha1.Machine{ObjectMeta: metav1.ObjectMeta{Name: "gone"}}
 	_, _ = New(p).DeleteMachine(t.Context(), &driver.DeleteMachineRequest{Machine: standIn, MachineClass: &v1alpha1.MachineClass{}})
 	p.expectRequest(t, &pb.DeleteMachineRequest{Machine: &pb.Machine{Name: "gone"}, MachineClass: &pb.MachineClass{}})
+}
+
+func TestASecretWithoutSeparateCredentialsHasItsOwnName(t *testing.T) {
+	if got := secret(&corev1.Secret{}, &v1alpha1.MachineClass{SecretRef: &corev1.SecretReference{Name: "data"}}); got.Name != "data" {
+		t.Errorf("got %q", got.Name)
+	}
+}
+
+func TestACreateTellsOfTheHold(t *testing.T) {
+	waiting := metadata.Pairs(waitingTrailer, "")
+	for _, test := range []struct {
+		peer peer
+		want Hold
+	}{
+		{peer{err: grpcstatus.Error(grpccodes.ResourceExhausted, ""), trailer: waiting}, Hold{Waiting: true}},
+		{peer{err: grpcstatus.Error(grpccodes.Aborted, ""), trailer: waiting}, Hold{Waiting: true}},
+		{peer{err: grpcstatus.Error(grpccodes.ResourceExhausted, "")}, Hold{}},
+		{peer{err: grpcstatus.Error(grpccodes.Internal, ""), trailer: waiting}, Hold{}},
+		{peer{trailer: waiting}, Hold{}},
+		{peer{answer: &pb.CreateMachineResponse{HoldEnded: true}}, Hold{Ended: true}},
+	} {
+		if _, got, _ := New(&test.peer).CreateOrWait(t.Context(), &driver.CreateMachineRequest{}); got != test.want {
+			t.Errorf("%+v: got %+v", test, got)
+		}
+	}
 }
 
 func TestEveryCodeArrivesOnceAndBesideAResponse(t *testing.T) {

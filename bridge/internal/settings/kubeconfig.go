@@ -17,31 +17,32 @@ func controlKubeconfig(controller *options.MCServer) string {
 	return cmp.Or(controller.ControlKubeconfig, controller.TargetKubeconfig, inCluster)
 }
 
-// checkKubeconfigs loads what the controller will load. Upstream's own complaint names no flag, and for a bad
+// loadKubeconfigs loads what the controller will load. Upstream's own complaint names no flag, and for a bad
 // certificate it is a stack trace.
-func checkKubeconfigs(controller *options.MCServer) error {
-	if target := controller.TargetKubeconfig; target != constants.TargetKubeconfigDisabledValue {
-		if err := checkKubeconfig(target, target == ""); err != nil {
+func (s *Settings) loadKubeconfigs() (err error) {
+	if target := s.Controller.TargetKubeconfig; target != constants.TargetKubeconfigDisabledValue {
+		if s.Target, err = loadKubeconfig(target, target == ""); err != nil {
 			return fmt.Errorf("--target-kubeconfig=%s: %w", target, err)
 		}
 	}
-	if control := controller.ControlKubeconfig; control != "" {
-		if err := checkKubeconfig(control, control == inCluster); err != nil {
+	s.Control = s.Target
+	if control := s.Controller.ControlKubeconfig; control != "" {
+		if s.Control, err = loadKubeconfig(control, control == inCluster); err != nil {
 			return fmt.Errorf("--control-kubeconfig=%s: %w", control, err)
 		}
 	}
 	return nil
 }
 
-func checkKubeconfig(path string, isInCluster bool) error {
+func loadKubeconfig(path string, isInCluster bool) (*rest.Config, error) {
 	load := rest.InClusterConfig
 	if !isInCluster {
 		load = func() (*rest.Config, error) { return clientcmd.BuildConfigFromFlags("", path) }
 	}
 	config, err := load()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	_, err = rest.TransportFor(config)
-	return err
+	return config, err
 }

@@ -19,9 +19,9 @@ const (
 
 // resolvePeriod finds the period as the driver will, and sets how often the controller asks about a waiting Machine.
 func (s *Settings) resolvePeriod(flagGiven bool, variable string) error {
-	period, err := time.ParseDuration(cmp.Or(variable, "0"))
-	if err != nil || period < 0 {
-		return fmt.Errorf("%s must be a Go duration of 0 or more, such as 90s or 30m, not %q", periodVariable, variable)
+	period, err := parseVariable(periodVariable, cmp.Or(variable, "0"))
+	if err != nil {
+		return err
 	}
 	retry := &s.Controller.ResourceExhaustedRetry.Duration
 	if flagGiven {
@@ -36,19 +36,9 @@ func (s *Settings) resolvePeriod(flagGiven bool, variable string) error {
 
 // Warnings names the settings that are valid, but will not do what their author is likely to expect.
 func (s *Settings) Warnings() []string {
-	if s.Endpoint != nil {
-		if !s.periodGiven {
-			return nil
-		}
-		return []string{fmt.Sprintf("--%s does not reach the driver at --driver-endpoint. "+
-			"Give it to that driver's `serve` command.", periodFlag)}
-	}
-	timeout := s.Controller.SafetyOptions.MachineCreationTimeout.Duration
-	if s.period < timeout {
+	if s.Endpoint == nil || !s.periodGiven {
 		return nil
 	}
-	return []string{fmt.Sprintf("The retry period (%s) is not shorter than the creation timeout (%s). "+
-		"A Machine that finds no capacity is replaced before its next attempt, so its volume is deleted, not reused. "+
-		"Raise --machine-creation-timeout above the period; in Gardener, raise the worker pool's "+
-		"machineControllerManager.machineCreationTimeout.", s.period, timeout)}
+	return []string{fmt.Sprintf("--%s does not reach the driver at --driver-endpoint. "+
+		"Give it to that driver's `serve` command.", periodFlag)}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/app/options"
 	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
 	cliflag "k8s.io/component-base/cli/flag"
 )
 
@@ -19,6 +20,12 @@ type Settings struct {
 	Controller *options.MCServer
 	// Endpoint is nil unless the driver runs elsewhere.
 	Endpoint *Endpoint
+	// Control reaches the cluster that holds the Machines.
+	Control *rest.Config
+	// Target reaches the cluster that they join. It is nil if they join none.
+	Target *rest.Config
+	// WaitLimit is how long a Machine may wait for room before its creation timeout runs.
+	WaitLimit time.Duration
 
 	bundle      string
 	period      time.Duration
@@ -39,6 +46,7 @@ func Parse(args []string, getenv func(string) string) (*Settings, error) {
 	flags.AddGoFlagSet(flag.CommandLine)
 	s.Controller.AddFlags(flags)
 	flags.Lookup(periodFlag).Usage = periodUsage
+	flags.DurationVar(&s.WaitLimit, limitFlag, defaultLimit, limitUsage)
 	flags.StringVar(&s.bundle, "driver-bundle", filepath.Join(filepath.Dir(executable), "mcm-driver", "mcm-driver.js"),
 		"The driver's entry file, which the node on PATH runs.")
 	endpoint.addTo(flags)
@@ -52,19 +60,30 @@ func Parse(args []string, getenv func(string) string) (*Settings, error) {
 	if err := s.resolvePeriod(flags.Changed(periodFlag), getenv(periodVariable)); err != nil {
 		return nil, err
 	}
+	if err := s.resolveLimit(flags.Changed(limitFlag), getenv(limitVariable)); err != nil {
+		return nil, err
+	}
 	if err := s.Controller.Validate(); err != nil {
 		return nil, err
 	}
 	if s.Endpoint, err = endpoint.resolve(); err != nil {
 		return nil, err
 	}
-	if err := checkKubeconfigs(s.Controller); err != nil {
+	if err := s.loadKubeconfigs(); err != nil {
 		return nil, err
 	}
 	if _, err := os.Stat(s.bundle); err != nil && s.Endpoint == nil {
 		return nil, fmt.Errorf("--driver-bundle: %w", err)
 	}
 	return s, nil
+}
+
+func parseVariable(name, value string) (time.Duration, error) {
+	duration, err := time.ParseDuration(value)
+	if err != nil || duration < 0 {
+		return 0, fmt.Errorf("%s must be a Go duration of 0 or more, such as 90s or 30m, not %q", name, value)
+	}
+	return duration, nil
 }
 
 // DriverCommand starts a driver that serves on descriptor 3.

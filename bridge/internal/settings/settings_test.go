@@ -24,8 +24,8 @@ func parse(t *testing.T, variable, args string) (*Settings, error) {
 			t.Fatal(err)
 		}
 	}
-	getenv := func(name string) string { return map[string]string{periodVariable: variable}[name] }
-	return Parse(strings.Fields("--target-kubeconfig=good --driver-bundle=bundle.js "+args), getenv)
+	t.Setenv(periodVariable, variable)
+	return Parse(strings.Fields("--target-kubeconfig=good --driver-bundle=bundle.js "+args), os.Getenv)
 }
 
 func mustParse(t *testing.T, variable, args string) *Settings {
@@ -46,12 +46,11 @@ func TestThePeriod(t *testing.T) {
 	}{
 		{"", "", "", time.Minute, ""},
 		{"20s", "", "", 20 * time.Second, ""},
-		{"30m", "", "", time.Minute, "period (30m0s) is not shorter than the creation timeout (20m0s)"},
-		{"30m", "--machine-creation-timeout=31m", "", time.Minute, ""},
+		{"30m", "", "", time.Minute, ""},
 		{"30m", "--resource-exhausted-retry=15s", "15s", 15 * time.Second, ""},
 		{"30m", "--resource-exhausted-retry=0", "10m0s", time.Minute, ""},
-		{"", "--resource_exhausted_retry 20m", "20m0s", time.Minute, "Raise --machine-creation-timeout"},
-		{"0", "--machine-creation-timeout=10m", "", time.Minute, "period (10m0s)"},
+		{"", "--resource_exhausted_retry 20m", "20m0s", time.Minute, ""},
+		{"0", "", "", time.Minute, ""},
 		{"", "--driver-endpoint=unix:s --resource-exhausted-retry=5m", "5m0s", time.Minute, "does not reach the driver"},
 		{"30m", "--driver-endpoint=unix:s", "", time.Minute, ""},
 	} {
@@ -62,6 +61,34 @@ func TestThePeriod(t *testing.T) {
 			!strings.Contains(warnings, test.warning) || (test.warning == "" && warnings != "") {
 			t.Errorf("%+v: handed over %q, asks every %s, warns %q", test, handedOver, s.Controller.ResourceExhaustedRetry.Duration, warnings)
 		}
+	}
+}
+
+func TestTheLimitOfAWait(t *testing.T) {
+	for _, test := range []struct{ variable, args, want string }{
+		{"", "", "24h0m0s"},
+		{"2h", "", "2h0m0s"},
+		{"0", "", "0s"},
+		{"2h", "--resource-exhausted-timeout=0", "0s"},
+		{"0", "--resource-exhausted-timeout=24h", "24h0m0s"},
+		{"", "--resource-exhausted-timeout=-1s", "--resource-exhausted-timeout must be 0 or more"},
+		{"-1s", "", limitVariable + " must be"},
+		{"1d", "--resource-exhausted-timeout=1h", limitVariable + " must be"},
+	} {
+		t.Setenv(limitVariable, test.variable)
+		s, err := parse(t, "", test.args)
+		if (err == nil && s.WaitLimit.String() != test.want) || (err != nil && !strings.HasPrefix(err.Error(), test.want)) {
+			t.Errorf("%+v: got %+v, %v", test, s, err)
+		}
+	}
+}
+
+func TestTheClusters(t *testing.T) {
+	if s := mustParse(t, "", ""); s.Target == nil || s.Control != s.Target {
+		t.Errorf("one kubeconfig gave %v and %v", s.Control, s.Target)
+	}
+	if s := mustParse(t, "", "--control-kubeconfig=other --target-kubeconfig=none"); s.Control == nil || s.Target != nil {
+		t.Errorf("no target gave %v and %v", s.Control, s.Target)
 	}
 }
 

@@ -1,5 +1,7 @@
 {{- $targetSecret := .Values.target.kubeconfigSecret.name }}
 {{- $caConfigMap := .Values.sidecar.caConfigMap }}
+{{- /* As text, so that 0 counts as given. The key is absent after `helm upgrade --reuse-values` from an older chart. */}}
+{{- $waitLimit := dig "resourceExhaustedTimeout" "" .Values.AsMap | toString }}
 {{- $requests := include "mcm-driver.requestNamespace" . }}
 {{- if eq $requests .Release.Namespace }}{{ $requests = "" }}{{ end }}
 apiVersion: apps/v1
@@ -59,8 +61,12 @@ spec:
             {{- range .Values.sidecar.extraArgs }}
             - {{ quote . }}
             {{- end }}
-          {{- if or $requests $caConfigMap .Values.sidecar.env }}
+          {{- if or $waitLimit $requests $caConfigMap .Values.sidecar.env }}
           env:
+            {{- /* A variable, since an older image would refuse the flag. */}}
+            {{- with $waitLimit }}
+            - { name: MCM_DRIVER_RESOURCE_EXHAUSTED_TIMEOUT, value: {{ quote . }} }
+            {{- end }}
             {{- with $requests }}
             - { name: MCM_DRIVER_EXTERNAL_NAMESPACE, value: {{ quote . }} }
             {{- end }}
