@@ -100,7 +100,11 @@ it(
     await rig.expectMachine(name, providerID);
     expect(await api.named([name])).toMatchObject({
       servers: [
-        { status: "ACTIVE", flavor: { id: env.flavor.id }, metadata: { "mcm-driver.fell-back-to": env.flavor.name } },
+        {
+          status: "ACTIVE",
+          flavor: { original_name: env.flavor.name },
+          metadata: { "mcm-driver.fell-back-to": env.flavor.name },
+        },
       ],
       volumes: [{ status: "in-use" }],
       ports: [{ status: "ACTIVE" }],
