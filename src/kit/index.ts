@@ -34,6 +34,6 @@ export {
 export { warnOfRemains } from "./remains.js";
 export { acrossFields, faultsOf, httpURL, parseCredentials, parseOrRefuse, secretText, wholeNumber } from "./schema.js";
 export { SharedPolls } from "./shared-polls.js";
-export { UnstartedClones } from "./unstarted-clones.js";
+export { asOnePart, UnstartedClones } from "./unstarted-clones.js";
 export { waitFor } from "./wait.js";
 export { writeOnce } from "./write-once.js";

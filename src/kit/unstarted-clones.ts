@@ -1,4 +1,5 @@
 import { DriverError } from "./errors.js";
+import type { Part, Usage } from "./parts.js";
 import { type Machine, machineKey } from "./provider.js";
 
 /**
@@ -31,4 +32,15 @@ export class UnstartedClones<Clone> {
       throw caught;
     }
   }
+}
+
+/** A clone's disks go only with it, so it is kept and released as one part, which uses all that they do. */
+export function asOnePart(vm: Part, files: readonly Part[]): Part {
+  const uses: Usage[] = [];
+  for (const usage of [vm, ...files].flatMap((part) => part.uses)) {
+    const same = uses.find(({ resource, scope }) => resource === usage.resource && scope === usage.scope);
+    if (same) same.amount += usage.amount;
+    else uses.push({ ...usage });
+  }
+  return { ...vm, uses };
 }

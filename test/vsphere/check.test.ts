@@ -62,13 +62,16 @@ describe.concurrent("check", () => {
       const config = ["RemoveDisk", "DiskExtend", "UpgradeVirtualHardware"].map(
         (one) => `VirtualMachine.Config.${one}`,
       );
-      await rig.harness.server.control("knobs", { knobs: { denied: [...config, "Network.Assign"] } });
+      await rig.harness.server.control("knobs", {
+        knobs: { denied: [...config, "Network.Assign", "Resource.ColdMigrate"] },
+      });
       const { faults, warnings } = await check(rig);
       expect(faults).toEqual([
         "providerSpec.folder: the user lacks the privilege VirtualMachine.Config.RemoveDisk on /DC0/vm/gardener",
         "providerSpec.network: the user lacks the privilege Network.Assign on /DC0/network/DC0_DVPG0",
       ]);
       expect(warnings).toContainEqual(expect.stringContaining("UpgradeVirtualHardware"));
+      expect(warnings).toContainEqual(expect.stringMatching(/Resource.ColdMigrate.*a waiting clone cannot move/));
     }),
   );
 

@@ -15,6 +15,8 @@ export interface Vm {
   name: string;
   uuid: string;
   powerState: string;
+  host: string;
+  pool: string;
   vmx: string;
   options: Record<string, string>;
   attributes: Record<string, string>;
@@ -40,6 +42,9 @@ interface Commands {
   knobs: {
     knobs: {
       noMemory?: boolean;
+      fullHosts?: string[];
+      poolLimit?: boolean;
+      maintenance?: string[];
       noSpace?: boolean;
       vsanFull?: boolean;
       noSwapSpace?: boolean;
@@ -68,6 +73,8 @@ interface Commands {
   snapshot: { vm: string };
   remove: { vm: string };
   "free-space": { name: string; bytes: number };
+  /** Puts the datastore into the datastore cluster, which has LocalDS_1. */
+  "join-pod": { name: string };
   "end-logins": object;
 }
 

@@ -1,20 +1,27 @@
 /** Makes the VM, powered off and marked. */
 import { randomUUID } from "node:crypto";
-import { DriverError, writeOnce } from "../../kit/index.js";
+import { DriverError, type Shortage, writeOnce } from "../../kit/index.js";
+import { fingerprint } from "../../support/fingerprint.js";
+import type { Entity } from "./api/inventory.js";
 import { MARK_PREFIX, type Marks, type Vm } from "./api/vms.js";
 import { type Fields, typed } from "./api/xml.js";
+import { readCapacity } from "./capacity.js";
 import type { MachineContext } from "./context.js";
 import { diskKeysMark } from "./disks.js";
 import { VimError } from "./errors.js";
 import { idPrefixOf, marksFor } from "./ownership.js";
-import { datastoreScope, poolScope } from "./parts.js";
+import { poolScope, spaceShortage } from "./parts.js";
 import { type Location, recommendLocation } from "./placement.js";
 import type { Plan } from "./plan.js";
+import { bytesToStart } from "./size.js";
 import type { Spec } from "./spec.js";
 import { cardChange } from "./template.js";
 
-/** The VM of the Machine's name afterwards. It can be an earlier attempt's or a stranger's: the caller checks whose. */
-export async function clone(context: MachineContext, spec: Spec, plan: Plan): Promise<Vm | undefined> {
+/**
+ * The VM of the Machine's name afterwards. It can be an earlier attempt's or a stranger's: the caller checks whose.
+ * Without a location, DRS has the choice.
+ */
+export async function clone(context: MachineContext, spec: Spec, plan: Plan, at?: Location): Promise<Vm | undefined> {
   const { connection, basics, machine, signal } = context;
   const { name } = machine;
   const { template, folder, compute, storage } = plan;
@@ -28,7 +35,7 @@ export async function clone(context: MachineContext, spec: Spec, plan: Plan): Pr
   const action = `clone ${template.path} to ${name}`;
   let { datastores } = storage;
   try {
-    const location = await recommendLocation(connection, plan, { name, specAt }, signal);
+    const location = at ?? (await recommendLocation(connection, plan, { name, specAt }, signal));
     const chosen = datastores.filter(({ ref }) => ref.id === location.datastore?.id);
     if (chosen.length > 0) datastores = chosen;
     const args = { folder: folder.ref, name, spec: specAt(location) };
@@ -37,7 +44,7 @@ export async function clone(context: MachineContext, spec: Spec, plan: Plan): Pr
     return await writeOnce(context, {
       async send() {
         const made = (await connection.tasks.run(task, signal).catch(asEarlierClone))?.ref;
-        if (made) connection.unstarted.made(machine, made);
+        if (made) connection.unstarted.made(machine, { id: made.id, shape: shapeOf(spec) });
         return made && connection.vms.read(made, signal);
       },
       find: () => afterClones(context, plan),
@@ -45,8 +52,30 @@ export async function clone(context: MachineContext, spec: Spec, plan: Plan): Pr
   } catch (caught) {
     const error = DriverError.from(caught);
     if (error.shortages[0]?.resource !== "storage") throw error.within(() => poolScope(compute.pool.ref.id));
-    throw error.with({ verdict: datastores.map((one) => ({ resource: "storage", scope: datastoreScope(one.name) })) });
+    throw error.with({ verdict: await spaceShortages(context, spec, plan, datastores) });
   }
+}
+
+/** Stands for all in a class that neither a move nor a new configuration can bring to a clone, or take from it. */
+export function shapeOf(spec: Spec): string {
+  const { templateVM, customization, systemDisk, guestId, vapp, extraConfig, memoryReservationLockedToMax } = spec;
+  const inherits = {
+    cpus: !spec.numCpus,
+    memory: !spec.memory,
+    reservation: memoryReservationLockedToMax === undefined,
+  };
+  return fingerprint({ templateVM, customization, systemDisk, guestId, vapp, extraConfig, inherits });
+}
+
+/** Space on any one of the datastores would do. */
+async function spaceShortages(context: MachineContext, spec: Spec, plan: Plan, full: Entity[]): Promise<Shortage[]> {
+  const needed = plan.template.usedBytes + bytesToStart(spec, plan.template);
+  // The shortage is certain, even where its amount cannot be read.
+  const capacity = await readCapacity(context, plan).catch(() => undefined);
+  return full.map(({ ref, name }) => {
+    const datastore = capacity?.datastores.find((one) => one.ref.id === ref.id);
+    return spaceShortage(name, needed - (datastore?.freeBytes ?? needed));
+  });
 }
 
 /** vCenter allows a name once in a folder, so a clone that outlived its driver cannot lead to a second VM. */

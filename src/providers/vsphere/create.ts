@@ -1,62 +1,88 @@
 /** Clone, configure, label, upgrade, power on. Each step looks first, so any attempt goes on where the last one ended. */
 import { DriverError, type MachineCall, type MachineInfo, waitFor } from "../../kit/index.js";
 import { MINUTE } from "../../support/clock.js";
-import { fingerprint } from "../../support/fingerprint.js";
 import { describeVm, type Vm } from "./api/vms.js";
 import { bootOf } from "./boot-config.js";
-import { afterClones, clone, extraConfigOf } from "./clone.js";
+import { afterClones, clone } from "./clone.js";
+import { ensureConfigured, isConfigured } from "./configure.js";
 import type { MachineContext } from "./context.js";
-import { completedMark, ownDisks } from "./disks.js";
 import { VimError } from "./errors.js";
+import { followClass, moveToRoom } from "./move.js";
 import { inFolder } from "./names.js";
-import { isOwned, marksFor } from "./ownership.js";
-import { partsOf, scopeOf } from "./parts.js";
+import { isOwned } from "./ownership.js";
+import { datastoreIn, keptPart, poolScope, spaceShortage } from "./parts.js";
+import type { Location } from "./placement.js";
 import { type Plan, resolvePlan } from "./plan.js";
+import { isUnstarted, start } from "./power.js";
+import { prospectsOf } from "./prospects.js";
 import type { Spec } from "./spec.js";
 import { infoOf } from "./status.js";
 import { afterRunningTasks, ensure, ensureByTask, unreadable } from "./steps.js";
-import { diskGrowth, HARDWARE_VERSION, needsUpgrade } from "./template.js";
-import { type Delivery, deliveryFor } from "./user-data.js";
+import { HARDWARE_VERSION, needsUpgrade } from "./template.js";
+import { deliveryFor } from "./user-data.js";
 
 /** From power-on until VMware Tools reports an address. */
 const ADDRESS_TIMEOUT_MS = 10 * MINUTE;
 
+interface Found {
+  vm: Vm;
+  /** It has just been cloned from the class's template. */
+  isNew: boolean;
+}
+
 export async function createMachine(context: MachineContext, spec: Spec): Promise<MachineInfo> {
-  const { connection, machine } = context;
-  const vm = await ensureVm(context, spec);
+  let found = await ensureVm(context, spec);
+  if (!found.isNew && found.vm.powerState === "poweredOff" && !isConfigured(context, spec, found.vm)) {
+    // No clone is given up for a class that could not make another.
+    await prepare(context, spec);
+    if (await followClass(context, spec, found.vm)) found = await ensureVm(context, spec);
+  }
+  if (!found.isNew) context.reused("vm");
+  return boot(context, spec, found, "may move");
+}
+
+async function boot(context: MachineContext, spec: Spec, found: Found, freedom?: "may move"): Promise<MachineInfo> {
+  const { connection, signal } = context;
+  const { vm, isNew } = found;
   try {
-    if (vm.powerState === "poweredOff") await ensureConfigured(context, spec, vm);
+    if (vm.powerState === "poweredOff") await ensureConfigured(context, spec, vm, isNew);
     await ensureAttributes(context, spec, vm);
     if (vm.powerState === "poweredOff") await ensureUpgraded(context, vm);
-    const done = (now: Vm | undefined): boolean => now?.powerState === "poweredOn";
-    const powerOn = { action: `power on ${vm.name}`, method: "PowerOnVM_Task", done };
-    await connection.unstarted.starting(machine, () => ensureByTask(context, vm, powerOn));
+    await start(context, spec, vm);
     return infoOf(context, spec.waitForIP ? await withAddress(context, vm) : vm);
   } catch (caught) {
     if (VimError.is(caught, "ManagedObjectNotFound")) throw removedMeanwhile(context);
-    const unused = connection.unstarted.of(machine)?.id === vm.ref.id;
-    const kept = partsOf(vm, ownDisks(vm.devices, vm.marks.disks ?? ""), unused);
-    const error = DriverError.from(caught).within((resource) => scopeOf(vm, resource));
-    throw error.keeping(kept, describeVm(vm));
+    const error = DriverError.from(caught);
+    if (error.code !== "ResourceExhausted") throw keeping(context, error, vm);
+
+    // Its disk has grown since it was read. The shortage is certain, even if it cannot be read again.
+    const refused = (await connection.vms.read(vm.ref, signal).catch(() => undefined)) ?? vm;
+    const prospects = await prospectsOf(context, spec, refused);
+    const site = freedom && prospects && (await moveToRoom(context, refused, error, prospects));
+    if (site) return boot(context, spec, await ensureVm(context, spec, site));
+    if (error.shortages[0]?.resource !== "storage") throw keeping(context, error, refused);
+    const shortage = spaceShortage(datastoreIn(refused.vmxPath), prospects?.lackingBytes ?? 0);
+    throw keeping(context, error.with({ verdict: [shortage] }), refused);
   }
 }
 
-async function ensureVm(context: MachineContext, spec: Spec): Promise<Vm> {
+function keeping(context: MachineContext, error: DriverError, vm: Vm): DriverError {
+  return error.within(() => poolScope(vm.poolID)).keeping([keptPart(vm, isUnstarted(context, vm))], describeVm(vm));
+}
+
+async function ensureVm(context: MachineContext, spec: Spec, location?: Location): Promise<Found> {
   const { connection, basics, machine, signal } = context;
   const isOurs = (vm: Vm): boolean => vm.name === machine.name && isOwned(vm, basics);
 
-  const vm = await inFolder(context, async (folder) => {
+  const { vm, isNew } = await inFolder(context, async (folder) => {
     const existing = await afterRunningTasks(context, await connection.vms.byName(folder.ref, machine.name, signal));
-    if (existing?.readable && isOurs(existing)) {
-      context.reused("vm");
-      return existing;
-    }
-    const { plan } = await prepare(context, spec);
-    return existing ? afterClones(context, plan) : clone(context, spec, plan);
+    if (existing?.readable && isOurs(existing)) return { vm: existing, isNew: false };
+    const plan = await prepare(context, spec);
+    return { vm: await (existing ? afterClones(context, plan) : clone(context, spec, plan, location)), isNew: true };
   });
   if (!vm) throw removedMeanwhile(context);
   if (!vm.readable || vm.connectionState !== "connected") throw unreadable(vm);
-  if (isOurs(vm)) return vm;
+  if (isOurs(vm)) return { vm, isNew };
   throw new DriverError(
     "AlreadyExists",
     `a VM named ${vm.name} exists, and is a copy or lacks this cluster's marks; it is left alone`,
@@ -64,32 +90,10 @@ async function ensureVm(context: MachineContext, spec: Spec): Promise<Vm> {
 }
 
 /** Finds every fault of the class that shows without a write. */
-async function prepare(context: MachineContext, spec: Spec): Promise<{ plan: Plan; delivery: Delivery }> {
+async function prepare(context: MachineContext, spec: Spec): Promise<Plan> {
   const plan = await resolvePlan(context.connection, spec, context.signal);
-  return { plan, delivery: deliveryFor(plan.template, spec, bootOf(context, spec, context.machine.name)) };
-}
-
-/** One task sets everything and records what it set, so a kept VM is touched again only if its bootstrap data changed. */
-async function ensureConfigured(context: MachineContext, spec: Spec, vm: Vm): Promise<void> {
-  const configured = fingerprint(vm.uuid, spec, context.secret.userData?.toString("base64"));
-  const done = (now: Vm | undefined): boolean => now?.marks.configured === configured;
-  if (done(vm)) return;
-  const { extraConfig, vAppConfig, vAppConfigRemoved } = (await prepare(context, spec)).delivery;
-  const marks = { ...marksFor(context.basics, context.machine.name), disks: completedMark(vm), configured };
-  const config = {
-    guestId: spec.guestId,
-    // The CSI driver finds a volume in the guest by its disk's UUID.
-    flags: { diskUuidEnabled: true },
-    numCPUs: spec.numCpus || undefined,
-    memoryMB: spec.memory || undefined,
-    deviceChange: diskGrowth(vm.devices, spec),
-    extraConfig: extraConfigOf({ ...extraConfig, ...spec.extraConfig }, marks),
-    vAppConfig,
-    vAppConfigRemoved,
-    memoryReservationLockedToMax: spec.memoryReservationLockedToMax,
-  };
-  const action = `configure ${vm.name}`;
-  await ensureByTask(context, vm, { action, method: "ReconfigVM_Task", args: { spec: config }, done });
+  deliveryFor(plan.template, spec, bootOf(context, spec, context.machine.name));
+  return plan;
 }
 
 /** Upstream's marks, so that a rollback to it finds this VM. */

@@ -7,7 +7,8 @@ import type { MachineContext } from "./context.js";
 import { fileOf, foreignDisks, guessedMark, ownDisks } from "./disks.js";
 import { findVm } from "./find.js";
 import { findDatacenter } from "./names.js";
-import { partsOf } from "./parts.js";
+import { keptPart, partsOf } from "./parts.js";
+import { hasNeverRun } from "./power.js";
 import { afterRunningTasks, ensureByTask, unreadable } from "./steps.js";
 import { findTemplate } from "./template.js";
 
@@ -34,15 +35,20 @@ export async function previewDeletion(context: MachineContext): Promise<Deletion
   return doomed ? reportOf(doomed) : { parts: [] };
 }
 
-/** It cuts no power, so vCenter refuses if somebody starts the VM meanwhile. */
-export async function releaseKept(context: MachineContext): Promise<Part[]> {
-  const { connection } = context;
-  const clone = connection.unstarted.of(context.machine);
-  const doomed = clone && (await findDoomed(context));
-  if (!doomed || doomed.vm.ref.id !== clone.id || doomed.vm.powerState !== "poweredOff") return [];
-  if (await connection.vms.wasPoweredOn(clone, context.signal)) return [];
+export async function releaseKept(context: MachineContext, parts: readonly Part[]): Promise<Part[]> {
+  const clone = context.connection.unstarted.of(context.machine);
+  const isNamed = parts.some(({ kind, id }) => kind === "vm" && id === clone?.id);
+  const removed = isNamed && clone && (await removeUnstarted(context, clone.id));
+  return removed ? [keptPart(removed, true)] : [];
+}
+
+/** Destroys the clone if it `hasNeverRun`, and gives it then. It cuts no power, so vCenter refuses after a late start. */
+export async function removeUnstarted(context: MachineContext, id: string): Promise<Vm | undefined> {
+  if (context.connection.unstarted.of(context.machine)?.id !== id) return undefined;
+  const doomed = await findDoomed(context);
+  if (!doomed || !(await hasNeverRun(context, doomed.vm))) return undefined;
   await destroy(context, doomed);
-  return reportOf(doomed).parts;
+  return doomed.vm;
 }
 
 async function findDoomed(context: MachineContext): Promise<Doomed | undefined> {

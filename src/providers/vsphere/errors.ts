@@ -62,6 +62,11 @@ export class VimError extends DriverError {
   static is(caught: unknown, ...types: string[]): caught is VimError {
     return caught instanceof VimError && types.includes(caught.#type);
   }
+
+  /** vCenter has not done it, and the VM is still there. A timeout, for one, leaves that open. */
+  static isFinal(caught: unknown): caught is VimError {
+    return caught instanceof VimError && caught.code !== "Unavailable" && caught.#type !== "ManagedObjectNotFound";
+  }
 }
 
 /** For a result of DRS or Storage DRS without a recommendation. `none` is the fault that vCenter has for that. */

@@ -7,6 +7,7 @@ import { listMachines } from "./list.js";
 import { readCredentials, secretSchema } from "./secret.js";
 import { basicsSchema, specSchema } from "./spec.js";
 import { getMachineStatus } from "./status.js";
+import { takeStock } from "./stock.js";
 
 const MAX_VM_NAME = 80;
 const PASSWORD_VARIABLES = ["VMWARE_MACHINE_PASSWORD", "VMWARE_MACHINE_PASSWORD_HASH"];
@@ -28,6 +29,7 @@ export const vsphereModule = defineProvider({
   deleteMachine,
   previewDeletion,
   listMachines,
+  takeStock,
   releaseKept,
   check,
 });

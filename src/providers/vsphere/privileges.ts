@@ -7,8 +7,13 @@ import type { Plan } from "./plan.js";
 import type { Spec } from "./spec.js";
 import { needsUpgrade } from "./template.js";
 
-/** A create goes on without it. */
 const UPGRADE = "VirtualMachine.Config.UpgradeVirtualHardware";
+const MOVE = "Resource.ColdMigrate";
+/** A create goes on without these. Each has what a warning adds. */
+const OPTIONAL: Record<string, string> = {
+  [UPGRADE]: "",
+  [MOVE]: ", so after a restart a waiting clone cannot move to another datastore or pool",
+};
 
 interface Need {
   field: string | undefined;
@@ -55,6 +60,7 @@ async function needsOf({ connection, signal }: ClassContext, spec: Spec, found: 
     spec.memoryReservationLockedToMax !== undefined && "VirtualMachine.Config.Resource",
     !!template?.vAppProperties && "VApp.ApplicationConfig",
     !!template && needsUpgrade(template.version) && UPGRADE,
+    MOVE,
   ];
   const onTemplate = [
     isTemplate ? "VirtualMachine.Provisioning.DeployTemplate" : "VirtualMachine.Provisioning.Clone",
@@ -89,7 +95,7 @@ async function checkNeed({ connection, signal }: ClassContext, need: Need, findi
   });
   const granted = (result?.all("privAvailability") ?? []).filter((one) => one.at("isGranted")?.text === "true");
   for (const privilege of privId.filter((id) => !granted.some((one) => one.at("privId")?.text === id))) {
-    const message = `the user lacks the privilege ${privilege} on ${on.path}`;
-    findings.add(privilege === UPGRADE ? "warning" : "fault", ["providerSpec", field], message);
+    const message = `the user lacks the privilege ${privilege} on ${on.path}${OPTIONAL[privilege] ?? ""}`;
+    findings.add(privilege in OPTIONAL ? "warning" : "fault", ["providerSpec", field], message);
   }
 }

@@ -12,6 +12,8 @@ import type { Spec } from "./spec.js";
 export const HARDWARE_VERSION = "vmx-15";
 
 const CARD_TYPES = /^Virtual(E1000e?|PCNet32|Vmxnet\w*|SriovEthernetCard)$/;
+/** Where each kind of backing names its network. */
+const NETWORK_NAMES = ["deviceName", "port.portgroupKey", "opaqueNetworkId"];
 
 export interface VAppProperty {
   key: string;
@@ -27,6 +29,8 @@ export interface Template {
   version: string;
   numCpus: number;
   memoryMiB: number;
+  /** What its files take up, which for a thin disk is less than its size. */
+  usedBytes: number;
   devices: Element[];
   /** Undefined when the template has no vApp section. */
   vAppProperties: VAppProperty[] | undefined;
@@ -44,15 +48,24 @@ export async function findTemplate(
   const action = `read the template ${typedName}`;
   const search = { action, method: "FindByInventoryPath", args: { inventoryPath }, repeatable: true };
   const direct = (await session.call({ ...search, on: "searchIndex" }, signal))[0]?.ref;
-  const { ref, path } =
+  const found =
     direct?.type === "VirtualMachine"
       ? { ref: direct, path: inventoryPath }
       : findOne(await connection.vmTree(signal), datacenter, "templateVM", typedName);
+  return readTemplate(connection, found, signal);
+}
 
-  const paths = ["config.guestId", "config.version", "config.hardware", "config.vAppConfig"];
+/** It reads a clone just as well, which is all that is left of a template that the class no longer names. */
+export async function readTemplate(
+  { session }: Connection,
+  { ref, path }: Pick<Entity, "ref" | "path">,
+  signal: AbortSignal,
+): Promise<Template> {
+  const action = `read ${path}`;
+  const paths = ["config.guestId", "config.version", "config.hardware", "config.vAppConfig", "summary.storage"];
   const template = await retrieveOne(session, { action, ref, paths }, signal);
   const hardware = template?.get("config.hardware");
-  if (!template || !hardware) throw new DriverError("FailedPrecondition", `vCenter cannot read the template ${path}`);
+  if (!template || !hardware) throw new DriverError("FailedPrecondition", `vCenter cannot read ${path}`);
   return {
     ref,
     path,
@@ -60,6 +73,7 @@ export async function findTemplate(
     version: template.text("config.version"),
     numCpus: Number(hardware.at("numCPU")?.text),
     memoryMiB: Number(hardware.at("memoryMB")?.text),
+    usedBytes: Number(template.get("summary.storage")?.at("committed")?.text ?? 0),
     devices: hardware.all("device"),
     vAppProperties: template.get("config.vAppConfig")?.all("property").map(vAppPropertyOf),
   };
@@ -77,6 +91,12 @@ export function bytesOf(disk: Element): number {
   return Number(disk.at("capacityInBytes")?.text) || Number(disk.at("capacityInKB")?.text) * 1024;
 }
 
+/** By how much the first disk is smaller than the class wants it. */
+export function bytesToGrow(devices: readonly Element[], { systemDisk }: Spec): number {
+  const [disk] = disksOf(devices);
+  return disk && systemDisk ? Math.max(0, systemDisk.size * GIB - bytesOf(disk)) : 0;
+}
+
 /** The device change that grows the first disk, if it must grow. */
 export function diskGrowth(devices: readonly Element[], { systemDisk }: Spec): Fields | undefined {
   if (!systemDisk) return undefined;
@@ -91,15 +111,24 @@ export function diskGrowth(devices: readonly Element[], { systemDisk }: Spec): F
   return { operation: "edit", device: disk.with({ capacityInKB: bytes / 1024, capacityInBytes: bytes }) };
 }
 
+export function isPluggedInto(devices: readonly Element[], backing: Element): boolean {
+  const present = cardOf(devices)?.at("backing");
+  return NETWORK_NAMES.every((path) => !backing.at(path) || backing.at(path)?.text === present?.at(path)?.text);
+}
+
 /** The device change that plugs the first card into a network. A template without a card gets upstream's E1000. */
 export function cardChange(devices: readonly Element[], backing: Element): Fields {
   const connectable = { startConnected: true, allowGuestControl: true, connected: false };
-  const card = devices.find(({ type }) => CARD_TYPES.test(type));
+  const card = cardOf(devices);
   if (card) return { operation: "edit", device: card.with({ backing, connectable }) };
   return {
     operation: "add",
     device: typed("VirtualE1000", { key: -1, backing, connectable, addressType: "generated" }),
   };
+}
+
+function cardOf(devices: readonly Element[]): Element | undefined {
+  return devices.find(({ type }) => CARD_TYPES.test(type));
 }
 
 function vAppPropertyOf(property: Element): VAppProperty {

@@ -40,6 +40,10 @@ func (vc *vcenter) serveControl(w http.ResponseWriter, r *http.Request) {
 		vc.mutex.Lock()
 		vc.knobs = args.Knobs
 		vc.mutex.Unlock()
+		vc.showInFigures(args.Knobs)
+	case "join-pod":
+		pod := get(vc.finder().DatastoreCluster(vc.ctx, "DC0_POD0"))
+		vc.wait(pod.MoveInto(vc.ctx, []types.ManagedObjectReference{vc.datastore(args.Name).Self}))
 	case "plant":
 		vc.plant(args.Names, args.Attributes, options)
 	case "attach":

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/http"
@@ -22,8 +23,13 @@ import (
 
 // knobs are the faults that a test has asked for.
 type knobs struct {
-	// NoMemory fails every power-on, as admission control does.
-	NoMemory bool
+	// NoMemory fills every host, and FullHosts those that it names: their figures show it, and they refuse a power-on.
+	NoMemory  bool
+	FullHosts []string
+	// PoolLimit fails every power-on, while the hosts have memory to spare.
+	PoolLimit bool
+	// Maintenance names the hosts that are in maintenance mode.
+	Maintenance []string
 	// NoSpace fails every clone.
 	NoSpace bool
 	// VsanFull fails every clone, and NoSwapSpace every power-on, with faults that only a message's key explains.
@@ -32,7 +38,7 @@ type knobs struct {
 	DiskLocked bool
 	// HoldClones keeps clones running until it is turned off.
 	HoldClones bool
-	// Denied are privileges that the user is said to lack.
+	// Denied are privileges that the user is said to lack. Only a move enforces its own.
 	Denied []string
 }
 
@@ -96,12 +102,17 @@ type faultyVM struct {
 
 func (vm *faultyVM) PowerOnVMTask(ctx *simulator.Context, req *types.PowerOnVM_Task) soap.HasFault {
 	var fault types.BaseMethodFault
+	host := cmp.Or(req.Host, vm.Runtime.Host)
 	switch knobs := vm.vc.current(); {
-	case knobs.NoMemory:
+	case slices.Contains(knobs.Maintenance, vm.vc.nameOf(host)):
+		fault = &types.InvalidState{}
+	case knobs.PoolLimit || knobs.isFull(vm.vc.nameOf(host)):
 		fault = &types.InsufficientMemoryResourcesFault{}
-	case knobs.NoSwapSpace:
+	case knobs.NoSwapSpace || !vm.hasSwapSpace(ctx):
 		fault = keyed(&types.GenericVmConfigFault{}, "vob.swap.extend.failed.status")
 	default:
+		// The simulator ignores the host that a power-on names.
+		ctx.Update(vm.VirtualMachine, []types.PropertyChange{{Name: "runtime.host", Val: host}})
 		return vm.VirtualMachine.PowerOnVMTask(ctx, req)
 	}
 	task := vm.failing(ctx, "powerOn", fault)
@@ -148,13 +159,19 @@ func (vm *faultyVM) CloneVMTask(ctx *simulator.Context, req *types.CloneVM_Task)
 	return &methods.CloneVM_TaskBody{Res: &types.CloneVM_TaskResponse{Returnval: task.Self}}
 }
 
-// clone mends two ways in which the simulator's differs from vCenter's: it drops the vApp section, and it derives
-// the BIOS UUID from the name, so that a VM made again would have its predecessor's.
+// clone mends three ways in which the simulator's differs from vCenter's: it drops the vApp section, it derives the
+// BIOS UUID from the name, so that a VM made again would have its predecessor's, and it takes the template's host even
+// where that is not the pool's.
 func (vc *vcenter) clone(req *types.CloneVM_Task, properties []types.VAppPropertyInfo) types.TaskInfo {
 	if req.Spec.Config == nil {
 		req.Spec.Config = &types.VirtualMachineConfigSpec{}
 	}
 	req.Spec.Config.Uuid = uuid.NewString()
+	if location := &req.Spec.Location; location.Host == nil {
+		owner := get(object.NewResourcePool(vc.client, *location.Pool).Owner(vc.ctx))
+		hosts := get(object.NewComputeResource(vc.client, owner.Reference()).Hosts(vc.ctx))
+		location.Host = types.NewReference(hosts[0].Reference())
+	}
 	info := vc.ended(get(methods.CloneVM_Task(vc.ctx, vc.client, req)).Returnval)
 	if made, ok := info.Result.(types.ManagedObjectReference); ok && len(properties) > 0 {
 		spec := types.VirtualMachineConfigSpec{VAppConfig: adding(properties)}

@@ -6,7 +6,6 @@ import { type Entity, loadInventory, loadVmTree } from "./inventory.js";
 import { Session } from "./session.js";
 import { Tasks } from "./tasks.js";
 import { Vms } from "./vms.js";
-import type { Ref } from "./xml.js";
 
 /** Long enough to serve a wave of Machines. What proves wrong is forgotten sooner. */
 const LOOKUP_MS = MINUTE;
@@ -16,7 +15,8 @@ export class Connection {
   readonly tasks: Tasks;
   readonly attributes: Attributes;
   readonly vms: Vms;
-  readonly unstarted = new UnstartedClones<Ref>();
+  /** Of each, the VM's ID and the `shapeOf` its class. */
+  readonly unstarted = new UnstartedClones<{ id: string; shape: string }>();
   readonly lookups: Lookups;
 
   constructor(runtime: Runtime, credentials: Credentials) {

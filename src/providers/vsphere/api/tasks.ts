@@ -32,10 +32,15 @@ export class Tasks {
     throw new VimError(`${call.action} (${id})`, error?.at("fault"), error?.at("localizedMessage")?.text);
   }
 
+  /** The IDs of those that have not ended. */
+  async running(tasks: readonly Ref[], signal: AbortSignal): Promise<string[]> {
+    const states = await Promise.all(tasks.map(({ id }) => this.#read(id, signal)));
+    return states.filter(isRunning).map(({ ref }) => ref.id);
+  }
+
   /** Waits for tasks that others started, such as this driver before a restart. True if one was still running. */
   async awaitEarlier(tasks: readonly Ref[], signal: AbortSignal): Promise<boolean> {
-    const states = await Promise.all(tasks.map(({ id }) => this.#read(id, signal)));
-    const running = states.filter(isRunning).map(({ ref }) => ref.id);
+    const running = await this.running(tasks, signal);
     await Promise.all(running.map((id) => this.#ended(id, `the earlier ${id}`, signal)));
     return running.length > 0;
   }

@@ -29,6 +29,8 @@ const DETAIL_PATHS = [
   "config.version",
   "config.hardware.device",
   "runtime.connectionState",
+  "runtime.host",
+  "datastore",
   "guest.ipAddress",
   "rootSnapshot",
   "recentTask",
@@ -56,6 +58,9 @@ export interface Vm extends VmSummary {
   /** Such as `vmx-15`. */
   version: string;
   folderID: string | undefined;
+  hostID: string | undefined;
+  /** All that hold a file of it, so a host must have them all. */
+  datastoreIDs: string[];
   devices: Element[];
   connectionState: string;
   ipAddress: string;
@@ -82,6 +87,8 @@ export class Vms {
       ...summaryOf(vm, await this.#attributes.names(attributeKeys(vm), signal)),
       version: vm.text("config.version"),
       folderID: vm.get("parent")?.ref?.id,
+      hostID: vm.get("runtime.host")?.ref?.id,
+      datastoreIDs: vm.list("datastore").map(({ text }) => text),
       devices: vm.list("config.hardware.device"),
       connectionState: vm.text("runtime.connectionState"),
       ipAddress: vm.text("guest.ipAddress"),
