@@ -26,6 +26,7 @@ const USED = [
   "GET /version",
   "POST /access/ticket",
   "POST /nodes/{node}/qemu/{vmid}/clone",
+  "POST /nodes/{node}/qemu/{vmid}/migrate",
   "POST /nodes/{node}/qemu/{vmid}/status/start",
   "POST /nodes/{node}/qemu/{vmid}/status/stop",
   "POST /nodes/{node}/storage/{storage}/upload",
@@ -79,6 +80,9 @@ async function exercise({ create, status, list, remove, check, classWith, ...rig
   simulator.setCapacity("full");
   await expect(create("kept")).rejects.toMatchObject({ code: "ResourceExhausted" });
   simulator.setCapacity("free");
+  const home = rig.node(rig.vm("kept").node);
+  home.hostBytes = home.memoryBytes;
+  cluster().sample();
   cluster().addGuest({ vmid: 500, node: "pve1", config: { lock: "clone" } });
   await rig.newDriver().create("kept", { ...sample, secret: { ...sample.secret, userData: "renewed" } });
   await create("next", classWith({ vmidRange: { start: 500, end: 501 } }));

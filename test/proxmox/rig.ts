@@ -7,6 +7,7 @@ import type { Guest } from "../../src/simulators/proxmox/model.js";
 import { freeDisks } from "../../src/simulators/proxmox/power.js";
 import { type ProxmoxSimulator, startProxmoxSimulator } from "../../src/simulators/proxmox/simulator.js";
 import { type Transport, TransportError } from "../../src/support/http/types.js";
+import { startProvider } from "../support/bare-provider.js";
 import { requestFor, type TestClass } from "../support/requests.js";
 import { createTestClock } from "../support/test-clock.js";
 
@@ -42,10 +43,19 @@ export async function startRig() {
     };
   }
 
+  /** The provider alone, as the driver calls it. It knows nothing of what others have done. */
+  async function newProvider() {
+    const transport = transportTo(simulator, { killed: false });
+    const provider = await startProvider(proxmox, clock, () => transport);
+    onTestFinished(provider.close);
+    return provider;
+  }
+
   const vms = () => [...cluster().guests.values()].filter(({ config }) => !config.template);
   return {
     ...newDriver(),
     newDriver,
+    newProvider,
     clock,
     simulator,
     cluster,
@@ -59,6 +69,10 @@ export async function startRig() {
       providerSpec: { ...sample.providerSpec, ...spec },
       secret: { ...sample.secret, ...secret },
     }),
+    /** As the login of an earlier release has it. */
+    forbidMigration() {
+      access.acl["/pool/k8s"] = access.acl["/pool/k8s"].filter((privilege) => privilege !== "VM.Migrate");
+    },
     /** As an operator would: the disks go with the VM, and the ISO stays. */
     removeByHand(guest: Guest) {
       freeDisks(cluster(), guest);

@@ -97,8 +97,8 @@ describe("the manual's privileges", () => {
     expect(sorted(documentedAcl())).toEqual(sorted(access.acl));
   });
 
-  // These two serve only the addresses and `check`.
-  const OPTIONAL = ["VM.GuestAgent.Audit", "Pool.Audit"];
+  // These serve only the addresses, `check` and the move of a waiting VM.
+  const OPTIONAL = ["VM.GuestAgent.Audit", "Pool.Audit", "VM.Migrate"];
   const grants = Object.entries(documentedAcl()).flatMap(([path, privileges]) =>
     privileges.map((privilege) => [privilege, path]),
   );

@@ -1,13 +1,13 @@
 import { DriverError, machineKey, writeOnce } from "../../kit/index.js";
 import { SECOND } from "../../support/clock.js";
-import { MIB } from "../../support/units.js";
+import { fingerprint } from "../../support/fingerprint.js";
 import { diskKeysOf } from "./api/config.js";
 import type { Cluster } from "./api/types.js";
 import type { MachineContext } from "./context.js";
 import { troubleOf } from "./errors.js";
 import { afterRunningTasks, bestVm, reread, surveyByName } from "./find.js";
 import { classDigest, describeVm, newMarks, type Vm } from "./ownership.js";
-import { type Demand, noRoom, rank, storageScope } from "./placement.js";
+import { bookingAt, type Demand, noRoom, rank, storageScope } from "./placement.js";
 import { findSites, refusalOf, type Site } from "./sites.js";
 import type { Spec } from "./spec.js";
 import { candidateVmids } from "./vmids.js";
@@ -16,8 +16,8 @@ import { candidateVmids } from "./vmids.js";
 const MAX_ATTEMPTS = 10;
 const BUSY_PAUSE_MS = 4 * SECOND;
 
-/** Makes the Machine's VM on the best node but those in `refusedBy`. `cluster` must show that it has none. */
-export async function cloneVm(context: MachineContext, spec: Spec, cluster: Cluster, refusedBy: string[]): Promise<Vm> {
+/** Makes the Machine's VM on the best node, or on `target`. `cluster` must show that it has none. */
+export async function cloneVm(context: MachineContext, spec: Spec, cluster: Cluster, target?: string): Promise<Vm> {
   const { connection, signal } = context;
   const hidden: number[] = [];
   for (let attempt = 1, view = cluster; ; attempt++) {
@@ -26,11 +26,11 @@ export async function cloneVm(context: MachineContext, spec: Spec, cluster: Clus
       connection.lookups.forget();
       throw refusalOf(faults);
     }
-    const allowed = sites.filter(({ node }) => !refusedBy.includes(node.node));
+    const allowed = sites.filter(({ node }) => node.node === (target ?? node.node));
     const { site, vmid } = book(context, demandOf(context, spec, view), allowed, outages, hidden);
     let failure: unknown = new DriverError("Aborted", `VMID ${vmid} has just been taken`);
     try {
-      const send = (): Promise<Vm> => sendClone(context, spec, site, vmid, refusedBy);
+      const send = (): Promise<Vm> => sendClone(context, spec, site, vmid);
       const made = await writeOnce(context, { send, find: () => connection.isTaken(vmid, signal) });
       if (typeof made === "object") return made;
     } catch (error) {
@@ -52,6 +52,11 @@ export async function cloneVm(context: MachineContext, spec: Spec, cluster: Clus
     if (attempt === MAX_ATTEMPTS) throw failure;
     view = survey.cluster;
   }
+}
+
+/** Stands for all in a class that neither a move nor new settings can bring to a clone, or take from it. */
+export function shapeOf({ template, clone, pool, rootDisk, providerIDFormat, cpuType, networks }: Spec): string {
+  return fingerprint({ template, clone, pool, rootDisk, providerIDFormat, inherits: [!cpuType, !networks] });
 }
 
 export function demandOf(context: MachineContext, spec: Spec, cluster: Cluster): Demand {
@@ -77,24 +82,16 @@ function book(
     const shortage = { resource: "other", scope: `VMIDs ${start} to ${end}`, amount: 1 } as const;
     throw new DriverError([shortage], `found no free VMID from ${start} to ${end}: widen vmidRange`);
   }
-  const disk = spec.clone.full ? { storage: site.storage.storage, bytes: site.diskBytes } : undefined;
-  const booking = { vmid, node: site.node.node, ofClass: demand.ofClass, memoryBytes: spec.memoryMiB * MIB, disk };
-  connection.ledger.book(machineKey(machine), booking);
+  connection.ledger.book(machineKey(machine), bookingAt(site, demand, vmid));
   return { site, vmid };
 }
 
-async function sendClone(
-  context: MachineContext,
-  spec: Spec,
-  site: Site,
-  vmid: number,
-  refusedBy: string[],
-): Promise<Vm> {
+async function sendClone(context: MachineContext, spec: Spec, site: Site, vmid: number): Promise<Vm> {
   const { connection, machine, signal } = context;
   const { template } = site;
   const { node } = site.node;
   const disks = diskKeysOf(template.config);
-  const marks = newMarks(context.basics, spec, { machine: machine.name, vmid, disks, refusedBy });
+  const marks = newMarks(context.basics, spec, { machine: machine.name, vmid, disks });
   const what = `the clone of template ${template.vmid} to VM ${vmid} on node ${node}`;
   context.progress(`waiting for ${what}`);
   const request = {
@@ -108,7 +105,7 @@ async function sendClone(
     full: Number(spec.clone.full),
   };
   const upid = await connection.clone(template, request, signal);
-  connection.unstarted.made(machine, { uuid: marks.uuid, upid });
+  connection.unstarted.made(machine, { uuid: marks.uuid, upid, node, shape: shapeOf(spec) });
   await connection.tasks.finish(upid, what, signal);
   return reread(context, { node, vmid, marks, config: {} });
 }

@@ -1,19 +1,15 @@
 /** A create is: clone, grow the disk, upload the user data, configure, start. Each step looks first. */
 import { DriverError, type MachineInfo, machineKey } from "../../kit/index.js";
 import { MIB } from "../../support/units.js";
-import { rootDiskOf } from "./api/config.js";
 import type { Cluster } from "./api/types.js";
-import { cloneVm, demandOf } from "./clone.js";
+import { boot, keeping } from "./boot.js";
+import { cloneVm, demandOf, shapeOf } from "./clone.js";
 import type { MachineContext } from "./context.js";
-import { removeUnstarted } from "./delete.js";
-import { troubleOf } from "./errors.js";
 import { afterRunningTasks, bestVm, reread, surveyByName } from "./find.js";
-import { ensureIso, type Iso, isosOf, removeIso } from "./isos.js";
+import { hasMoreSpace, type Moved, move, remake } from "./move.js";
 import { isConfigured, type Vm } from "./ownership.js";
-import { partsOf } from "./parts.js";
-import { nodeScope, noRoom, rank, roomAt, storageScope } from "./placement.js";
-import { hasNeverRun, isUnstarted, refuseIfLocked, start, stop } from "./power.js";
-import { ensureRootDisk, ensureSettings, ensureUnprotected } from "./settings.js";
+import { noRoom, type Room, roomAt } from "./placement.js";
+import { hasNeverRun, refuseIfLocked, stop } from "./power.js";
 import { findSites } from "./sites.js";
 import type { Spec } from "./spec.js";
 import { addressesOf, infoOf } from "./status.js";
@@ -24,22 +20,14 @@ export async function createMachine(context: MachineContext, spec: Spec): Promis
     const survey = await afterRunningTasks(context, () => surveyByName(context));
     const { cluster, vms } = survey;
     const vm = vms.find(({ marks }) => marks.providerID === machine.providerID) ?? (await bestVm(context, survey));
-    return await (vm ? resume(context, spec, vm, cluster) : cloneAndBoot(context, spec, cluster, []));
+    if (vm) return await resume(context, spec, vm, cluster);
+    return await boot(context, spec, await cloneVm(context, spec, cluster), cluster, true);
   } finally {
     connection.ledger.end(machineKey(machine));
   }
 }
 
-async function cloneAndBoot(
-  context: MachineContext,
-  spec: Spec,
-  view: Cluster,
-  refusedBy: string[],
-): Promise<MachineInfo> {
-  return boot(context, spec, await cloneVm(context, spec, view, refusedBy), view, true);
-}
-
-/** Goes on with the VM of an earlier attempt, unless its node is full while another has room. */
+/** Goes on with the VM of an earlier attempt, unless its class has changed, or its node is full while another has room. */
 async function resume(context: MachineContext, spec: Spec, vm: Vm, cluster: Cluster): Promise<MachineInfo> {
   const { connection, machine, signal } = context;
   const running = await connection.isRunning(vm, signal);
@@ -49,73 +37,56 @@ async function resume(context: MachineContext, spec: Spec, vm: Vm, cluster: Clus
   // Someone started the bare copy of the template, which has no user data.
   if (running) await stop(context, vm);
 
+  function bootMoved(moved: Moved): Promise<MachineInfo> {
+    return boot(context, spec, moved.vm, cluster, moved.isNew);
+  }
   const { sites } = await findSites(context, spec, cluster);
-  const home = sites.find(({ node }) => node.node === vm.node);
-  const refusedBy = [...vm.marks.refusedBy, vm.node];
-  const others = sites.filter(({ node }) => !refusedBy.includes(node.node));
-  const canMove = async (view: Cluster): Promise<boolean> =>
-    rank(others, demandOf(context, spec, view)).some(({ idle }) => idle) && hasNeverRun(context, vm);
-  const move = async (): Promise<MachineInfo> => {
-    await removeUnstarted(context, await reread(context, vm), cluster);
-    return cloneAndBoot(context, spec, await connection.cluster(signal), refusedBy);
-  };
+  if (sites.length > 0 && isOutdated(context, spec, vm) && (await hasNeverRun(context, vm))) {
+    return bootMoved(await remake(context, spec, vm, cluster));
+  }
 
   // Stopped guests are left out, or two kept VMs on a node with room for one would wait for each other for ever.
   const awake = [...cluster.guests].filter(([vmid, { status }]) => vmid !== vm.vmid && status !== "stopped");
   const demand = demandOf(context, spec, { ...cluster, guests: new Map(awake) });
+  const home = sites.find(({ node }) => node.node === vm.node);
   const room = home && roomAt(home, demand);
   const memoryBytes = spec.memoryMiB * MIB;
   const isOverfull = room !== undefined && room.memoryBytes < memoryBytes;
-  if ((isOverfull || room?.idle === false) && (await canMove(cluster))) return move();
-  if (isOverfull) throw keeping(context, noRoom([room.site], [], demand), cluster, vm, []);
+  const isUnwanted = isOverfull || isExcluded(spec, vm, cluster);
+  const seeksRoom = isUnwanted || room?.idle === false;
+  if (seeksRoom) {
+    // Where a new VM would not be placed, any node with room is better. Else only one whose memory is unused too.
+    const moved = await move(context, spec, vm, cluster, ({ idle }) => idle || isUnwanted);
+    if (moved?.isNew === false) context.reused("vm");
+    if (moved) return bootMoved(moved);
+  }
+  if (isOverfull) throw keeping(context, noRoom([room.site], [], demand), cluster, vm);
 
   connection.ledger.book(machineKey(machine), { vmid: vm.vmid, node: vm.node, ofClass: demand.ofClass, memoryBytes });
   context.reused("vm");
   try {
-    return await boot(context, spec, vm, cluster, false);
-  } catch (error) {
-    // The figures do not show every shortage: huge pages, for one. A second refusal does.
-    const isSecondRefusal = DriverError.from(error).shortages[0]?.resource === "hosts" && isConfigured(vm);
-    if (isSecondRefusal && (await canMove(await connection.cluster(signal)))) return move();
-    throw error;
-  }
-}
-
-/** Configures and starts a stopped VM. Unless it `isNew`, an earlier attempt may have done any part of that. */
-async function boot(
-  context: MachineContext,
-  spec: Spec,
-  vm: Vm,
-  cluster: Cluster,
-  isNew: boolean,
-): Promise<MachineInfo> {
-  const { node } = vm;
-  let storage = rootDiskOf(vm.config, spec.rootDisk?.device)?.storage ?? "";
-  let copy = vm;
-  let iso: Iso | undefined;
-  try {
-    copy = await ensureUnprotected(context, vm);
-    await ensureRootDisk(context, spec, copy);
-    iso = await ensureIso(context, copy, spec.isoStorage, isNew).catch((error) => {
-      storage = spec.isoStorage;
-      throw error;
-    });
-    const earlier = isNew ? [] : await isosOf(context, copy, cluster);
-    for (const one of earlier) if (one.volid !== iso.volid) await removeIso(context, one);
-    copy = await ensureSettings(context, spec, await reread(context, copy), iso.volid);
-    await start(context, copy);
-    // The guest agent cannot be up yet, and asking would hold one of the node's three API workers for seconds.
-    return infoOf(vm, []);
+    // A migration that failed may have changed its drives.
+    return await boot(context, spec, seeksRoom ? await reread(context, vm) : vm, cluster, false);
   } catch (caught) {
-    if (troubleOf(caught) === "absent") throw caught;
-    const error = DriverError.from(caught).within((resource) =>
-      resource === "hosts" ? nodeScope(node) : storageScope(cluster, { node, storage }),
-    );
-    throw keeping(context, error, cluster, copy, iso ? [iso] : []);
+    const [shortage] = DriverError.from(caught).shortages;
+    if (!shortage) throw caught;
+    const view = await connection.cluster(signal);
+    const refused = await reread(context, vm);
+    const isBetter = ({ idle, site }: Room): boolean =>
+      shortage.resource === "hosts" ? idle : hasMoreSpace(view, refused, site.node.node, shortage.scope);
+    const moved = await move(context, spec, refused, view, isBetter);
+    if (moved) return bootMoved(moved);
+    throw caught;
   }
 }
 
-function keeping(context: MachineContext, error: DriverError, cluster: Cluster, vm: Vm, isos: Iso[]): DriverError {
-  const kept = partsOf(cluster, vm, isos, { hasRun: false, unused: isUnstarted(context, vm) });
-  return error.keeping(kept, `VM ${vm.vmid} on node ${vm.node}`);
+/** Whether this process made the VM for a class that has changed since, in a way that only a new clone follows. */
+function isOutdated({ connection, machine }: MachineContext, spec: Spec, vm: Vm): boolean {
+  return connection.unstarted.of(machine)?.shape !== shapeOf(spec) || spec.nodes?.includes(vm.node) === false;
+}
+
+/** Whether the class has changed so that it rules the VM's node out. */
+function isExcluded({ nodes, cores, sockets }: Spec, vm: Vm, cluster: Cluster): boolean {
+  const { maxcpu } = cluster.nodes.find(({ node }) => node === vm.node) ?? {};
+  return nodes?.includes(vm.node) === false || (maxcpu !== undefined && maxcpu < cores * sockets);
 }

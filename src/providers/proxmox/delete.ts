@@ -1,4 +1,4 @@
-import { type DeletionReport, DriverError, machineKey, type Part } from "../../kit/index.js";
+import { asOnePart, type DeletionReport, DriverError, machineKey, type Part } from "../../kit/index.js";
 import type { Cluster } from "./api/types.js";
 import { change } from "./change.js";
 import type { MachineContext } from "./context.js";
@@ -40,14 +40,15 @@ export async function previewDeletion(context: MachineContext): Promise<Deletion
 }
 
 /** Removes a VM that never got to run, so that another class can have its space. */
-export async function releaseKept(context: MachineContext): Promise<Part[]> {
+export async function releaseKept(context: MachineContext, parts: readonly Part[]): Promise<Part[]> {
   const { cluster, vms } = await surveyByName(context);
   const [vm] = vms;
-  if (!vm || vms.length > 1 || !(await hasNeverRun(context, vm))) return [];
-  const parts = await removeUnstarted(context, vm, cluster);
-  // The create that needs the space follows at once, and would still see the old figures.
-  await context.clock.sleep(LIST_LAG_MS, context.signal);
-  return parts;
+  const isNamed = parts.some(({ kind, id }) => kind === "vm" && id === `${vm?.vmid}`);
+  if (!vm || !isNamed || vms.length > 1 || !(await hasNeverRun(context, vm))) return [];
+  const [own, ...files] = (await removeUnstarted(context, vm, cluster)).filter(({ stays }) => !stays);
+  // The create that needs the space follows at once, and would still see the old figures. The VM is gone either way.
+  await context.clock.sleep(LIST_LAG_MS, context.signal).catch(() => undefined);
+  return own ? [asOnePart(own, files)] : [];
 }
 
 /** For a VM that `hasNeverRun`. It cuts no power, so Proxmox refuses if somebody has started the VM since. */
@@ -72,7 +73,7 @@ async function removeVm(context: MachineContext, found: Vm, cluster: Cluster, on
   const survey = (): Promise<Survey> => surveyByID(context, found.marks);
   const isGone = async (): Promise<boolean> => isEmpty(await survey(), found);
   let hasRun = hasFinished(context, found);
-  let parts = partsOf(cluster, found, [], { hasRun });
+  let parts: Part[] = partsOf(cluster, found, [], { hasRun });
   try {
     await refuseIfPrecious(context, found, cluster);
     const vm = await ensureUnprotected(context, found);

@@ -31,6 +31,8 @@ const BY_TEXT: [RegExp, Trouble, Verdict][] = [
   [/config file already exists|\.conf' failed: File exists|already exists on node/, "taken", "Aborted"],
   [/Cannot allocate memory|hugepage allocation failed/, "refused", outOf("hosts")],
   [/not enough free space|out of space|reached threshold|No space left on device/, "refused", outOf("storage")],
+  // LVM's and ZFS's words for a disk that cannot grow.
+  [/Insufficient free space|size is greater than available space/, "refused", outOf("storage")],
   [/can't lock file|got lock request timeout|got no worker upid|checksum mismatch/, "busy", "Unavailable"],
   [/VM is locked|no quorum|is not online|unexpected status|interrupted by signal/, "refused", "Unavailable"],
   [/Permission check failed|only root can/, "refused", "PermissionDenied"],

@@ -13,7 +13,6 @@ const ISO_VOLID = /^([^:]+):iso\/mcm-([0-9a-f]{16})-(\d+)-[0-9a-f]{8}-([a-z0-9.-
 
 export interface Iso extends StorageAddress {
   volid: string;
-  /** 0 unless it has been listed. */
   bytes: number;
   vmid: number;
   machine: string;
@@ -60,9 +59,13 @@ export function isoPlaces({ isoStorage }: Basics, { nodes, storages }: Cluster):
   return places[0]?.shared ? places.slice(0, 1) : places;
 }
 
+export function attachedIsos(basics: Basics, { node, config }: Vm): Iso[] {
+  return drivesOf(config).flatMap(({ volid, bytes }) => parseIso(basics, node, volid, bytes) ?? []);
+}
+
 /** The VM's ISOs: the one in its drive, and any that was uploaded but never attached. */
 export async function isosOf(context: MachineContext, vm: Vm, cluster: Cluster): Promise<Iso[]> {
-  const attached = drivesOf(vm.config).flatMap(({ volid }) => parseIso(context.basics, vm.node, volid) ?? []);
+  const attached = attachedIsos(context.basics, vm);
   const names = [context.basics.isoStorage, ...attached.map(({ storage }) => storage)];
   const places = cluster.storages.filter(
     ({ node, storage, content }) => node === vm.node && names.includes(storage) && content.includes("iso"),
@@ -94,7 +97,7 @@ export function isUserDataIso(volid: string): boolean {
 }
 
 /** The second digest is that of format version 1, which has neither namespace nor region. */
-function parseIso(basics: Basics, node: string, volid: string, bytes = 0): Iso | undefined {
+function parseIso(basics: Basics, node: string, volid: string, bytes: number): Iso | undefined {
   const [, storage = "", owner, vmid, machine = ""] = ISO_VOLID.exec(volid) ?? [];
   return [ownerDigest(basics), digest(16, basics.cluster, basics.role)].includes(owner ?? "")
     ? { node, storage, volid, bytes, vmid: Number(vmid), machine }

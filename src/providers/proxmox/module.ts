@@ -7,6 +7,7 @@ import { listMachines } from "./list.js";
 import { readCredentials, secretSchema, strayKeyFaults, variablesUsed } from "./secret.js";
 import { basicsSchema, specSchema } from "./spec.js";
 import { getMachineStatus } from "./status.js";
+import { takeStock } from "./stock.js";
 
 /** The name is part of the ISO's file name, which may have 255 characters. */
 const MAX_NAME_LENGTH = 200;
@@ -29,6 +30,7 @@ export const proxmoxModule = defineProvider({
   deleteMachine,
   previewDeletion,
   listMachines,
+  takeStock,
   releaseKept,
   check,
 });

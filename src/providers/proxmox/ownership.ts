@@ -28,8 +28,6 @@ const marksSchema = z.object({
   uuid: z.string(),
   /** Fixed at the clone, so that no later change of a class can rename a live VM. */
   providerID: z.string(),
-  /** Nodes that refused to start this Machine's earlier VMs. */
-  refusedBy: z.array(z.string()).default([]),
 });
 
 export type Marks = z.output<typeof marksSchema>;
@@ -48,7 +46,7 @@ export function digest(length: number, ...parts: string[]): string {
 export function newMarks(
   { cluster, role, namespace, region }: Basics,
   spec: Spec,
-  clone: Pick<Marks, "machine" | "vmid" | "disks" | "refusedBy">,
+  clone: Pick<Marks, "machine" | "vmid" | "disks">,
 ): Marks {
   const { vmid } = clone;
   // The UUID begins with the VMID: no list shows UUIDs, and this way either form of ID leads straight to the VM.

@@ -1,19 +1,20 @@
 /** VMs, disks and ISOs as the driver sees them. */
-import { type Part, usageIn } from "../../kit/index.js";
+import { asOnePart, type Part, usageIn } from "../../kit/index.js";
 import { GIB } from "../../support/units.js";
 import type { Cluster } from "./api/types.js";
 import { disksGoingWith } from "./disks.js";
-import type { Iso } from "./isos.js";
+import { attachedIsos, type Iso } from "./isos.js";
 import type { Vm } from "./ownership.js";
 import { nodeScope, storageScope } from "./placement.js";
+import type { Basics } from "./spec.js";
 
 export interface Standing {
   /** A stopped VM that has run keeps its share of the node's memory. A clone that never ran does not count. */
   hasRun: boolean;
-  unused?: boolean;
 }
 
-export function partsOf(cluster: Cluster, vm: Vm, isos: Iso[], { hasRun, unused }: Standing): Part[] {
+/** The VM comes first. */
+export function partsOf(cluster: Cluster, vm: Vm, isos: Iso[], { hasRun }: Standing): [Part, ...Part[]] {
   const { vmid, node, config } = vm;
   const uses = usageIn(nodeScope(node), { hosts: Number(hasRun) });
   const disks = disksGoingWith(vm).map(({ volid, storage = "", bytes }) => ({ volid, node, storage, bytes }));
@@ -21,7 +22,12 @@ export function partsOf(cluster: Cluster, vm: Vm, isos: Iso[], { hasRun, unused 
     { kind: "vm", id: `${vmid}`, name: config.name, state: cluster.guests.get(vmid)?.status, uses },
     ...disks.map((disk) => filePart(cluster, "disk", disk)),
     ...isos.map((iso) => filePart(cluster, "iso", iso)),
-  ].map((part) => ({ ...part, unused }));
+  ];
+}
+
+export function keptPart(basics: Basics, cluster: Cluster, vm: Vm, unused: boolean): Part {
+  const [own, ...files] = partsOf(cluster, vm, attachedIsos(basics, vm), { hasRun: false });
+  return asOnePart({ ...own, unused }, files);
 }
 
 export function filePart(cluster: Cluster, kind: string, file: Omit<Iso, "vmid" | "machine">): Part {

@@ -137,8 +137,9 @@ describe("a VM that did not start for lack of memory", () => {
     expect(writes()).toEqual(Array(2).fill(`POST /nodes/${kept.node}/qemu/${kept.vmid}/status/start`));
   });
 
-  it("is cloned anew when its node is still full and another has room", async () => {
-    const { create, simulator, node, vms, cluster, kept } = await keep();
+  it("is cloned anew when its node is still full and another has room, if it may not be migrated", async () => {
+    const { create, simulator, node, vms, cluster, kept, forbidMigration } = await keep();
+    forbidMigration();
     expect(kept.node).toBe("pve1");
     node("pve3").hostBytes = 0;
     cluster().sample();
@@ -157,12 +158,10 @@ describe("a VM that did not start for lack of memory", () => {
 
   it("is not started on a node that strangers have filled meanwhile", async () => {
     const { create, cluster, record, clock } = await keep();
-    cluster().addGuest({
-      vmid: 200,
-      node: "pve1",
-      startedAt: clock.now(),
-      config: { name: "large", memory: `${254 * 1024}` },
-    });
+    for (const [index, { name: node }] of cluster().nodes.entries()) {
+      const config = { name: "large", memory: `${254 * 1024}` };
+      cluster().addGuest({ vmid: 200 + index, node, startedAt: clock.now(), config });
+    }
     cluster().sample();
     const { writes } = record();
     await expect(create("m-1")).rejects.toThrow(
@@ -172,7 +171,8 @@ describe("a VM that did not start for lack of memory", () => {
   });
 
   it("tries each node once when the figures show no shortage, and then stays", async () => {
-    const { create, cluster, vm, clock, simulator } = await startRig();
+    const { create, cluster, vm, clock, simulator, forbidMigration } = await startRig();
+    forbidMigration();
     for (const node of cluster().nodes) node.startError = NO_MEMORY;
     const homes = [];
     for (let attempt = 0; attempt < 5; attempt++) {

@@ -59,6 +59,12 @@ export function rank(sites: Site[], demand: Demand): Room[] {
     .sort((a, b) => Number(b.idle) - Number(a.idle) || a.siblings - b.siblings || b.memoryBytes - a.memoryBytes || 0);
 }
 
+export function bookingAt({ node, storage, diskBytes }: Site, { spec, ofClass }: Demand, vmid: number): Booking {
+  const disk = spec.clone.full ? { storage: storage.storage, bytes: diskBytes } : undefined;
+  return { vmid, node: node.node, ofClass, memoryBytes: spec.memoryMiB * MIB, disk };
+}
+
+/** Any one of its shortages, if it ended, would make room. */
 export function noRoom(sites: Site[], outages: string[], demand: Demand): DriverError {
   const { cluster } = demand;
   const { memoryMiB } = demand.spec;
@@ -79,7 +85,9 @@ export function noRoom(sites: Site[], outages: string[], demand: Demand): Driver
     };
   });
   const message = `no node has room for a VM of ${memoryMiB} MiB: ${[...reasons, ...outages].join(", ")}`;
-  return new DriverError(sites.length > 0 ? shortages : [{ resource: "hosts", scope: "every node" }], message);
+  // Every node reports a shared storage.
+  const distinct = [...new Map(shortages.map((one) => [one.scope, one])).values()];
+  return new DriverError(sites.length > 0 ? distinct : [{ resource: "hosts", scope: "every node" }], message);
 }
 
 /** How many more VMs `rank` would admit. Infinite if nothing limits them. */

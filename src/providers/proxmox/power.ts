@@ -1,5 +1,6 @@
 import { DriverError, waitFor } from "../../kit/index.js";
 import { MINUTE } from "../../support/clock.js";
+import { startOf } from "./api/tasks.js";
 import { change } from "./change.js";
 import type { MachineContext } from "./context.js";
 import type { Vm } from "./ownership.js";
@@ -13,7 +14,8 @@ export function start(context: MachineContext, vm: Vm): Promise<void> {
 
 /** This process has made it, and seen each of its own starts refused. */
 export function isUnstarted({ connection, machine }: MachineContext, vm: Vm): boolean {
-  return connection.unstarted.of(machine)?.uuid === vm.marks.uuid;
+  const clone = connection.unstarted.of(machine);
+  return clone?.uuid === vm.marks.uuid && clone.node === vm.node;
 }
 
 /** The proof that lets a kept VM go without its Machine's order: no guest has run on its disks. */
@@ -21,7 +23,9 @@ export async function hasNeverRun(context: MachineContext, vm: Vm): Promise<bool
   const { connection, machine, signal } = context;
   const clone = connection.unstarted.of(machine);
   if (machine.providerID || !clone || !isUnstarted(context, vm)) return false;
-  return !(await connection.isRunning(vm, signal)) && !(await connection.tasks.hasStarted(vm, clone.upid, signal));
+  return (
+    !(await connection.isRunning(vm, signal)) && !(await connection.tasks.hasStarted(vm, startOf(clone.upid), signal))
+  );
 }
 
 /** Cuts the power. The controller has drained the node, and a guest can ignore a shutdown. */

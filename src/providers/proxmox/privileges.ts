@@ -2,6 +2,7 @@
 import type { Findings } from "../../kit/index.js";
 import { drivesOf, hasAgent, nicKeysOf, properties } from "./api/config.js";
 import type { ClassContext } from "./context.js";
+import { MIGRATE_PRIVILEGE } from "./migrate.js";
 import type { Spec } from "./spec.js";
 import type { Template } from "./templates.js";
 
@@ -55,6 +56,11 @@ function needsOf({ pool, clone, isoStorage }: Spec, templates: Template[], versi
     ...templates.map(({ vmid }) => ({ paths: [`/vms/${vmid}`], privileges: ["VM.Clone"] })),
     ...[...new Set(disks)].map((id) => ({ paths: [`/storage/${id}`], privileges: ["Datastore.AllocateSpace"] })),
     { paths: [`/storage/${isoStorage}`], privileges: ["Datastore.AllocateTemplate", "Datastore.Allocate"] },
+    {
+      paths: vms,
+      privileges: [MIGRATE_PRIVILEGE],
+      optionalFor: "so after a restart a waiting VM cannot leave a full node",
+    },
     ...(templates.some(({ config }) => hasAgent(config))
       ? [{ paths: vms, privileges: [agent], optionalFor: "so Machines get no addresses" }]
       : []),

@@ -69,6 +69,7 @@ describe("a release", () => {
 
 it("does not destroy a VM that has run in order to clone it on a node with room", async () => {
   const rig = await startRig();
+  rig.forbidMigration();
   await rig.create("m-1");
   const { serial, node } = rig.vm("m-1");
   await byHand(rig, "stop");

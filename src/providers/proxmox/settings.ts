@@ -8,7 +8,7 @@ import type { Config } from "./api/types.js";
 import { change } from "./change.js";
 import type { MachineContext } from "./context.js";
 import { reread } from "./find.js";
-import { isUserDataIso } from "./isos.js";
+import { type Iso, isUserDataIso } from "./isos.js";
 import { isConfigured, machineTag, type Vm } from "./ownership.js";
 import type { Spec } from "./spec.js";
 
@@ -33,6 +33,13 @@ export function ensureUnprotected(context: MachineContext, vm: Vm): Promise<Vm> 
   return ensure(context, vm, (current) =>
     current.config.protection === "1" && !isConfigured(current) ? { protection: 0 } : {},
   );
+}
+
+export function ensureEjected(context: MachineContext, vm: Vm, isos: Iso[]): Promise<Vm> {
+  return ensure(context, vm, ({ config }) => {
+    const drives = drivesOf(config).filter((drive) => isos.some(({ volid }) => volid === drive.volid));
+    return Object.fromEntries(drives.map(({ key }) => [key, "none,media=cdrom"]));
+  });
 }
 
 export function ensureSettings(context: MachineContext, spec: Spec, vm: Vm, isoVolid: string): Promise<Vm> {

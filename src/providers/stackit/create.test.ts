@@ -112,6 +112,17 @@ describe("without capacity", () => {
     await expect(create("m-1", machineClass)).resolves.toMatchObject({ nodeName: "m-1" });
   });
 
+  it("makes the next server from the class and the user data of that attempt", async () => {
+    const { create, classWith, clock, simulator, servers } = await startRig();
+    simulator.setCapacity("full");
+    await expect(create("m-1")).rejects.toMatchObject({ code: "ResourceExhausted" });
+    simulator.setCapacity("free");
+    clock.advance(10 * MINUTE);
+    await create("m-1", classWith({ availabilityZone: "eu01-2" }, { userData: "token-2" }));
+    expect(servers()).toMatchObject([{ availabilityZone: "eu01-2", userData: btoa("token-2") }]);
+    expect(simulator.inventory()).toEqual(ONE_MACHINE);
+  });
+
   it("replaces a failed server that an earlier attempt left", async () => {
     const { create, clock, simulator, servers } = await startRig();
     simulator.setCapacity("full");

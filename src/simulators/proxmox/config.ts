@@ -1,5 +1,6 @@
 /** Reading and changing a VM's configuration. */
 import { z } from "zod";
+import { MIB } from "../../support/units.js";
 import {
   checkBridge,
   checkDigest,
@@ -25,6 +26,7 @@ import { fork, LOCK_TIMEOUT_MS, type Work } from "./tasks.js";
 import { badParameter, boolean, type Call, Failure, integer, read, unknownParameter } from "./wire.js";
 
 const LOCK_RETRY_MS = 500;
+const LVM_EXTENT_BYTES = 4 * MIB;
 const NUMBERS = ["cores", "sockets", "vcpus", "balloon", "protection", "onboot", "template"];
 
 const tags = z.string().regex(/^(\w[\w+.-]*([;, ]+|$))*$/, "invalid format - invalid characters in tag");
@@ -103,6 +105,13 @@ export function resize(call: Call): string {
     const bytes = size.startsWith("+") ? volume.bytes + amount : amount;
     if (bytes < volume.bytes) throw new Failure("shrinking disks is not supported");
     yield cluster.durations.short;
+    const { type, totalBytes } = loadStorage(cluster, node, drive.storage);
+    const [needed, free] = [bytes - volume.bytes, totalBytes - cluster.usedBytes(node, drive.storage)];
+    if (type === "lvm" && needed > free) {
+      const extents = (amount: number): number => Math.max(0, Math.floor(amount / LVM_EXTENT_BYTES));
+      const reason = `Insufficient free space: ${extents(needed)} extents needed, but only ${extents(free)} available`;
+      throw new Failure(`error resizing volume '/dev/${drive.volid.replace(":", "/")}':   ${reason}`);
+    }
     Object.assign(volume, { bytes, usedBytes: volume.usedBytes && bytes });
     guest.config[disk] = withOption(guest.config[disk] ?? "", "size", formatSize(bytes));
   }

@@ -1,6 +1,7 @@
 import type { Access } from "./access.js";
 import { clone } from "./clone.js";
 import { getConfig, putConfig, resize } from "./config.js";
+import { migrate } from "./migrate.js";
 import type { Cluster } from "./model.js";
 import { currentStatus, destroy, guestInterfaces, start, stop } from "./power.js";
 import { listBridges, listCpuModels, listPools, listResources, nextID, version } from "./resources.js";
@@ -28,6 +29,7 @@ const ENDPOINTS: Record<string, Endpoint> = {
   [`POST ${NODE}/storage/*/upload`]: upload,
   [`DELETE ${NODE}/storage/*/content/*`]: deleteVolume,
   [`POST ${VM}/clone`]: clone,
+  [`POST ${VM}/migrate`]: migrate,
   [`GET ${VM}/config`]: getConfig,
   [`PUT ${VM}/config`]: putConfig,
   [`PUT ${VM}/resize`]: resize,

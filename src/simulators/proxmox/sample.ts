@@ -34,6 +34,7 @@ export function populate(cluster: Cluster, access: Access): void {
       "Pool.Audit",
       "VM.Allocate",
       "VM.PowerMgmt",
+      "VM.Migrate",
       "VM.GuestAgent.Audit",
       ...VM_CONFIG.map((part) => `VM.Config.${part}`),
     ],

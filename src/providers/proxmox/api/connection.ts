@@ -6,6 +6,7 @@ import { type Batcher, createBatcher } from "../../../support/batcher.js";
 import { MINUTE, SECOND } from "../../../support/clock.js";
 import { path, type Query } from "../../../support/http/client.js";
 import { Ledger } from "../ledger.js";
+import { Refusals } from "../refusals.js";
 import type { Credentials } from "../secret.js";
 import { type ApiRequest, Session } from "./session.js";
 import { Tasks, upidSchema } from "./tasks.js";
@@ -32,14 +33,24 @@ const AGENT_TIMEOUT_MS = 5 * SECOND;
 export type Permissions = Record<string, Record<string, number>>;
 export type Parameters = Record<string, string | number | undefined>;
 
+interface Clone {
+  uuid: string;
+  /** Of the task that made it. */
+  upid: string;
+  /** Each node has a history of its own, so the proof holds only here. */
+  node: string;
+  /** The `shapeOf` its class. */
+  shape: string;
+}
+
 const permissionsSchema = z.record(z.string(), z.record(z.string(), z.coerce.number()));
 
 export class Connection {
   readonly tasks: Tasks;
   readonly lookups: Lookups;
   readonly ledger: Ledger;
-  /** Of each, the VM's UUID and its clone's task. */
-  readonly unstarted: UnstartedClones<{ uuid: string; upid: string }>;
+  readonly refusals: Refusals;
+  readonly unstarted: UnstartedClones<Clone>;
   readonly #urls: string[];
   readonly #runtime: Runtime;
   readonly #session: Session;
@@ -50,6 +61,7 @@ export class Connection {
     // Classes with tokens of their own still share the nodes' memory.
     const twin = others.find((other) => other.#urls.some((url) => credentials.urls.includes(url)));
     this.ledger = twin?.ledger ?? new Ledger(clock);
+    this.refusals = twin?.refusals ?? new Refusals();
     this.unstarted = twin?.unstarted ?? new UnstartedClones();
     this.#urls = credentials.urls;
     this.#runtime = runtime;
@@ -142,6 +154,11 @@ export class Connection {
 
   power(vm: VmAddress, action: "start" | "stop", signal: AbortSignal): Promise<string> {
     return this.#start({ method: "POST", path: `${vmPath(vm)}/status/${action}`, json: {} }, signal);
+  }
+
+  /** For a stopped VM. Its local disks go to the storages of the same names. */
+  migrate(vm: VmAddress, target: string, signal: AbortSignal): Promise<string> {
+    return this.#start({ method: "POST", path: `${vmPath(vm)}/migrate`, json: { target } }, signal);
   }
 
   /** Frees only the disks that the VM both owns and names. `purge` takes it out of HA and backup jobs. */

@@ -1,7 +1,7 @@
 /** Most writes answer at once with a task's ID, a UPID, and succeed or fail later. */
 import { z } from "zod";
 import { type Runtime, SharedPolls, waitFor } from "../../../kit/index.js";
-import { MINUTE } from "../../../support/clock.js";
+import { MINUTE, SECOND } from "../../../support/clock.js";
 import { path, type Query } from "../../../support/http/client.js";
 import type { Pace } from "../../../support/poll.js";
 import { taskError } from "../errors.js";
@@ -71,11 +71,24 @@ export class Tasks {
     return (await this.#session.call({ method: "GET", ...request }, logSchema, signal)).map(({ t }) => t);
   }
 
-  /** Whether anybody's start of the VM, since that task began, has succeeded or is under way. */
-  async hasStarted({ node, vmid }: VmAddress, sinceUpid: string, signal: AbortSignal): Promise<boolean> {
-    const filter = { source: "all", vmid, typefilter: "qmstart", since: parseUpid(sinceUpid).startTime };
-    const starts = await this.#list(node, filter, signal);
+  /** Whether anybody's start of the VM on its node, since that time, has succeeded or is under way. */
+  async hasStarted(vm: VmAddress, since: number, signal: AbortSignal): Promise<boolean> {
+    const starts = await this.#history(vm, "qmstart", since, signal);
     return starts.some(({ endtime, status = "" }) => !endtime || /^(OK|WARNINGS|unexpected status)/.test(status));
+  }
+
+  /** Whether a migration of the VM from its node has failed since that time. */
+  async hasFailedToMigrate(vm: VmAddress, since: number, signal: AbortSignal): Promise<boolean> {
+    const migrations = await this.#history(vm, "qmigrate", since, signal);
+    return migrations.some(({ endtime, status = "" }) => endtime && !/^(OK|WARNINGS)/.test(status));
+  }
+
+  #history({ node, vmid }: VmAddress, typefilter: string, since: number, signal: AbortSignal): Promise<Listed[]> {
+    return this.#list(
+      node,
+      { source: "all", vmid, typefilter, since: Math.max(0, Math.floor(since / SECOND)) },
+      signal,
+    );
   }
 
   async #stateOf(task: string, signal: AbortSignal): Promise<State> {
@@ -87,6 +100,11 @@ export class Tasks {
     const query = { ...filter, limit: MAX_LISTED_TASKS };
     return this.#session.call({ method: "GET", path: path`/nodes/${node}/tasks`, query }, listSchema, signal);
   }
+}
+
+/** By its node's own clock. */
+export function startOf(upid: string): number {
+  return parseUpid(upid).startTime * SECOND;
 }
 
 /** `startTime` is in seconds, by the node's own clock. */

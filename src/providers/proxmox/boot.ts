@@ -1,0 +1,70 @@
+/** Turns a stopped clone into a running machine. */
+import { DriverError, type MachineInfo, type Shortage } from "../../kit/index.js";
+import { GIB } from "../../support/units.js";
+import { rootDiskOf } from "./api/config.js";
+import type { Cluster } from "./api/types.js";
+import { demandOf } from "./clone.js";
+import type { MachineContext } from "./context.js";
+import { troubleOf } from "./errors.js";
+import { reread } from "./find.js";
+import { ensureIso, isosOf, removeIso } from "./isos.js";
+import type { Vm } from "./ownership.js";
+import { keptPart } from "./parts.js";
+import { nodeScope, storageScope } from "./placement.js";
+import { isUnstarted, start } from "./power.js";
+import { ensureRootDisk, ensureSettings, ensureUnprotected } from "./settings.js";
+import type { Spec } from "./spec.js";
+import { infoOf } from "./status.js";
+
+/** Unless the VM `isNew`, an earlier attempt may have done any part of it. */
+export async function boot(
+  context: MachineContext,
+  spec: Spec,
+  vm: Vm,
+  cluster: Cluster,
+  isNew: boolean,
+): Promise<MachineInfo> {
+  const { refusals } = context.connection;
+  const { node } = vm;
+  try {
+    const copy = await ensureUnprotected(context, vm);
+    await ensureRootDisk(context, spec, copy);
+    const iso = await ensureIso(context, copy, spec.isoStorage, isNew).catch((caught) => {
+      if (DriverError.from(caught).code !== "ResourceExhausted") throw caught;
+      throw DriverError.from(caught).within(() => storageScope(cluster, { node, storage: spec.isoStorage }));
+    });
+    const earlier = isNew ? [] : await isosOf(context, copy, cluster);
+    for (const one of earlier) if (one.volid !== iso.volid) await removeIso(context, one);
+    await start(context, await ensureSettings(context, spec, await reread(context, copy), iso.volid));
+    refusals.forget(node, demandOf(context, spec, cluster));
+    // The guest agent cannot be up yet, and asking would hold one of the node's three API workers for seconds.
+    return infoOf(vm, []);
+  } catch (caught) {
+    if (troubleOf(caught) === "absent") throw caught;
+    const error = DriverError.from(caught);
+    if (error.code !== "ResourceExhausted") throw keeping(context, error, cluster, vm);
+
+    if (error.shortages[0]?.resource === "hosts") refusals.note(node, demandOf(context, spec, cluster));
+    // It has grown since it was read. The shortage is certain, even if it cannot be read again.
+    const refused = await reread(context, vm).catch(() => vm);
+    const verdict = error.shortages.map((one) => {
+      if (one.scope) return one;
+      return one.resource === "hosts" ? { ...one, scope: nodeScope(node) } : diskShortage(spec, refused, cluster);
+    });
+    throw keeping(context, error.with({ verdict }), cluster, refused);
+  }
+}
+
+export function keeping(context: MachineContext, error: DriverError, cluster: Cluster, vm: Vm): DriverError {
+  const kept = keptPart(context.basics, cluster, vm, isUnstarted(context, vm));
+  return error.keeping([kept], `VM ${vm.vmid} on node ${vm.node}`);
+}
+
+/** Of the root disk's storage. The list can show enough space where Proxmox has found none: the amount is unknown then. */
+function diskShortage({ rootDisk }: Spec, { node, config }: Vm, cluster: Cluster): Shortage {
+  const { storage = "", bytes = 0 } = rootDiskOf(config, rootDisk?.device) ?? {};
+  const { maxdisk, disk = 0 } = cluster.storages.find((one) => one.node === node && one.storage === storage) ?? {};
+  const lacking = rootDisk && maxdisk ? rootDisk.sizeGiB * GIB - bytes - (maxdisk - disk) : 0;
+  const amount = lacking > 0 ? lacking / GIB : undefined;
+  return { resource: "storage", scope: storageScope(cluster, { node, storage }), amount };
+}

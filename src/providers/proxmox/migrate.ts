@@ -1,0 +1,77 @@
+/** Moves a stopped VM to another node. Nothing is lost by that, so it needs no proof. */
+import { MINUTE } from "../../support/clock.js";
+import { type Drive, drivesOf } from "./api/config.js";
+import { startOf } from "./api/tasks.js";
+import type { Cluster } from "./api/types.js";
+import { change } from "./change.js";
+import type { MachineContext } from "./context.js";
+import { ProxmoxError } from "./errors.js";
+import { readGuest, reread } from "./find.js";
+import { isosOf, isUserDataIso, removeIso } from "./isos.js";
+import type { Vm } from "./ownership.js";
+import { isUnstarted } from "./power.js";
+import { ensureEjected } from "./settings.js";
+
+export const MIGRATE_PRIVILEGE = "VM.Migrate";
+/** A migration can copy whole disks before it fails, and most causes last. */
+const PAUSE_AFTER_FAILURE_MS = 60 * MINUTE;
+
+export async function mayMigrate({ connection, clock, signal }: MachineContext, vm: Vm): Promise<boolean> {
+  const aclPath = `/vms/${vm.vmid}`;
+  if ((await connection.permissions(aclPath, signal))[aclPath]?.[MIGRATE_PRIVILEGE] === undefined) return false;
+  return !(await connection.tasks.hasFailedToMigrate(vm, clock.now() - PAUSE_AFTER_FAILURE_MS, signal));
+}
+
+/** Proxmox copies a local disk, but neither a local CD-ROM nor a linked clone. The user data is uploaded anew. */
+export function canMigrate({ config }: Vm, target: string, { storages }: Cluster): boolean {
+  function canFollow({ storage, kind, volid }: Drive): boolean {
+    const there = storages.find((one) => one.node === target && one.storage === storage);
+    return there?.status === "available" && (there.shared || (kind !== "cdrom" && !/[:/]base-\d+-/.test(volid)));
+  }
+  return drivesOf(config).every((drive) => drive.volid === "none" || isUserDataIso(drive.volid) || canFollow(drive));
+}
+
+/** The VM on its new node, or undefined if Proxmox has refused. */
+export async function migrate(
+  context: MachineContext,
+  vm: Vm,
+  target: string,
+  cluster: Cluster,
+): Promise<Vm | undefined> {
+  const { connection, log, signal } = context;
+  async function isDone(): Promise<boolean> {
+    const guest = await readGuest(context, await connection.cluster(signal), vm.vmid);
+    return guest?.node === target && !guest.config.lock;
+  }
+  try {
+    await removeLocalIsos(context, vm, cluster);
+    await reread(context, vm);
+    const what = `the migration of VM ${vm.vmid} to node ${target}`;
+    await change(context, { what, send: () => connection.migrate(vm, target, signal), isDone });
+  } catch (caught) {
+    if (!(caught instanceof ProxmoxError && caught.trouble === "refused") || caught.code === "Unavailable")
+      throw caught;
+    log.warn(caught.message);
+    return undefined;
+  }
+  await carryProof(context, vm, target);
+  return reread(context, { ...vm, node: target });
+}
+
+/** One in the drive would stop the migration, and any other would stay behind with its bootstrap token. */
+async function removeLocalIsos(context: MachineContext, vm: Vm, cluster: Cluster): Promise<void> {
+  const isos = await isosOf(context, vm, cluster);
+  const local = isos.filter(({ storage }) => !cluster.storages.some((one) => one.storage === storage && one.shared));
+  await ensureEjected(context, await reread(context, vm), local);
+  for (const iso of local) await removeIso(context, iso);
+}
+
+/** The history on the node that it has left is complete now. */
+async function carryProof(context: MachineContext, before: Vm, node: string): Promise<void> {
+  const { connection, machine, signal } = context;
+  const clone = connection.unstarted.of(machine);
+  const wasUnstarted = isUnstarted(context, before);
+  connection.unstarted.forget(machine);
+  if (!clone || !wasUnstarted || (await connection.tasks.hasStarted(before, startOf(clone.upid), signal))) return;
+  connection.unstarted.made(machine, { ...clone, node });
+}
