@@ -309,6 +309,7 @@ describe.concurrent("answers that only a real vCenter gives", () => {
       const requests = rig.record();
       const refusal = { code: "FailedPrecondition", message: expect.stringContaining("disconnected") };
       expect(await outcomeOf(rig.calls.status("node", { providerID }))).toEqual(refusal);
+      expect(await outcomeOf(rig.calls.create("node"))).toEqual(refusal);
       expect(await outcomeOf(rig.calls.delete("node", { providerID }))).toEqual(refusal);
       expect(requests("write")).toEqual([]);
     }),
