@@ -1,80 +1,128 @@
 /** Lets a create through to the cloud, or answers it from the capacity hold. */
-import { DriverError, withClause } from "../kit/errors.js";
+import { DriverError } from "../kit/errors.js";
 import type { MachineInfo } from "../kit/provider.js";
 import type { Clock } from "../support/clock.js";
 import { fingerprint } from "../support/fingerprint.js";
 import type { Dispatch } from "./dispatch.js";
-import type { Applicant, CapacityHold, Held } from "./hold.js";
+import type { CapacityHold } from "./hold.js";
+import type { Applicant, ClassFacts } from "./hold-rules.js";
 import { classTags } from "./input.js";
+import type { LateWrites } from "./late-writes.js";
 import type { MachineOrder } from "./machine-order.js";
 import type { Metrics } from "./metrics.js";
-import { PERIOD_TAG, periodMs } from "./period.js";
+import { PERIOD_OPTION, periodMs } from "./period.js";
 import { Releases } from "./release.js";
+import type { Tenure } from "./tenure.js";
+import { isQuotaToGardener, waitingMessage } from "./wording.js";
+
+export const RETRY_NOW = "mcm-driver.retry-now";
 
 export interface AdmissionOptions {
   clock: Clock;
   hold: CapacityHold;
   metrics: Metrics;
-  /** For classes without the period's tag. */
+  tenure: Tenure;
+  /** For classes that set none. */
   periodMs: number;
-  shutdown: AbortSignal;
 }
 
+export interface Created extends MachineInfo {
+  /** Other Machines of the class were waiting, and may now go. */
+  holdEnded: boolean;
+}
+
+/** Its calls must run in the Machine's order. */
 export class Admission {
   readonly #options: AdmissionOptions;
+  readonly #lateWrites: LateWrites;
   readonly #releases: Releases;
 
-  constructor(options: AdmissionOptions, order: MachineOrder) {
+  constructor(options: AdmissionOptions, order: MachineOrder, lateWrites: LateWrites) {
     this.#options = options;
-    this.#releases = new Releases(options.hold, order, options.shutdown);
+    this.#lateWrites = lateWrites;
+    this.#releases = new Releases(options.clock, options.hold, order);
   }
 
-  isWaiting(dispatch: Dispatch): boolean {
-    return this.#options.hold.waitOf(applicantOf(dispatch)) !== undefined;
+  /** Whether its class is held, and it has no server. Only what is not known is read from the cloud. */
+  async isWaiting(dispatch: Dispatch): Promise<boolean> {
+    const { clock, hold } = this.#options;
+    const now = clock.now();
+    this.#see(dispatch);
+    if (hold.needsStock(dispatch.key, now) && !dispatch.deleting) await this.#takeStock(dispatch);
+    return hold.isWaiting(dispatch.key, now);
   }
 
-  async run(dispatch: Dispatch, attempt: () => Promise<MachineInfo>): Promise<MachineInfo> {
+  async run(dispatch: Dispatch, attempt: () => Promise<MachineInfo>): Promise<Created> {
     const { clock, hold, metrics } = this.#options;
-    const { provider, call, key } = dispatch;
-    const applicant = applicantOf(dispatch);
-    const tag = classTags(provider.module, call)[PERIOD_TAG];
-    const period = typeof tag === "string" ? periodMs(tag) : this.#options.periodMs;
-    const held = hold.admit(applicant, period);
-    if (held) {
+    const { provider, key } = dispatch;
+    this.#see(dispatch);
+    // No pause may lie between this look and the answer: a sibling's refusal could hold the class in it.
+    if (hold.needsStock(key, clock.now())) await this.#takeStock(dispatch);
+    const answer = hold.admit(key, clock.now());
+    if (answer.verdict !== "go") {
       metrics.heldCreate(provider.id);
-      throw heldError(held);
+      throw answer.verdict === "soon"
+        ? new DriverError("Aborted", "another Machine of the class is trying whether there is room", { wait: "held" })
+        : new DriverError(answer.cause.shortages, waitingMessage(answer.cause), { wait: "held" });
     }
 
-    // Only a refusal of this attempt can say again what is kept.
-    hold.forgetKept(key);
-    const beganAt = clock.now();
     try {
-      const created = await this.#releases.attemptFor(applicant, attempt);
-      hold.succeeded(applicant);
-      return created;
+      const created = await this.#releases.attemptFor(dispatch, attempt);
+      return { ...created, holdEnded: hold.succeeded(key, clock.now()) };
     } catch (caught) {
-      const { code, message: reason, shortages, kept } = DriverError.from(caught);
-      if (code !== "ResourceExhausted") throw caught;
-      const until = hold.refused(applicant, { reason, shortages, kept, beganAt, periodMs: period });
+      const error = DriverError.from(caught);
+      const { code, message, shortages, kept } = error;
+      if (code !== "ResourceExhausted") {
+        hold.stumbled(key, clock.now());
+        throw caught;
+      }
+      hold.refused(key, { shortages, isQuota: isQuotaToGardener(message) }, kept, clock.now());
       this.#releases.remember(dispatch);
-      throw heldError({ reason, shortages, until, refused: true }).with({ kept });
+      throw error.with({ wait: "refused" });
     }
   }
-}
 
-function applicantOf({ provider, call, key, zone, createdAt }: Dispatch): Applicant {
-  const { machineClass, spec, secret } = call;
-  // userData holds each Machine's own bootstrap token.
-  const credentials = Object.keys(secret)
-    .filter((name) => name !== "userData")
-    .sort()
-    .map((name) => [name, secret[name]?.toString("base64")]);
-  const classKey = fingerprint(provider.id, machineClass, spec, credentials);
-  return { machine: key, classKey, provider: provider.id, zone, createdAt };
-}
+  async #takeStock(dispatch: Dispatch): Promise<void> {
+    const { provider, call, key, createdAt } = dispatch;
+    const landedBy = this.#lateWrites.landedBy(key, createdAt);
+    // To wait for that would tie up the controller's workers, which all classes share.
+    const staleAt = landedBy > this.#options.clock.now() ? landedBy : undefined;
+    this.#options.hold.stocked(key, await provider.calls.takeStock(call), staleAt);
+    this.#releases.remember(dispatch);
+  }
 
-function heldError({ reason, shortages, until, refused }: Held): DriverError {
-  const time = new Date(Math.ceil(until / 1000) * 1000).toISOString().replace(".000", "");
-  const why = refused ? reason : `not tried, since the cloud refused another Machine of this class (${reason})`;
-  return new DriverError(shortages, withClause(why, `next attempt at ${time}`));
+  #see(dispatch: Dispatch): void {
+    this.#options.hold.see(this.#applicantOf(dispatch), this.#options.clock.now());
+    this.#releases.remember(dispatch);
+  }
+
+  #applicantOf(dispatch: Dispatch): Applicant {
+    const { call, key, createdAt, phase, errorCode, deleting } = dispatch;
+    return {
+      machine: key,
+      machineClass: this.#classOf(dispatch),
+      inherited: this.#options.tenure.isBeforeFirstCall(createdAt),
+      hasProviderID: call.machine.providerID !== "",
+      told: errorCode === "ResourceExhausted",
+      leaving: deleting || phase === "Failed",
+    };
+  }
+
+  #classOf({ provider, call, zone, classAnnotations }: Dispatch): ClassFacts {
+    const { machineClass, spec, secret } = call;
+    // userData holds each Machine's own bootstrap token.
+    const credentials = Object.keys(secret)
+      .filter((name) => name !== "userData")
+      .sort()
+      .map((name) => [name, secret[name]?.toString("base64")]);
+    const period = classAnnotations[PERIOD_OPTION] ?? classTags(provider.module, call)[PERIOD_OPTION];
+    return {
+      key: fingerprint(provider.id, machineClass, spec, credentials),
+      name: `${machineClass.namespace}/${machineClass.name}`,
+      provider: provider.id,
+      zone,
+      periodMs: typeof period === "string" ? periodMs(period) : this.#options.periodMs,
+      retryNow: classAnnotations[RETRY_NOW] ?? "",
+    };
+  }
 }

@@ -8,6 +8,11 @@ export interface Dispatch {
   /** The Machine's `machineKey`. */
   key: string;
   zone: string;
+  /** Those of the class's annotations that are meant for this driver. */
+  classAnnotations: Readonly<Record<string, string>>;
   createdAt: number | undefined;
   deleting: boolean;
+  /** These two are from the Machine's status. */
+  phase: string;
+  errorCode: string;
 }

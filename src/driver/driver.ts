@@ -24,11 +24,12 @@ import type { Dispatch } from "./dispatch.js";
 import { forCaller, logFailure, secretsOf } from "./failure.js";
 import type * as pb from "./generated/mcm/driver/v1/driver.js";
 import { CapacityHold } from "./hold.js";
-import { type ClassRequest, readClass } from "./input.js";
+import { blameMissingSecret, type ClassRequest, classAnnotations, readClass } from "./input.js";
 import { Machines } from "./machines.js";
 import { createMetrics, type Operation } from "./metrics.js";
 import { DEFAULT_PERIOD_MS } from "./period.js";
 import { type LoadedProvider, Providers } from "./providers.js";
+import { Tenure } from "./tenure.js";
 import { UnprovenParts } from "./unproven.js";
 import { safeMessage } from "./wording.js";
 
@@ -37,7 +38,7 @@ export interface DriverOptions {
   log: Logger;
   /** Proxy and certificate variables, and those of providers. Default: the process's. */
   env?: Environment;
-  /** The retry period of classes without the tag. Default 10 minutes. */
+  /** The retry period of classes that set none. Default 10 minutes. */
   periodMs?: number;
   clock?: Clock;
   /** Default: real connections. */
@@ -60,10 +61,14 @@ interface MachineRequest extends ClassRequest {
 export function createDriver(options: DriverOptions): Driver {
   const { env = process.env, periodMs = DEFAULT_PERIOD_MS, clock = systemClock, connect = createTransport } = options;
   const shutdown = createController();
-  const hold = new CapacityHold(clock);
+  const hold = new CapacityHold();
+  const tenure = new Tenure(clock);
   const unproven = new UnprovenParts(clock);
-  const metrics = createMetrics({ heldClasses: () => hold.heldProviders(), unprovenParts: () => unproven.providers() });
-  const machines = new Machines({ clock, hold, metrics, periodMs, shutdown: shutdown.signal });
+  const metrics = createMetrics({
+    heldClasses: () => hold.heldClasses(clock.now()).map(({ provider }) => provider),
+    unprovenParts: () => unproven.providers(),
+  });
+  const machines = new Machines({ clock, hold, metrics, periodMs, tenure });
   const providers = new Providers(options.providers, (id) => ({
     clock,
     env,
@@ -81,6 +86,7 @@ export function createDriver(options: DriverOptions): Driver {
     work: (provider: LoadedProvider, call: ClassCall) => Promise<T>,
   ): Promise<T> {
     const began = clock.now();
+    tenure.noteCall();
     const log = options.log.child({ operation, class: request.machineClass?.name, machine: request.machine?.name });
     let provider: LoadedProvider | undefined;
     let failure: DriverError | undefined;
@@ -96,13 +102,14 @@ export function createDriver(options: DriverOptions): Driver {
         return work(provider, { ...input, signal, log });
       });
     } catch (caught) {
-      failure = DriverError.from(caught);
+      failure = blameMissingSecret(DriverError.from(caught), request);
       throw forCaller(failure, secretsOf(provider, request.secret?.data));
     } finally {
       const seconds = (clock.now() - began) / SECOND;
       if (operation !== "check" && operation !== "preview")
         metrics.call(provider?.id ?? "unknown", operation, seconds, failure?.code);
-      if (failure && failure.code !== "NotFound")
+      if (failure?.wait === "held") log.debug({ code: failure.code, seconds }, failure.message);
+      else if (failure && failure.code !== "NotFound")
         logFailure(log.child({ seconds }), failure, secretsOf(provider, request.secret?.data));
       else if (operation === "create_machine" || operation === "delete_machine") log.info({ seconds }, "done");
       else log.debug({ code: failure?.code, seconds }, "done");
@@ -111,15 +118,28 @@ export function createDriver(options: DriverOptions): Driver {
 
   function dispatchOf({ machine, machineClass }: MachineRequest, provider: LoadedProvider, call: ClassCall): Dispatch {
     if (!machine?.name) throw invalidField(["machine", "name"], "is required");
-    const { name, uid, providerId: providerID, labels, annotations, creationTime, deleting } = machine;
+    const {
+      name,
+      uid,
+      providerId: providerID,
+      labels,
+      annotations,
+      creationTime,
+      deleting,
+      phase,
+      errorCode,
+    } = machine;
     const namespace = machine.namespace || call.machineClass.namespace;
     const { log } = call;
     return {
       provider,
       key: machineKey({ namespace, name }),
       zone: machineClass?.zone ?? "",
+      classAnnotations: classAnnotations({ machineClass }),
       createdAt: creationTime?.getTime(),
       deleting,
+      phase,
+      errorCode,
       call: {
         ...call,
         machine: { name, namespace, uid, providerID, labels, annotations },
@@ -128,6 +148,7 @@ export function createDriver(options: DriverOptions): Driver {
           options.onProgress?.(name, step);
         },
         reused: (resource: string): void => metrics.reused(provider.id, resource),
+        fellBack: (flavor: string): void => metrics.fellBack(provider.id, flavor),
       },
     };
   }
@@ -153,10 +174,10 @@ export function createDriver(options: DriverOptions): Driver {
 
   return {
     createMachine: (request, signal) =>
-      serve("create_machine", request, signal, async (provider, call) => ({
-        ...toResponse(await machines.create(dispatchOf(request, provider, call))),
-        holdEnded: false,
-      })),
+      serve("create_machine", request, signal, async (provider, call) => {
+        const created = await machines.create(dispatchOf(request, provider, call));
+        return { ...toResponse(created), ...(created.holdEnded && { holdEnded: true }) };
+      }),
     initializeMachine: (request, signal) =>
       serve("initialize_machine", request, signal, async (provider, call) => {
         const { providerID, labels, name } = dispatchOf(request, provider, call).call.machine;

@@ -1,216 +1,235 @@
-/** The capacity hold: which Machine may ask the cloud, and when. docs/capacity.md states the rules. */
-import { type Part, type Shortage, wouldEase } from "../kit/parts.js";
-import { type Clock, MINUTE } from "../support/clock.js";
+/**
+ * The capacity hold: which Machine may ask the cloud, and when.
+ * It is a state machine over plain data. It reads no clock and calls nothing: each event brings its time.
+ */
+import type { Part, Shortage } from "../kit/parts.js";
+import type { Stock } from "../kit/provider.js";
+import { MINUTE } from "../support/clock.js";
+import { fewestThatCover, type Offer, quotaKey } from "./cover.js";
+import {
+  type Applicant,
+  type Attempt,
+  type Cause,
+  type ClassFacts,
+  type ClassState,
+  type Hold,
+  isStale,
+  type MachineState,
+  mayGo,
+  mayTake,
+  waitingOf,
+  wantsServer,
+} from "./hold-rules.js";
 
 /** A scheduler can take this long to see the room that a deleted server left. */
 const FREED_ROOM_LAG_MS = MINUTE;
-/** The controller asks about a waiting Machine at least every 10 minutes. One that it has dropped is forgotten. */
 const FORGET_AFTER_MS = 60 * MINUTE;
+const NEVER = Number.NEGATIVE_INFINITY;
 
-/** A Machine that asks to be created. */
-export interface Applicant {
-  machine: string;
-  /** Changes with the class's name, providerSpec and credentials. */
-  classKey: string;
-  provider: string;
-  zone: string;
-  createdAt: number | undefined;
-}
+/** With "soon", an attempt is running whose outcome the Machine should hear first. */
+export type Answer = { verdict: "go" } | { verdict: "wait" | "soon"; cause: Cause };
 
-/** The cloud's refusal, and the time before which it is not asked again. */
-interface Timer {
-  reason: string;
-  shortages: readonly Shortage[];
-  until: number;
-}
-
-/** The timer is the Machine's own, or else its class's. */
-export interface Held extends Timer {
-  /** False while the Machine waits only because of a sibling's refusal. */
-  refused: boolean;
-}
-
-export interface Refusal extends Omit<Timer, "until"> {
-  kept: readonly Part[];
-  /** When the attempt began. */
-  beganAt: number;
-  periodMs: number;
-}
-
-export interface Keeper {
-  machine: string;
-  kept: readonly Part[];
-}
-
-interface MachineState {
-  applicant: Applicant;
-  seenAt: number;
-  /** It may have something in the cloud, so its class's timer does not apply to it. */
-  tried: boolean;
-  /** Set from its refusal until its next success or its class's. */
-  refusal?: Timer | undefined;
-  /** What its last refusal left in the cloud. Empty once that may have changed. */
-  kept: readonly Part[];
-}
-
-/** `until` is when the next Machine that was never tried may go. */
-interface ClassHold extends Timer {
-  provider: string;
-  zone: string;
-  waiting: Set<MachineState>;
-}
-
+/** The events of one Machine must come in order, and each call must begin with `see`. */
 export class CapacityHold {
-  readonly #clock: Clock;
-  readonly #startedAt: number;
   /** Least recently seen first. */
   readonly #machines = new Map<string, MachineState>();
-  readonly #classes = new Map<string, ClassHold>();
+  readonly #classes = new Map<string, ClassState>();
   readonly #freedAt = new Map<string, number>();
 
-  constructor(clock: Clock) {
-    this.#clock = clock;
-    this.#startedAt = clock.now();
+  see(applicant: Applicant, now: number): void {
+    this.#forgetOld(now);
+    const ofClass = this.#seeClass(applicant.machineClass, now);
+    const state = this.#seeMachine(applicant, ofClass, now);
+    if (applicant.hasProviderID) this.hasServer(applicant.machine);
+    if (!wantsServer(state)) return;
+    if (applicant.told && !ofClass.hasSucceeded) ofClass.hold ??= newHold({ shortages: [], isQuota: false }, NEVER);
+    if (ofClass.hold) ofClass.hold.activeAt = now;
   }
 
-  /** What the Machine would have to wait for, if it asked now. Changes nothing. */
-  waitOf(applicant: Applicant): Held | undefined {
-    const { tried, refusal } = this.#stateOf(applicant);
-    const timer = tried ? refusal : this.#classes.get(applicant.classKey);
-    if (!timer || timer.until <= this.#clock.now()) return undefined;
-    return { reason: timer.reason, shortages: timer.shortages, until: timer.until, refused: tried };
+  /** Whether the cloud must be read before the Machine can be told to wait. */
+  needsStock(machine: string, now: number): boolean {
+    const { state, ofClass } = this.#find(machine);
+    return ofClass.hold !== undefined && isStale(state, now);
   }
 
-  /** Lets the Machine ask the cloud, or says what it waits for. Waiting extends no timer. */
-  admit(applicant: Applicant, periodMs: number): Held | undefined {
-    this.#forgetDropped();
-    const state = this.#remember(applicant);
-    const wait = this.waitOf(applicant);
-    const ofClass = this.#classes.get(applicant.classKey);
-    if (wait) {
-      ofClass?.waiting.add(state);
-      return wait;
+  /** `staleAt` is given if a write that was cut off could still land after the read. */
+  stocked(machine: string, { hasServer, kept }: Stock, staleAt?: number): void {
+    Object.assign(this.#find(machine).state, { hasServer, kept: hasServer ? [] : kept, staleAt });
+  }
+
+  /** Its class is held, and it is known to have no server. */
+  isWaiting(machine: string, now: number): boolean {
+    const { state, ofClass } = this.#find(machine);
+    return ofClass.hold !== undefined && !state.hasServer && !isStale(state, now);
+  }
+
+  /** After "go", the attempt must end in `succeeded`, `refused` or `stumbled`. */
+  admit(machine: string, now: number): Answer {
+    const { state, ofClass } = this.#find(machine);
+    const { trying } = ofClass;
+    const hold = state.hasServer ? undefined : ofClass.hold;
+    if (hold && !mayGo(state, ofClass, hold, now)) {
+      const verdict = trying.size > 0 && !state.told ? "soon" : "wait";
+      state.told ||= verdict === "wait";
+      return { verdict, cause: hold.cause };
     }
-    // This is the period's one new Machine. Its siblings are turned away now, not when its attempt ends.
-    if (ofClass && !state.tried) ofClass.until = this.#clock.now() + periodMs;
-    state.tried = true;
-    return undefined;
+    const early = hold?.early && hold.early.at <= now ? hold.early : undefined;
+    if (hold && early) hold.early = undefined;
+    if (!state.hasServer) trying.add(state);
+    // Only the attempt's end can say again what is kept.
+    Object.assign(state, { attempt: { beganAt: now, early }, kept: [] });
+    return { verdict: "go" };
   }
 
-  /** Records the cloud's refusal of an attempt. Returns the time of the next one. */
-  refused(applicant: Applicant, { reason, shortages, kept, beganAt, periodMs }: Refusal): number {
-    const { classKey, provider, zone } = applicant;
-    const now = this.#clock.now();
-    const state = this.#remember(applicant);
-    const ofClass = this.#classes.get(classKey) ?? { provider, zone, reason, shortages, until: 0, waiting: new Set() };
-    this.#classes.set(classKey, ofClass);
-    if (!state.refusal) ofClass.until = now + periodMs;
-    Object.assign(ofClass, { reason, shortages });
-    ofClass.waiting.add(state);
-
-    const roomMayBeComing = beganAt <= (this.#freedAt.get(zone) ?? Number.NEGATIVE_INFINITY) + FREED_ROOM_LAG_MS;
-    const until = now + (roomMayBeComing ? Math.min(periodMs, FREED_ROOM_LAG_MS) : periodMs);
-    state.refusal = { reason, shortages, until };
-    state.kept = kept;
-    return until;
+  /** Returns whether that has ended the wait of other Machines. */
+  succeeded(machine: string, now: number): boolean {
+    const { ofClass } = this.#endAttempt(machine, now);
+    this.hasServer(machine);
+    const othersWaited = isInNeed(ofClass);
+    ofClass.hold = undefined;
+    ofClass.hasSucceeded = true;
+    return othersWaited;
   }
 
-  /** A success shows that there is room again, and ends all waits of the class. */
-  succeeded({ classKey }: Applicant): void {
-    for (const state of this.#classes.get(classKey)?.waiting ?? []) {
-      state.refusal = undefined;
-      state.kept = [];
-    }
-    this.#classes.delete(classKey);
+  refused(machine: string, cause: Cause, kept: readonly Part[], now: number): void {
+    const { state, ofClass, beganAt, early } = this.#endAttempt(machine, now);
+    Object.assign(state, { hasServer: false, kept, staleAt: undefined, refusedAt: now, stumbled: false, told: true });
+    ofClass.hold = Object.assign(ofClass.hold ?? newHold(cause, now), { cause, refusedAt: now, activeAt: now });
+    const roomMayBeComing = beganAt < (this.#freedAt.get(ofClass.facts.zone) ?? NEVER) + FREED_ROOM_LAG_MS;
+    if (early?.again || roomMayBeComing) ofClass.hold.early ??= { at: now + FREED_ROOM_LAG_MS, again: false };
   }
 
-  /** The Machine may have got a server since its refusal, so nothing is known of what it keeps. */
-  forgetKept(machine: string): void {
+  /** The attempt has shown nothing about room, so the next one is as due as this one was. */
+  stumbled(machine: string, now: number): void {
+    const { state, ofClass, early } = this.#endAttempt(machine, now);
+    Object.assign(state, { hasServer: false, kept: [], staleAt: now, stumbled: true });
+    if (ofClass.hold && early) ofClass.hold.early ??= early;
+  }
+
+  /** A call has shown that it is finished, or has a provider ID. */
+  hasServer(machine: string): void {
     const state = this.#machines.get(machine);
-    if (state) state.kept = [];
+    if (state) Object.assign(state, { hasServer: true, kept: [], staleAt: undefined });
   }
 
-  /** The Machine is gone. A hold ends with its last waiting Machine. */
-  forget(machine: string): void {
+  /** Something is being removed of what it has. */
+  doubt(machine: string): void {
+    const state = this.#machines.get(machine);
+    if (state) Object.assign(state, { kept: [], staleAt: NEVER });
+  }
+
+  deleted(machine: string, now: number): void {
     const state = this.#machines.get(machine);
     if (!state) return;
-    this.#machines.delete(machine);
-    const { classKey } = state.applicant;
-    const waiting = this.#classes.get(classKey)?.waiting;
-    if (waiting?.delete(state) && waiting.size === 0) this.#classes.delete(classKey);
+    const ofClass = this.#forget(state);
+    if (ofClass?.hold && !state.hasServer && waitingOf(ofClass, now).length === 0) makeDue(ofClass.hold, now, false);
   }
 
-  /** A server is gone: one waiting Machine of each class of its zone gets a turn, first one that keeps something. */
-  roomFreed(zone: string): void {
-    const now = this.#clock.now();
+  /** A server that took up room in the zone is gone. */
+  roomFreed(zone: string, now: number): void {
     this.#freedAt.set(zone, now);
-    for (const ofClass of this.#classes.values()) {
-      if (ofClass.zone !== zone) continue;
-      const waiting = [...ofClass.waiting].filter(({ applicant }) => this.waitOf(applicant));
-      const lucky = waiting.find(({ kept }) => kept.length > 0) ?? waiting[0];
-      if (!lucky) continue;
-      lucky.tried = true;
-      if (lucky.refusal) lucky.refusal.until = now;
-    }
+    for (const { facts, hold } of this.#classes.values()) if (hold && facts.zone === zone) makeDue(hold, now, true);
   }
 
-  /**
-   * The idle waiting Machines of other classes that keep an unused part of what has run out, each with all that it keeps.
-   * They are about to release it, so each is named once.
-   */
-  takeKeepers(
-    { classKey, provider }: Applicant,
-    shortages: readonly Shortage[],
-    isIdle: (machine: string) => boolean,
-  ): Keeper[] {
-    const keepers = [...this.#classes]
-      .flatMap(([key, other]) => (key !== classKey && other.provider === provider ? [...other.waiting] : []))
-      .filter(
-        ({ applicant, kept }) =>
-          wouldEase(
-            kept.filter(({ unused }) => unused),
-            shortages,
-          ) && isIdle(applicant.machine),
-      );
-    return keepers.map((state) => {
-      const { applicant, kept } = state;
-      state.kept = [];
-      return { machine: applicant.machine, kept };
-    });
+  /** The fewest parts of other classes that would cover what a running attempt lacks. They no longer count as kept. */
+  takeParts(machine: string, shortages: readonly Shortage[], now: number): Offer[] {
+    const { state, ofClass } = this.#find(machine);
+    if (shortages.some((shortage) => !mayTake(state, ofClass, shortage, now))) return [];
+    const { name, provider } = ofClass.facts;
+    const offers = [...this.#classes.values()]
+      .filter(({ facts, hold }) => hold && facts.provider === provider && facts.name !== name)
+      .flatMap(({ machines }) => [...machines])
+      .flatMap(({ applicant, kept }) => kept.map((part) => ({ machine: applicant.machine, part })))
+      .filter(({ part }) => part.unused);
+    const taken = fewestThatCover(offers, shortages);
+    for (const { machine: giver, part } of taken) {
+      const found = this.#find(giver);
+      found.state.kept = found.state.kept.filter((other) => other !== part);
+      for (const usage of part.uses) found.ofClass.gaveAt.set(quotaKey(usage), now);
+    }
+    return taken;
   }
 
   keepsSomething(machine: string): boolean {
     return Boolean(this.#machines.get(machine)?.kept.length);
   }
 
-  /** The provider of each class that is on hold. */
-  heldProviders(): string[] {
-    this.#forgetDropped();
-    return [...this.#classes.values()].map(({ provider }) => provider);
+  /** The classes that are held while a Machine of theirs wants a server. */
+  heldClasses(now: number): ClassFacts[] {
+    this.#forgetOld(now);
+    return [...this.#classes.values()].filter(isInNeed).map(({ facts }) => facts);
   }
 
-  #stateOf(applicant: Applicant): MachineState {
-    const known = this.#machines.get(applicant.machine);
-    if (known?.applicant.classKey === applicant.classKey) return known;
-    const olderThanUs = applicant.createdAt !== undefined && applicant.createdAt < this.#startedAt;
-    return { applicant, seenAt: 0, kept: [], tried: known?.tried ?? olderThanUs };
+  #seeClass(facts: ClassFacts, now: number): ClassState {
+    const ofClass = this.#classes.get(facts.key) ?? newClass(facts);
+    if (ofClass.hold && facts.retryNow && facts.retryNow !== ofClass.facts.retryNow) makeDue(ofClass.hold, now, false);
+    this.#classes.set(facts.key, Object.assign(ofClass, { facts }));
+    return ofClass;
   }
 
-  #remember(applicant: Applicant): MachineState {
-    const state = this.#stateOf(applicant);
-    if (this.#machines.get(applicant.machine) === state) this.#machines.delete(applicant.machine);
-    else this.forget(applicant.machine);
-    state.seenAt = this.#clock.now();
-    this.#machines.set(applicant.machine, state);
+  #seeMachine(applicant: Applicant, ofClass: ClassState, now: number): MachineState {
+    const { machine, machineClass, inherited, told } = applicant;
+    const staleAt = inherited ? NEVER : undefined;
+    const blank = { hasServer: false, kept: [], staleAt, refusedAt: NEVER, stumbled: false, told };
+    const state: MachineState = this.#machines.get(machine) ?? { ...blank, applicant, seenAt: now };
+    this.#forget(state);
+    // A changed class may well fit.
+    if (state.applicant.machineClass.key !== machineClass.key) state.refusedAt = NEVER;
+    this.#machines.set(machine, Object.assign(state, { applicant, seenAt: now, told: state.told || told }));
+    ofClass.machines.add(state);
     return state;
   }
 
-  #forgetDropped(): void {
-    const before = this.#clock.now() - FORGET_AFTER_MS;
-    for (const [machine, { seenAt, applicant, refusal }] of this.#machines) {
-      if (seenAt >= before) return;
-      const timer = refusal ?? this.#classes.get(applicant.classKey);
-      if (!timer || timer.until < before) this.forget(machine);
-    }
+  #find(machine: string): { state: MachineState; ofClass: ClassState } {
+    const state = this.#machines.get(machine);
+    const ofClass = state && this.#classes.get(state.applicant.machineClass.key);
+    if (!ofClass) throw new Error(`the hold has not seen ${machine}`);
+    return { state, ofClass };
   }
+
+  #endAttempt(machine: string, now: number): { state: MachineState; ofClass: ClassState } & Attempt {
+    const { state, ofClass } = this.#find(machine);
+    const { attempt = { beganAt: now } } = state;
+    state.attempt = undefined;
+    ofClass.trying.delete(state);
+    return { state: this.#seeMachine(state.applicant, ofClass, now), ofClass, ...attempt };
+  }
+
+  #forget(state: MachineState): ClassState | undefined {
+    const ofClass = this.#classes.get(state.applicant.machineClass.key);
+    this.#machines.delete(state.applicant.machine);
+    ofClass?.machines.delete(state);
+    return ofClass;
+  }
+
+  #forgetOld(now: number): void {
+    const before = now - FORGET_AFTER_MS;
+    for (const state of this.#machines.values()) {
+      if (state.seenAt > before) break;
+      if (!state.attempt) this.#forget(state);
+    }
+    for (const [key, ofClass] of this.#classes) {
+      if (ofClass.hold && ofClass.hold.activeAt <= before && ofClass.trying.size === 0) ofClass.hold = undefined;
+      for (const [quota, time] of ofClass.gaveAt)
+        if (time + ofClass.facts.periodMs <= now) ofClass.gaveAt.delete(quota);
+      if (!ofClass.hold && ofClass.machines.size === 0 && ofClass.gaveAt.size === 0) this.#classes.delete(key);
+    }
+    for (const [zone, time] of this.#freedAt) if (time <= before) this.#freedAt.delete(zone);
+  }
+}
+
+function newClass(facts: ClassFacts): ClassState {
+  return { facts, machines: new Set(), trying: new Set(), gaveAt: new Map(), hasSucceeded: false };
+}
+
+function newHold(cause: Cause, since: number): Hold {
+  return { cause, since, refusedAt: since, activeAt: since };
+}
+
+function makeDue(hold: Hold, now: number, again: boolean): void {
+  hold.early = { at: now, again: again || Boolean(hold.early?.again) };
+}
+
+function isInNeed({ hold, machines }: ClassState): boolean {
+  return hold !== undefined && [...machines].some(wantsServer);
 }

@@ -1,12 +1,13 @@
 /** Turns a request into a provider's input, and finds what is wrong with it. */
 import { z } from "zod";
-import { type Fault, invalidField, refuseFaults } from "../kit/faults.js";
+import type { DriverError } from "../kit/errors.js";
+import { type Fault, InvalidInput, invalidField, refuseFaults } from "../kit/faults.js";
 import type { ClassInput, ProviderModule } from "../kit/provider.js";
 import { faultsOf } from "../kit/schema.js";
 import { countValues, isRecord, nestsDeeperThan, parseJson, valueAt } from "../support/json.js";
 import { MIB } from "../support/units.js";
 import type { MachineClass, Secret } from "./generated/mcm/driver/v1/driver.js";
-import { PERIOD_TAG, periodSchema } from "./period.js";
+import { PERIOD_OPTION, periodSchema } from "./period.js";
 
 const MAX_SPEC_BYTES = MIB;
 const MAX_SECRET_BYTES = 2 * MIB;
@@ -54,9 +55,31 @@ export function readClass(request: ClassRequest): ClassInput {
   return { machineClass: { name, namespace }, spec, secret: request.secret?.data ?? {} };
 }
 
+/**
+ * The controller takes a Secret that does not exist for one without keys. That passes, as when a Secret is replaced, so
+ * it must not get a code after which a delete waits 10 minutes.
+ */
+export function blameMissingSecret(error: DriverError, { secret }: ClassRequest): DriverError {
+  const lacksLogin =
+    error instanceof InvalidInput &&
+    error.faults.some(({ path: [root, key] }) => root === "secret" && key !== "userData");
+  if (!lacksLogin || Object.keys(secret?.data ?? {}).some((key) => key !== "userData")) return error;
+  const name = secret?.name ? `the Secret ${JSON.stringify(secret.name)}` : "the class's Secret";
+  return error.with({
+    verdict: "Unavailable",
+    message: `${name} is missing, or holds no credentials (${error.message})`,
+  });
+}
+
 /** Whether a class's tag or annotation is meant for this driver. */
 export function isOption(key: string): boolean {
   return key.toLowerCase().startsWith("mcm-driver.");
+}
+
+/** The class's annotations by their keys in lower case. Unknown ones are ignored: a typo must not stop a pool. */
+export function classAnnotations({ machineClass }: ClassRequest): Record<string, string> {
+  const entries = Object.entries(machineClass?.annotations ?? {});
+  return Object.fromEntries(entries.map(([key, value]) => [key.toLowerCase(), value]));
 }
 
 /** The class's `mcm-driver.*` tags, unchecked. */
@@ -69,16 +92,23 @@ export function classTags(module: ProviderModule, input: ClassInput): Record<str
 /** The schema of every class tag that a provider's classes may carry. */
 export function classTagsSchema(module: ProviderModule): z.ZodObject {
   return z
-    .strictObject({ ...(module.holdsOnShortage && { [PERIOD_TAG]: periodSchema }), ...module.tagSchemas })
+    .strictObject({ ...(module.holdsOnShortage && { [PERIOD_OPTION]: periodSchema }), ...module.tagSchemas })
     .partial();
 }
 
 /** Everything that forbids a create and shows without the cloud. Other calls need less. */
-export function createFaults(module: ProviderModule, input: ClassInput, machineName?: string): Fault[] {
+export function createFaults(
+  module: ProviderModule,
+  input: ClassInput,
+  annotations: Readonly<Record<string, string>>,
+  machineName?: string,
+): Fault[] {
+  const period = module.holdsOnShortage ? annotations[PERIOD_OPTION] : undefined;
   const faults = [
     ...faultsOf(machineNameSchema.optional(), machineName, ["machine", "name"]),
     ...module.validate(input, machineName),
     ...faultsOf(classTagsSchema(module), classTags(module, input), ["providerSpec", ...module.tagsPath]),
+    ...faultsOf(periodSchema.optional(), period, ["metadata", "annotations", PERIOD_OPTION]),
   ];
   // The spec's schema and the tag's own can both object to one value.
   return [...new Map(faults.map((fault) => [JSON.stringify(fault), fault])).values()];

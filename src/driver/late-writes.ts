@@ -1,5 +1,6 @@
 import type { Clock } from "../support/clock.js";
 import { LATE_WRITE_MS } from "../support/poll.js";
+import type { Tenure } from "./tenure.js";
 
 /**
  * A write that was cut off, by a crash or a cancellation, can still land a few seconds later. Looking for the Machine's
@@ -7,12 +8,12 @@ import { LATE_WRITE_MS } from "../support/poll.js";
  */
 export class LateWrites {
   readonly #clock: Clock;
-  readonly #startedAt: number;
+  readonly #tenure: Tenure;
   readonly #cutOffAt = new Map<string, number>();
 
-  constructor(clock: Clock) {
+  constructor(clock: Clock, tenure: Tenure) {
     this.#clock = clock;
-    this.#startedAt = clock.now();
+    this.#tenure = tenure;
   }
 
   cutOff(machine: string): void {
@@ -21,11 +22,15 @@ export class LateWrites {
     this.#cutOffAt.set(machine, now);
   }
 
-  /** Waits until no earlier write for this Machine can still be on its way. */
+  /** From when no earlier write for this Machine can still be on its way. */
+  landedBy(machine: string, createdAt: number | undefined): number {
+    const handedOverAt = this.#tenure.predecessorEndedBy();
+    const inherited = createdAt !== undefined && createdAt < handedOverAt;
+    return (this.#cutOffAt.get(machine) ?? (inherited ? handedOverAt : Number.NEGATIVE_INFINITY)) + LATE_WRITE_MS;
+  }
+
   async waitOut(machine: string, createdAt: number | undefined, signal: AbortSignal): Promise<void> {
-    const olderThanUs = createdAt !== undefined && createdAt < this.#startedAt;
-    const since = this.#cutOffAt.get(machine) ?? (olderThanUs ? this.#startedAt : Number.NEGATIVE_INFINITY);
-    const remainingMs = since + LATE_WRITE_MS - this.#clock.now();
+    const remainingMs = this.landedBy(machine, createdAt) - this.#clock.now();
     if (remainingMs > 0) await this.#clock.sleep(remainingMs, signal);
   }
 }

@@ -3,7 +3,8 @@ import { DriverError } from "../kit/errors.js";
 import { refuseFaults } from "../kit/faults.js";
 import type { Part } from "../kit/parts.js";
 import type { DeletionReport, MachineInfo } from "../kit/provider.js";
-import { Admission, type AdmissionOptions } from "./admission.js";
+import type { Clock } from "../support/clock.js";
+import { Admission, type AdmissionOptions, type Created } from "./admission.js";
 import type { Dispatch } from "./dispatch.js";
 import type { CapacityHold } from "./hold.js";
 import { createFaults } from "./input.js";
@@ -11,23 +12,27 @@ import { LateWrites } from "./late-writes.js";
 import { MachineOrder } from "./machine-order.js";
 
 export class Machines {
+  readonly #clock: Clock;
   readonly #hold: CapacityHold;
   readonly #order = new MachineOrder();
   readonly #lateWrites: LateWrites;
   readonly #admission: Admission;
 
   constructor(options: AdmissionOptions) {
+    this.#clock = options.clock;
     this.#hold = options.hold;
-    this.#lateWrites = new LateWrites(options.clock);
-    this.#admission = new Admission(options, this.#order);
+    this.#lateWrites = new LateWrites(options.clock, options.tenure);
+    this.#admission = new Admission(options, this.#order, this.#lateWrites);
   }
 
-  async create(dispatch: Dispatch): Promise<MachineInfo> {
-    const { provider, call } = dispatch;
-    refuseFaults(createFaults(provider.module, call, call.machine.name));
+  async create(dispatch: Dispatch): Promise<Created> {
+    const { provider, call, classAnnotations } = dispatch;
+    refuseFaults(createFaults(provider.module, call, classAnnotations, call.machine.name));
     const attempt = (): Promise<MachineInfo> => this.#attempt(dispatch);
-    return this.#inOrder(dispatch, () =>
-      provider.module.holdsOnShortage ? this.#admission.run(dispatch, attempt) : attempt(),
+    return this.#inOrder(dispatch, async () =>
+      provider.module.holdsOnShortage
+        ? this.#admission.run(dispatch, attempt)
+        : { ...(await attempt()), holdEnded: false },
     );
   }
 
@@ -35,12 +40,12 @@ export class Machines {
     const { provider, call, key, deleting } = dispatch;
     const { name, providerID } = call.machine;
     return this.#inOrder(dispatch, async () => {
-      if (!providerID && this.#admission.isWaiting(dispatch)) {
-        throw new DriverError("NotFound", `machine ${name} is waiting for capacity`);
+      if (provider.module.holdsOnShortage && (await this.#admission.isWaiting(dispatch))) {
+        throw new DriverError("NotFound", "waiting for room");
       }
       const status = await provider.calls.getMachineStatus(call);
       if (status.state === "finished") {
-        this.#hold.forgetKept(key);
+        this.#hold.hasServer(key);
         return status;
       }
       if (status.state === "absent") throw new DriverError("NotFound", `machine ${name} does not exist`);
@@ -53,10 +58,11 @@ export class Machines {
   delete(dispatch: Dispatch): Promise<DeletionReport> {
     const { provider, call, key, zone, createdAt } = dispatch;
     return this.#inOrder(dispatch, async () => {
+      this.#hold.doubt(key);
       if (!call.machine.providerID) await this.#lateWrites.waitOut(key, createdAt, call.signal);
       const report = await provider.calls.deleteMachine(call);
-      this.#hold.forget(key);
-      if (report.parts.some(freesRoom)) this.#hold.roomFreed(zone);
+      this.#hold.deleted(key, this.#clock.now());
+      if (report.parts.some(freesRoom)) this.#hold.roomFreed(zone, this.#clock.now());
       return report;
     });
   }
@@ -70,7 +76,6 @@ export class Machines {
   }
 
   #inOrder<T>({ call, key }: Dispatch, work: () => Promise<T>): Promise<T> {
-    if (call.machine.providerID) this.#hold.forgetKept(key);
     return this.#order.run(key, call.signal, work);
   }
 

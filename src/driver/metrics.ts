@@ -15,6 +15,7 @@ export interface Metrics {
   call(provider: string, operation: Operation, seconds: number, failure: Code | undefined): void;
   heldCreate(provider: string): void;
   reused(provider: string, resource: string): void;
+  fellBack(provider: string, flavor: string): void;
 }
 
 /** What the gauges count: each function gives the provider of every such thing that exists now. */
@@ -60,6 +61,11 @@ export function createMetrics(census: Census): Metrics {
     "Resources that an earlier attempt made and a later one used.",
     "resource",
   );
+  const fallbacks = counter(
+    "mcm_driver_fallback_flavors_total",
+    "Servers that got a fallback flavor, since no host had room for their class's own.",
+    "flavor",
+  );
   /** A provider has its series, also at 0, from its first call of that kind on. */
   function gauge(name: string, help: string, count: () => string[]): Set<string> {
     const providers = new Set<string>();
@@ -101,5 +107,6 @@ export function createMetrics(census: Census): Metrics {
     },
     heldCreate: (provider: string): void => heldCreates.inc({ provider }),
     reused: (provider: string, resource: string): void => reused.inc({ provider, resource }),
+    fellBack: (provider: string, flavor: string): void => fallbacks.inc({ provider, flavor }),
   };
 }

@@ -5,7 +5,8 @@ import { MINUTE } from "../support/clock.js";
 import { parseDuration } from "../support/duration.js";
 import type { Environment } from "../support/http/proxy.js";
 
-export const PERIOD_TAG = "mcm-driver.resource-exhausted-retry";
+/** A class's tag, or its annotation, which outranks that. */
+export const PERIOD_OPTION = "mcm-driver.resource-exhausted-retry";
 export const PERIOD_FLAG = "--resource-exhausted-retry";
 export const PERIOD_VARIABLE = "MCM_DRIVER_RESOURCE_EXHAUSTED_RETRY";
 export const DEFAULT_PERIOD_MS = 10 * MINUTE;
@@ -20,7 +21,7 @@ export function periodMs(setting: string): number {
   return parseDuration(setting) || DEFAULT_PERIOD_MS;
 }
 
-/** The period of classes without the tag: the flag, else the variable, else the default. Refuses either if bad. */
+/** The period of classes that set none: the flag, else the variable, else the default. Refuses either if bad. */
 export function processPeriodMs(flag: string | undefined, env: Environment): number {
   const variable = env[PERIOD_VARIABLE] || undefined;
   const faults = [

@@ -1,10 +1,13 @@
-/** When the driver still believes that a refused Machine keeps something. */
+/** When the driver still believes that a refused Machine keeps something, and how a release ends. */
 import { expect, it } from "vitest";
+import { useManualClock } from "../../test/support/manual-clock.js";
 import { requestFor } from "../../test/support/requests.js";
 import { startStubDriver, stubClass } from "../../test/support/stub-provider.js";
 import { DriverError } from "../kit/errors.js";
 import { outOf } from "../kit/parts.js";
 import { MINUTE } from "../support/clock.js";
+import { abortable } from "../support/signals.js";
+import { RELEASE_DEADLINE_MS } from "./release.js";
 
 type Stub = ReturnType<typeof startStubDriver>;
 
@@ -37,7 +40,16 @@ it("releases what a Machine keeps that only waits", async () => {
 });
 
 it.each<[string, (stub: Stub) => Promise<unknown>]>([
-  ["a status has found it finished", ({ driver }) => driver.getMachineStatus(waiting)],
+  [
+    "a status has found it finished",
+    async ({ driver, provider }) => {
+      // While its class is held, the cloud is not asked.
+      await driver.createMachine(requestFor(stubClass, { name: "sibling", providerId: "stub:///2" }));
+      await driver.getMachineStatus(waiting);
+      provider.createMachine.mockRejectedValueOnce(new DriverError(outOf("hosts"), "no host"));
+      await expect(driver.createMachine(requestFor(stubClass, "third"))).rejects.toThrow("no host");
+    },
+  ],
   [
     "a call has shown its provider ID",
     ({ driver, provider }) => {
@@ -63,4 +75,21 @@ it.each([
   ["what a part takes that may hold data", { ...volume, unused: false }, noVolume],
 ])("releases nothing for a shortage of %s", async (_, kept, shortage) => {
   expect(await releasesAfter(async () => {}, kept, shortage)).toBe(0);
+});
+
+it("ends a release that hangs at its deadline, and blocks no other create meanwhile", async () => {
+  const clock = useManualClock();
+  const { driver, provider } = startStubDriver({}, { clock });
+  provider.releaseKept.mockImplementation(({ signal }) => abortable(new Promise(() => {}), signal));
+  provider.createMachine.mockRejectedValueOnce(new DriverError(outOf("hosts"), "no host", { kept: [volume] }));
+  await expect(driver.createMachine(waiting)).rejects.toThrow("no host");
+
+  provider.createMachine.mockRejectedValueOnce(new DriverError([noVolume], "quota"));
+  const hungry = expect(driver.createMachine(requestFor({ ...stubClass, name: "other" }, "hungry"))).rejects;
+  await clock.advance(RELEASE_DEADLINE_MS - 1);
+  await driver.createMachine(requestFor({ ...stubClass, name: "third" }, "unconcerned"));
+  const [[{ signal }]] = provider.releaseKept.mock.calls;
+  expect(signal.aborted).toBe(false);
+  await Promise.all([clock.advance(1), hungry.toThrow("quota")]);
+  expect(signal.aborted).toBe(true);
 });

@@ -1,81 +1,82 @@
 /** What Machines keep for a full zone must not use up the quota that a healthy zone needs. */
 import { DriverError } from "../kit/errors.js";
-import { type Part, wouldEase } from "../kit/parts.js";
+import type { Part } from "../kit/parts.js";
+import { type Clock, MINUTE } from "../support/clock.js";
+import { withSignals } from "../support/signals.js";
+import type { Offer } from "./cover.js";
 import type { Dispatch } from "./dispatch.js";
 import { logFailure, secretsOf } from "./failure.js";
-import type { Applicant, CapacityHold, Keeper } from "./hold.js";
+import type { CapacityHold } from "./hold.js";
 import type { MachineOrder } from "./machine-order.js";
 
-interface Release {
-  kept: readonly Part[];
-  /** The parts that went. */
-  gone: Promise<Part[]>;
-}
+export const RELEASE_DEADLINE_MS = 2 * MINUTE;
+/** A create can lack a port and then a volume, not be told by how much, or lose what was freed to a sibling. */
+const MAX_ROUNDS = 4;
 
 export class Releases {
+  readonly #clock: Clock;
   readonly #hold: CapacityHold;
   readonly #order: MachineOrder;
-  readonly #shutdown: AbortSignal;
-  /** The refused call of each Machine that keeps something. A release needs its class and credentials. */
-  readonly #refused = new Map<string, Dispatch>();
-  readonly #underWay = new Set<Release>();
-  /** For each running attempt, the releases that have overlapped it. */
-  readonly #attempts = new Set<Release[]>();
+  /** The latest call of each Machine that keeps something. A release needs its class and credentials. */
+  readonly #keepers = new Map<string, Dispatch>();
 
-  constructor(hold: CapacityHold, order: MachineOrder, shutdown: AbortSignal) {
+  constructor(clock: Clock, hold: CapacityHold, order: MachineOrder) {
+    this.#clock = clock;
     this.#hold = hold;
     this.#order = order;
-    this.#shutdown = shutdown;
   }
 
-  /** Call it once the hold knows of the refusal. */
+  /** Call it whenever the hold may have learnt what the Machine keeps. */
   remember(dispatch: Dispatch): void {
+    if (!this.#hold.keepsSomething(dispatch.key)) return;
+    if (!this.#keepers.has(dispatch.key)) {
+      for (const key of this.#keepers.keys()) if (!this.#hold.keepsSomething(key)) this.#keepers.delete(key);
+    }
     // The user data must not stay in memory for as long as the Machine waits.
     const { userData: _, ...secret } = dispatch.call.secret;
-    this.#refused.set(dispatch.key, { ...dispatch, call: { ...dispatch.call, secret, signal: this.#shutdown } });
-    for (const key of this.#refused.keys()) if (!this.#hold.keepsSomething(key)) this.#refused.delete(key);
+    this.#keepers.set(dispatch.key, { ...dispatch, call: { ...dispatch.call, secret } });
   }
 
-  /** Runs an attempt, and a second one if it lacked something that other classes have given back meanwhile. */
-  async attemptFor<T>(applicant: Applicant, attempt: () => Promise<T>): Promise<T> {
-    const overlapping = [...this.#underWay];
-    this.#attempts.add(overlapping);
-    try {
-      return await attempt();
-    } catch (caught) {
-      const { shortages } = DriverError.from(caught);
-      const isIdle = (key: string): boolean => !this.#order.isBusy(key);
-      for (const keeper of this.#hold.takeKeepers(applicant, shortages, isIdle)) this.#start(keeper);
-      // Siblings that are refused together all gain from the releases that the first of them starts.
-      const helpful = overlapping.filter(({ kept }) => wouldEase(kept, shortages));
-      if (!wouldEase((await Promise.all(helpful.map(({ gone }) => gone))).flat(), shortages)) throw caught;
-      return await attempt();
-    } finally {
-      this.#attempts.delete(overlapping);
+  /** Runs an attempt, and repeats it each time that other classes have given up what it lacked. */
+  async attemptFor<T>({ key, call }: Dispatch, attempt: () => Promise<T>): Promise<T> {
+    for (let round = 0; ; round++) {
+      try {
+        return await attempt();
+      } catch (caught) {
+        const { shortages } = DriverError.from(caught);
+        const taken = round < MAX_ROUNDS ? this.#hold.takeParts(key, shortages, this.#clock.now()) : [];
+        if (taken.length === 0 || !(await this.#releaseAll(taken, call.signal))) throw caught;
+      }
     }
   }
 
-  #start({ machine, kept }: Keeper): void {
-    const dispatch = this.#refused.get(machine);
-    if (!dispatch) return;
-    const release: Release = {
-      kept,
-      gone: this.#release(dispatch, kept).finally(() => this.#underWay.delete(release)),
-    };
-    this.#underWay.add(release);
-    for (const overlapping of this.#attempts) overlapping.push(release);
+  /** Returns whether anything went. */
+  #releaseAll(offers: Offer[], callerSignal: AbortSignal): Promise<boolean> {
+    return withSignals([callerSignal], async (controller) => {
+      const late = new DriverError("DeadlineExceeded", `the release took over ${RELEASE_DEADLINE_MS / MINUTE} minutes`);
+      const timer = setTimeout(() => controller.abort(late), RELEASE_DEADLINE_MS);
+      const releases = [...new Set(offers.map(({ machine }) => machine))].map((key) => {
+        const parts = offers.filter(({ machine }) => machine === key).map(({ part }) => part);
+        return this.#release(key, parts, controller.signal);
+      });
+      return (await Promise.all(releases).finally(() => clearTimeout(timer))).includes(true);
+    });
   }
 
-  async #release({ provider, call, key }: Dispatch, kept: readonly Part[]): Promise<Part[]> {
+  async #release(key: string, parts: Part[], signal: AbortSignal): Promise<boolean> {
+    const dispatch = this.#keepers.get(key);
+    if (!dispatch) return false;
+    const { provider, call } = dispatch;
+    let gone: Part[] = [];
     try {
-      const parts = await this.#order.run(key, call.signal, () => provider.calls.releaseKept(call, kept));
-      const gone = parts.filter(({ stays }) => !stays);
-      if (gone.length > 0) call.log.info("released what was kept, since another class needs the quota");
-      return gone;
+      const found = await this.#order.run(key, signal, () => provider.calls.releaseKept({ ...call, signal }, parts));
+      gone = found.filter(({ stays }) => !stays);
     } catch (caught) {
       const error = DriverError.from(caught).adding("what was kept could not be released");
       logFailure(call.log, error, secretsOf(provider, call.secret));
-      return [];
     }
+    if (gone.length > 0) call.log.info({ released: gone }, "released what was kept, since another class needs it");
+    if (gone.length < parts.length) this.#hold.doubt(key);
+    return gone.length > 0;
   }
 }

@@ -1,5 +1,7 @@
 /** Words a message so that the programs which read it, MCM and Gardener, do not misread it. */
 import type { Code } from "../kit/errors.js";
+import type { Resource } from "../kit/parts.js";
+import type { Cause } from "./hold-rules.js";
 import { redact } from "./redact.js";
 
 /** The message travels in a gRPC trailer, where percent-encoding can triple it, and peers cap trailers at 8 KiB. */
@@ -14,6 +16,22 @@ const FINAL_TO_GARDENER: [RegExp, string][] = [
   [/conflict/gi, "clash"],
   [/(not)(found)/gi, "$1 $2"],
 ];
+
+/** By these, Gardener tells a Shoot's owner that a quota is the cause. */
+const QUOTA_TO_GARDENER =
+  /Quota.*exceeded|exceeded quota|Quotas|Quota has been met|(?<!Request)LimitExceeded|Maximum number of ports exceeded|VolumeSizeExceedsAvailableQuota/i;
+const LACKS: Partial<Record<Resource, string>> = { flavor: "no such flavor", other: "over a limit" };
+
+export function isQuotaToGardener(message: string): boolean {
+  return QUOTA_TO_GARDENER.test(message);
+}
+
+/** Short, since the controller logs it several times a minute. It seldom rewrites a status, so no ID and no time. */
+export function waitingMessage({ shortages, isQuota }: Cause): string {
+  const lacks = new Set(shortages.map(({ resource }) => LACKS[resource] ?? `out of ${resource}`));
+  if (isQuota) lacks.add("quota exceeded");
+  return `waiting for room${lacks.size > 0 ? ": " : ""}${[...lacks].join(", ")}`;
+}
 
 /** Tells a fault that can pass in words that Gardener does not take for final. A wrong class is final indeed. */
 export function wordedForGardener(code: Code, message: string): string {

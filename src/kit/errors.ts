@@ -36,6 +36,8 @@ export interface DriverErrorOptions {
   kept?: readonly Part[];
   /** Only for what nothing here expects to be thrown. The driver logs its stack. */
   unexpected?: Error | undefined;
+  /** Only for the driver: the Machine waits for room, after the cloud's refusal or without having asked it. */
+  wait?: "refused" | "held" | undefined;
 }
 
 /** The one error that a call ends with. Its message reaches the Machine's status and the cluster's owner. */
@@ -45,6 +47,7 @@ export class DriverError extends Error {
   readonly outcomeUnknown: boolean;
   readonly kept: readonly Part[];
   readonly unexpected: Error | undefined;
+  readonly wait: DriverErrorOptions["wait"];
 
   constructor(verdict: Verdict, message: string, options: DriverErrorOptions = {}) {
     super(message);
@@ -53,6 +56,7 @@ export class DriverError extends Error {
     this.outcomeUnknown = options.outcomeUnknown ?? false;
     this.kept = options.kept ?? [];
     this.unexpected = options.unexpected;
+    this.wait = options.wait;
   }
 
   /** Gives anything that was caught a code. */

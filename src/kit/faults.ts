@@ -1,7 +1,7 @@
 /** What is wrong with a user's input, field by field. */
 import { DriverError } from "./errors.js";
 
-/** Starts with `provider`, `providerSpec`, `secret` or `machine`: `["providerSpec", "spec", "region"]`. */
+/** Starts with `provider`, `providerSpec`, `metadata`, `secret` or `machine`: `["providerSpec", "spec", "region"]`. */
 export type FieldPath = readonly (string | number)[];
 
 /** One wrong field. The message says what is allowed, and never shows a Secret's value. */

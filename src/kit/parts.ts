@@ -54,11 +54,3 @@ export function usageIn(scope: string, amounts: Partial<Record<Resource, number>
   const entries = Object.entries(amounts) as [Resource, number][];
   return entries.filter(([, amount]) => amount > 0).map(([resource, amount]) => ({ resource, scope, amount }));
 }
-
-/** Whether removing the parts would give back something of what has run out, in its scope. */
-export function wouldEase(parts: readonly Part[], shortages: readonly Shortage[]): boolean {
-  const usages = parts.flatMap(({ uses }) => uses);
-  return shortages.some(({ resource, scope }) =>
-    usages.some((one) => one.resource === resource && one.scope === scope),
-  );
-}

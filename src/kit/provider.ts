@@ -96,6 +96,8 @@ export interface MachineCall extends ClassCall {
   progress(step: string): void;
   /** Counts a resource, such as "volume", that an earlier attempt made and this one uses. */
   reused(resource: string): void;
+  /** Counts a server that runs on this flavor, since no host had room for the class's own. */
+  fellBack(flavor: string): void;
 }
 
 export interface Machine {

@@ -37,6 +37,9 @@ kind: MachineClass
 metadata:
   name: pool
   namespace: garden
+  annotations:
+    mcm-driver.retry-now: 1767139200
+    unrelated: "1"
 provider: Any
 nodeTemplate:
   zone: a
@@ -110,6 +113,7 @@ describe("files as people save them", () => {
       namespace: "garden",
       provider: "Any",
       zone: "a",
+      annotations: { "mcm-driver.retry-now": "1767139200" },
       providerSpec: { size: 50, tags: { role: "1" } },
       secret: { password: PASSWORD, userData: "#!/bin/sh\necho hello\n" },
     });

@@ -14,6 +14,8 @@ import type { Simulator } from "../../src/simulators/shared/simulator.js";
 import type { Clock } from "../../src/support/clock.js";
 import type { TestClass } from "../support/requests.js";
 
+export const QUOTAS = ["volumes", "ports", "servers"] as const;
+
 export type Capability =
   /** A create or delete waits for its end. Without it, the suite repeats every call that answers Unavailable. */
   | "blockingCalls"
@@ -159,6 +161,8 @@ export interface Mischief {
   renameDisk?(disk: CloudObject, name: string): Promise<void>;
   /** While full, no further disk fits. */
   setStorage?(state: "full" | "free"): void;
+  /** Leaves room for `spare` more than there are. Without it, lifts the quota. */
+  setQuota?(of: (typeof QUOTAS)[number], spare?: number): void;
   /** If the answer lists resources: its text without one of them, and that one's `id`. */
   omitOne(url: URL, text: string): { text: string; id: string } | undefined;
 }

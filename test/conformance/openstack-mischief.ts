@@ -19,6 +19,10 @@ export function openstackMischief(simulator: OpenStackSimulator, api: OpenStackA
     },
     renameDisk: ({ id }, name) => api.call("volumev3", "PUT", `/volumes/${id}`, { volume: { name } }, REFUSALS),
     setStorage: (state) => simulator.quota("volumes", state === "full" ? simulator.state().volumes.size : -1),
+    setQuota(of, spare) {
+      const name = ({ volumes: "volumes", ports: "port", servers: "instances" } as const)[of];
+      simulator.quota(name, spare === undefined ? -1 : simulator.state()[of].size + spare);
+    },
     omitOne({ pathname }, text) {
       const [, key] = /\/(servers|volumes|ports)(\/detail)?$/.exec(pathname) ?? [];
       return key ? withoutOne(text, key, ({ id }) => id) : undefined;

@@ -35,7 +35,7 @@ export const openstackShortages: ShortageCause[] = [
   quota("ram", "memory", /Quota exceeded for ram/),
   quota("volumes", "volumes", /VolumeLimitExceeded/, ["port"]),
   quota("gigabytes", "storage", /VolumeSizeExceedsAvailableQuota/, ["port"]),
-  quota("port", "ports", /OverQuota/, ["volume"]),
+  quota("port", "ports", /OverQuota/, []),
   {
     title: "a unified limit, as a 403",
     cause: (_, proxy) => proxy.intercept(refuseAtOnce),

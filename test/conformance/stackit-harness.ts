@@ -70,6 +70,11 @@ export const stackitBackend: Backend = {
       simulator,
       mischief: {
         stop: async (server) => void Object.assign(serverOf(server), { status: "INACTIVE" }),
+        setQuota(of, spare) {
+          const { limits, nics, volumes } = simulator.cloud();
+          if (of === "volumes") limits.volumes = volumes.size + (spare ?? 2000);
+          else if (of === "ports") limits.nics = nics.size + (spare ?? 2000);
+        },
         omitOne: ({ pathname }, text) =>
           /\/(servers|nics)$/.test(pathname) ? withoutOne(text, "items", ({ id }) => id) : undefined,
       },

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { DEFAULT_PERIOD_MS, PERIOD_TAG } from "../../src/driver/period.js";
+import { DEFAULT_PERIOD_MS, PERIOD_OPTION } from "../../src/driver/period.js";
 import { MINUTE } from "../../src/support/clock.js";
 import { outcomeOf } from "../conformance/calls.js";
 import { withSpec } from "../conformance/openstack-machines.js";
@@ -12,7 +12,7 @@ describe("with no capacity", () => {
   it(
     "ten failed attempts and a good one make one volume and one port, and the server boots from them",
     onLab(async (rig, seen) => {
-      const machineClass = withSpec(rig.harness.machineClass, {}, { [PERIOD_TAG]: "1m" });
+      const machineClass = withSpec(rig.harness.machineClass, {}, { [PERIOD_OPTION]: "1m" });
       const name = rig.calls.newName();
       await lab.capacity("full");
       for (let attempt = 0; attempt < 10; attempt++) {

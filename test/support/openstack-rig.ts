@@ -26,6 +26,7 @@ export interface ClassChanges {
   name?: string;
   namespace?: string;
   zone?: string;
+  annotations?: Record<string, string>;
   spec?: Record<string, unknown>;
   tags?: Record<string, unknown>;
   secret?: Record<string, string | undefined>;
@@ -73,13 +74,14 @@ export async function startRig(options: Partial<DriverOptions> = {}) {
     await cloud.close();
   });
 
-  function pool({ name, namespace, zone, spec, tags, secret }: ClassChanges = {}) {
+  function pool({ name, namespace, zone, annotations, spec, tags, secret }: ClassChanges = {}) {
     const sample = cloud.sampleClass();
     const base = sample.providerSpec.spec;
     const machineClass: TestClass = {
       ...sample,
       name,
       namespace,
+      annotations,
       zone: zone ?? sample.zone,
       providerSpec: { ...sample.providerSpec, spec: { ...base, tags: { ...base.tags, ...tags }, ...spec } },
       secret: JSON.parse(JSON.stringify({ ...sample.secret, ...secret })),
@@ -129,6 +131,8 @@ export async function startRig(options: Partial<DriverOptions> = {}) {
     driver: () => driver,
     /** A provider of its own on the same cloud, with no driver and so no hold in front of it. */
     provider,
+    /** A second one, which the test must close. */
+    startDriver: start,
     async restart() {
       await driver.close();
       driver = start();

@@ -1,5 +1,5 @@
 /** All that can be said of a class without its cloud. */
-import { createFaults, readClass } from "../../driver/input.js";
+import { classAnnotations, createFaults, readClass } from "../../driver/input.js";
 import { findEntry } from "../../driver/providers.js";
 import { type Fault, InvalidInput } from "../../kit/faults.js";
 import type { ProviderEntry, ProviderModule } from "../../kit/provider.js";
@@ -30,7 +30,9 @@ export async function checkOffline(loaded: LoadedClass, providers: readonly Prov
   ];
   try {
     const module = await findEntry(providers, loaded.request.machineClass.provider).load();
-    const faults = createFaults(module, readClass(loaded.request)).filter((fault) => !isEcho(fault, loaded));
+    const faults = createFaults(module, readClass(loaded.request), classAnnotations(loaded.request)).filter(
+      (fault) => !isEcho(fault, loaded),
+    );
     const shown = faults.length > MAX_FAULTS ? [...faults.slice(0, MAX_FAULTS), more(faults)] : faults;
     lines.push(...shown.map((fault) => place({ level: "fault", ...fault }, loaded)), ...misspeltKeys(module, loaded));
   } catch (caught) {

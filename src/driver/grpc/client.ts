@@ -5,7 +5,7 @@ import type { DriverApi } from "../api.js";
 import { DriverServiceService } from "../generated/mcm/driver/v1/driver.js";
 import { MetricsServiceService } from "../generated/mcm/driver/v1/metrics.js";
 import { type ClassRequest, sizeFaults } from "../input.js";
-import { MAX_MESSAGE_BYTES } from "./server.js";
+import { MAX_MESSAGE_BYTES, WAITING_TRAILER } from "./server.js";
 
 type Call<Request, Response> = (request: Request, signal?: AbortSignal) => Promise<Response>;
 
@@ -54,8 +54,9 @@ export function connectDriver(target: string, security: ChannelCredentials = cre
 }
 
 /** The status carries no shortages. gRPC's own limit on a message has their code, and is no lack of room. */
-function fromGrpc({ code: number, details }: StatusObject): DriverError {
+function fromGrpc({ code: number, details, metadata }: StatusObject): DriverError {
   const code = (CODES[number] ?? "Unknown") as Code;
-  if (code !== "ResourceExhausted") return new DriverError(code, details);
-  return new DriverError(/^Received message larger than max/.test(details) ? "InvalidArgument" : [], details);
+  const wait = (["refused", "held"] as const).find((one) => metadata.get(WAITING_TRAILER).includes(one));
+  if (code !== "ResourceExhausted") return new DriverError(code, details, { wait });
+  return new DriverError(/^Received message larger than max/.test(details) ? "InvalidArgument" : [], details, { wait });
 }

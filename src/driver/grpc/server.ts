@@ -1,4 +1,4 @@
-import { type handleUnaryCall, Server, type ServerWritableStream, status } from "@grpc/grpc-js";
+import { type handleUnaryCall, Metadata, Server, type ServerWritableStream, status } from "@grpc/grpc-js";
 import { CODES, DriverError } from "../../kit/errors.js";
 import { createController } from "../../support/signals.js";
 import { MIB } from "../../support/units.js";
@@ -15,6 +15,9 @@ import { type MetricsServiceServer, MetricsServiceService } from "../generated/m
 
 /** Well above the driver's own limits, so that those answer first, by name and with the right code. */
 export const MAX_MESSAGE_BYTES = 16 * MIB;
+
+/** Tells the bridge to stop the Machine's clock. */
+export const WAITING_TRAILER = "mcm-driver-waiting";
 
 const HEALTH_NAMES = ["", "mcm.driver.v1.DriverService"];
 
@@ -56,8 +59,10 @@ function unary<Request, Response>(
     method(call.request, controller.signal).then(
       (response) => respond(null, response),
       (caught: unknown) => {
-        const { code, message } = DriverError.from(caught);
-        respond({ code: CODES.indexOf(code), details: message });
+        const { code, message, wait } = DriverError.from(caught);
+        const metadata = new Metadata();
+        if (wait) metadata.set(WAITING_TRAILER, wait);
+        respond({ code: CODES.indexOf(code), details: message, metadata });
       },
     );
   };

@@ -87,7 +87,7 @@ describe("without capacity", () => {
     simulator.setCapacity("full");
     const refusal = await create("m-1").catch((error) => error);
     expect(refusal.code).toBe("ResourceExhausted");
-    expect(refusal.message).toMatch(/No valid host was found.*the server was removed; next attempt at/);
+    expect(refusal.message).toMatch(/No valid host was found.*the server was removed$/);
     // With this sentence, Gardener would stop retrying the Shoot.
     expect(refusal.message).not.toContain("not enough hosts");
     expect(simulator.inventory()).toEqual(NOTHING);

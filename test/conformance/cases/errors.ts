@@ -36,6 +36,23 @@ export const errorCases: Case[] = [
     },
   },
   {
+    title: "a Secret that is missing is named as missing, with a code that is retried soon",
+    needs: ["wrongCredentials"],
+    async run({ calls, harness }) {
+      const name = calls.newName();
+      const { userData } = harness.machineClass.secret;
+      for (const secret of [{}, { userData }]) {
+        const bare = { machineClass: { ...harness.machineClass, secret } };
+        for (const call of [() => calls.create(name, bare), () => calls.list(bare), () => calls.delete(name, bare)]) {
+          const outcome = await outcomeOf(call());
+          expect(outcome).toEqual({ code: "Unavailable", message: expect.stringContaining("Secret is missing") });
+          expect(finalClassesOf(outcome), outcome.message).toEqual([]);
+        }
+      }
+      calls.attempted.clear();
+    },
+  },
+  {
     title: "rejected credentials are Unauthenticated in every call, in words that Gardener knows",
     needs: ["wrongCredentials"],
     async run(rig) {

@@ -410,7 +410,7 @@ type CreateMachineResponse struct {
 	NodeName   string                 `protobuf:"bytes,2,opt,name=node_name,json=nodeName,proto3" json:"node_name,omitempty"`
 	Addresses  []*Address             `protobuf:"bytes,3,rep,name=addresses,proto3" json:"addresses,omitempty"`
 	// Other Machines of the class were waiting for room, and may now go. The caller should ask for them at once.
-	HoldEnded     bool `protobuf:"varint,4,opt,name=hold_ended,json=holdEnded,proto3" json:"hold_ended,omitempty"`
+	HoldEnded     *bool `protobuf:"varint,4,opt,name=hold_ended,json=holdEnded,proto3,oneof" json:"hold_ended,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -467,8 +467,8 @@ func (x *CreateMachineResponse) GetAddresses() []*Address {
 }
 
 func (x *CreateMachineResponse) GetHoldEnded() bool {
-	if x != nil {
-		return x.HoldEnded
+	if x != nil && x.HoldEnded != nil {
+		return *x.HoldEnded
 	}
 	return false
 }
@@ -1335,14 +1335,15 @@ const file_mcm_driver_v1_driver_proto_rawDesc = "" +
 	"\x14CreateMachineRequest\x120\n" +
 	"\amachine\x18\x01 \x01(\v2\x16.mcm.driver.v1.MachineR\amachine\x12@\n" +
 	"\rmachine_class\x18\x02 \x01(\v2\x1b.mcm.driver.v1.MachineClassR\fmachineClass\x12-\n" +
-	"\x06secret\x18\x03 \x01(\v2\x15.mcm.driver.v1.SecretR\x06secret\"\xaa\x01\n" +
+	"\x06secret\x18\x03 \x01(\v2\x15.mcm.driver.v1.SecretR\x06secret\"\xbe\x01\n" +
 	"\x15CreateMachineResponse\x12\x1f\n" +
 	"\vprovider_id\x18\x01 \x01(\tR\n" +
 	"providerId\x12\x1b\n" +
 	"\tnode_name\x18\x02 \x01(\tR\bnodeName\x124\n" +
-	"\taddresses\x18\x03 \x03(\v2\x16.mcm.driver.v1.AddressR\taddresses\x12\x1d\n" +
+	"\taddresses\x18\x03 \x03(\v2\x16.mcm.driver.v1.AddressR\taddresses\x12\"\n" +
 	"\n" +
-	"hold_ended\x18\x04 \x01(\bR\tholdEnded\"\xbd\x01\n" +
+	"hold_ended\x18\x04 \x01(\bH\x00R\tholdEnded\x88\x01\x01B\r\n" +
+	"\v_hold_ended\"\xbd\x01\n" +
 	"\x18InitializeMachineRequest\x120\n" +
 	"\amachine\x18\x01 \x01(\v2\x16.mcm.driver.v1.MachineR\amachine\x12@\n" +
 	"\rmachine_class\x18\x02 \x01(\v2\x1b.mcm.driver.v1.MachineClassR\fmachineClass\x12-\n" +
@@ -1500,6 +1501,7 @@ func file_mcm_driver_v1_driver_proto_init() {
 	if File_mcm_driver_v1_driver_proto != nil {
 		return
 	}
+	file_mcm_driver_v1_driver_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

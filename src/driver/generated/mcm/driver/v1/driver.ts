@@ -83,7 +83,7 @@ export interface CreateMachineResponse {
   providerId: string;
   nodeName: string;
   addresses: Address[];
-  holdEnded: boolean;
+  holdEnded?: boolean | undefined;
 }
 
 export interface InitializeMachineRequest {
@@ -985,7 +985,7 @@ export const CreateMachineRequest: MessageFns<CreateMachineRequest> = {
 };
 
 function createBaseCreateMachineResponse(): CreateMachineResponse {
-  return { providerId: "", nodeName: "", addresses: [], holdEnded: false };
+  return { providerId: "", nodeName: "", addresses: [], holdEnded: undefined };
 }
 
 export const CreateMachineResponse: MessageFns<CreateMachineResponse> = {
@@ -999,7 +999,7 @@ export const CreateMachineResponse: MessageFns<CreateMachineResponse> = {
     for (const v of message.addresses) {
       Address.encode(v!, writer.uint32(26).fork()).join();
     }
-    if (message.holdEnded !== false) {
+    if (message.holdEnded !== undefined) {
       writer.uint32(32).bool(message.holdEnded);
     }
     return writer;
@@ -1070,7 +1070,7 @@ export const CreateMachineResponse: MessageFns<CreateMachineResponse> = {
     message.providerId = object.providerId ?? "";
     message.nodeName = object.nodeName ?? "";
     message.addresses = object.addresses?.map((e) => Address.fromPartial(e)) || [];
-    message.holdEnded = object.holdEnded ?? false;
+    message.holdEnded = object.holdEnded ?? undefined;
     return message;
   },
 };
