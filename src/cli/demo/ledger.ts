@@ -27,7 +27,9 @@ export class Ledger {
 
   table(): string {
     const columns = [...this.#columns.values(), this.#total];
-    const rows = Object.keys(this.#total).map((label) => [label, ...columns.map((counts) => counts[label] ?? 0)]);
+    // How often the driver polls depends on this computer's speed, and the table is the same in every run.
+    const labels = Object.keys(this.#total).filter((label) => label !== REQUESTS);
+    const rows = labels.map((label) => [label, ...columns.map((counts) => counts[label] ?? 0)]);
     return formatTable(["", ...this.#columns.keys(), "total"], rows);
   }
 }

@@ -1,6 +1,6 @@
 /** The demo plays MCM's part: it makes the calls that the machine controller would, and tells what came of them. */
 import type { DriverApi } from "../../driver/api.js";
-import { CreateMachineRequest } from "../../driver/generated/mcm/driver/v1/driver.js";
+import { CreateMachineRequest, type CreateMachineResponse } from "../../driver/generated/mcm/driver/v1/driver.js";
 import { DEFAULT_PERIOD_MS } from "../../driver/period.js";
 import { DriverError } from "../../kit/errors.js";
 import type { SampleClass, Simulator } from "../../simulators/shared/simulator.js";
@@ -14,6 +14,8 @@ import { heading, outcome, say } from "./narrator.js";
 
 const NAMES = ["worker-1", "worker-2", "worker-3"];
 const PERIOD = formatDuration(DEFAULT_PERIOD_MS);
+/** The controller asks about each waiting Machine this often. */
+const ASK_MS = MINUTE;
 
 export interface Stage {
   cloud: Simulator;
@@ -33,8 +35,12 @@ export async function tellStory({ cloud, driver, progress, skip }: Stage): Promi
     return allDone(NAMES.map((name) => call(name).finally(() => progress.finish(name))));
   }
 
+  function create(name: string): Promise<CreateMachineResponse> {
+    return driver.createMachine(requestOf(sample, name)).finally(() => progress.finish(name));
+  }
+
   async function refusedCreate(name: string): Promise<DriverError> {
-    const refusal = await driver.createMachine(requestOf(sample, name)).then(() => undefined, DriverError.from);
+    const refusal = await create(name).then(() => undefined, DriverError.from);
     if (refusal?.code === "ResourceExhausted") return refusal;
     throw refusal ?? new Error(`${name} was created although the cloud is full`);
   }
@@ -44,34 +50,51 @@ export async function tellStory({ cloud, driver, progress, skip }: Stage): Promi
     say(`The cloud now holds ${counts.join(", ")}.`);
   }
 
-  heading(`1. The cloud is full, and MCM asks for ${NAMES.length} machines`);
+  /** Lets minutes pass, in each of which MCM asks for every Machine in turn, until one of them reaches the cloud. */
+  async function askUntilAttempt(): Promise<{ name: string; providerId?: string }> {
+    for (let waited = 0; waited <= DEFAULT_PERIOD_MS; waited += ASK_MS) {
+      skip(ASK_MS);
+      for (const name of NAMES) {
+        const answer = await create(name).catch(DriverError.from);
+        if (!(answer instanceof DriverError)) return { name, providerId: answer.providerId };
+        if (answer.wait === "refused") return { name };
+        if (answer.wait !== "held") throw answer;
+      }
+    }
+    throw new Error(`the driver made no attempt in ${PERIOD}`);
+  }
+
+  heading(`1. MCM asks for a pool of ${NAMES.length} machines, and the cloud is full`);
   cloud.setCapacity("full");
   for (const [index, { code, message }] of (await forAll(refusedCreate)).entries()) {
     outcome(NAMES[index] ?? "", "yellow", code, index === NAMES.length - 1 ? message : "");
   }
   showInventory();
-  ledger.book("1 full");
+  ledger.book("1 refused");
 
-  heading(`2. The driver holds the class for ${PERIOD}, while MCM asks again each minute`);
-  let calls = 0;
-  for (let waited = MINUTE; waited < DEFAULT_PERIOD_MS; waited += MINUTE) {
-    skip(MINUTE);
-    calls += (await forAll(refusedCreate)).length;
+  heading(`2. The pool waits for ${PERIOD}, while MCM asks again each minute`);
+  const held: DriverError[] = [];
+  for (let waited = ASK_MS; waited < DEFAULT_PERIOD_MS; waited += ASK_MS) {
+    skip(ASK_MS);
+    held.push(...(await forAll(refusedCreate)));
   }
-  say(`${calls} creates got ResourceExhausted. The cloud saw ${ledger.book("2 hold")[REQUESTS]} requests.`);
+  say(`${held.length} creates got "${held[0]?.message}". The cloud saw ${ledger.book("2 wait")[REQUESTS]} requests.`);
+  say("In a cluster, the sidecar also keeps MCM from replacing these Machines.");
 
-  heading(`3. After ${PERIOD} each machine tries again, but the cloud is still full`);
-  skip(MINUTE);
-  for (const [index, { code }] of (await forAll(refusedCreate)).entries()) outcome(NAMES[index] ?? "", "yellow", code);
+  heading("3. One machine tries for all, but the cloud is still full");
+  const scout = await askUntilAttempt();
+  if (scout.providerId) throw new Error(`${scout.name} was created although the cloud is full`);
+  outcome(scout.name, "yellow", "ResourceExhausted");
   showInventory();
-  ledger.book("3 retry");
+  ledger.book("3 try");
 
-  heading(`4. Capacity returns, and the next attempt succeeds`);
+  heading("4. Capacity returns: the next attempt succeeds, and the rest follow at once");
   cloud.setCapacity("free");
-  skip(DEFAULT_PERIOD_MS);
-  for (const { nodeName, providerId } of await forAll((name) => driver.createMachine(requestOf(sample, name)))) {
-    outcome(nodeName, "green", providerId);
-  }
+  const first = await askUntilAttempt();
+  if (!first.providerId) throw new Error(`${first.name} was refused although the cloud has room`);
+  outcome(first.name, "green", first.providerId);
+  const rest = NAMES.filter((name) => name !== first.name);
+  for (const { nodeName, providerId } of await allDone(rest.map(create))) outcome(nodeName, "green", providerId);
   showInventory();
   ledger.book("4 recover");
 
