@@ -10,8 +10,8 @@ const replayed = process.env.FAULTS_REPLAY;
 const ENOUGH_RUNS = 100;
 /** What only some clouds allow. */
 const OWN_AIMS = {
-  openstack: ["person: boot", "person: rename", "left for want of proof"],
-  proxmox: ["person: boot"],
+  openstack: ["person: boot", "person: rename", "left for want of proof", "release"],
+  proxmox: ["person: boot", "release"],
   stackit: [],
 };
 
@@ -42,6 +42,8 @@ describe.each(Object.entries(backends))("%s", (name, backend) => {
       ...FAULT_KINDS.map((kind) => `fault ${kind}`),
       "late write",
       "shortage",
+      "second class",
+      "restart during a hold",
       "machines deleted",
       "machines abandoned",
       "apart by namespace",

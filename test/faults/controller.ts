@@ -1,23 +1,36 @@
-/** One cluster's machine controller and orphan collector, as MCM v0.62 calls a driver. */
+/** One cluster's machine controller and orphan collector, as MCM and our bridge call a driver. */
 import type { Machine as MachineMessage } from "../../src/driver/generated/mcm/driver/v1/driver.js";
 import { type Code, DriverError } from "../../src/kit/errors.js";
 import { MINUTE, SECOND } from "../../src/support/clock.js";
 import { withSignals } from "../../src/support/signals.js";
 import { requestFor, type TestClass } from "../support/requests.js";
+import { ASK_MS, CreationClock, type Timeouts } from "./creation-clock.js";
 import type { Sidecar } from "./sidecar.js";
 import type { Answer, Method, Wire } from "./wire.js";
+import { Workers } from "./workers.js";
 import type { World } from "./world.js";
 
 const TRANSIENT: Code[] = ["Unknown", "DeadlineExceeded", "Aborted", "Unavailable"];
+const WORKERS = 50;
+/** A class is reconciled this often, which queues all of its Machines. */
+const BEAT_MS = 10 * MINUTE;
+
+export interface ControllerSettings extends Timeouts {
+  /** The delete flow takes three steps before DeleteMachine, and two after it. */
+  deleteStepMs: number;
+}
 
 export interface Machine {
   name: string;
+  machineClass: TestClass;
+  clock: CreationClock;
+  phase: "" | "CrashLoopBackOff" | "Failed" | "Pending" | "Terminating";
+  /** Of its last operation. */
+  errorCode: string;
   uid: string;
   creationTime: Date;
   providerId: string;
   deleting: boolean;
-  /** The phase changes only when the delete flow begins, which is after a running create pass. */
-  terminating?: boolean;
   abandoned?: boolean;
   /** A person has removed its server. */
   detached?: boolean;
@@ -27,15 +40,23 @@ export interface Machine {
   worker?: AbortController;
 }
 
-type Outcome<M extends Method> = { code: "OK"; answer: Answer<M> } | { code: Code; answer?: undefined };
+type Outcome<M extends Method> =
+  { code: "OK"; answer: Answer<M> } | { code: Code; answer?: undefined; waits?: boolean };
+type Callee = Partial<MachineMessage> & { machineClass: TestClass };
 
 export class Controller {
   readonly machines = new Map<string, Machine>();
-  readonly machineClass: TestClass;
+  readonly classes: TestClass[];
+  /** Each hears of every status that a create pass writes. */
+  readonly onStatus: ((machine: Machine) => void)[] = [];
   readonly sidecar: Sidecar;
   readonly #world: World;
-  readonly #wire: Wire;
+  readonly #wire: Pick<Wire, "client">;
   readonly #label: string;
+  readonly #settings: ControllerSettings;
+  readonly #workers = { create: new Workers(WORKERS), delete: new Workers(WORKERS) };
+  /** The classes that have had a Machine, and so are listed. */
+  readonly #inUse: Set<TestClass>;
   readonly #retired = new Set<string>();
   /** What the last list left out for want of proof. */
   reported: string[] = [];
@@ -43,12 +64,21 @@ export class Controller {
   /** The lags of the orphan passes that are running or due. One worker takes them in turn. */
   readonly #passes: number[] = [];
 
-  constructor(world: World, wire: Wire, sidecar: Sidecar, label: string, machineClass: TestClass) {
+  constructor(
+    world: World,
+    wire: Pick<Wire, "client">,
+    sidecar: Sidecar,
+    label: string,
+    classes: TestClass[],
+    settings: ControllerSettings,
+  ) {
     this.#world = world;
     this.#wire = wire;
     this.#label = label;
     this.sidecar = sidecar;
-    this.machineClass = machineClass;
+    this.classes = classes;
+    this.#inUse = new Set(classes.slice(0, 1));
+    this.#settings = settings;
     sidecar.onRestart.push(() => this.collect(0));
   }
 
@@ -56,13 +86,23 @@ export class Controller {
     return this.#passes.length === 0 && [...this.machines.values()].every(({ worker }) => !worker);
   }
 
-  add(name: string) {
+  add(name: string, machineClass = this.classes[0]) {
     if (this.machines.has(name) || this.#retired.has(name)) return;
     const uid = `00000000-0000-4000-8000-${this.#label}${String(++this.#added).padStart(11, "0")}`;
     const creationTime = new Date(Math.floor(this.#world.clock.now() / SECOND) * SECOND);
-    const machine = { name, uid, creationTime, providerId: "", deleting: false, stale: false };
-    this.machines.set(name, machine);
-    this.update(machine, {});
+    const clock = new CreationClock(creationTime.getTime(), this.#settings);
+    const blank = { phase: "", errorCode: "", providerId: "", deleting: false, stale: false } as const;
+    this.machines.set(name, { name, machineClass, uid, creationTime, clock, ...blank });
+    this.#inUse.add(machineClass);
+    this.#world.judge.added(this.#label, name);
+    this.reconcile(machineClass);
+  }
+
+  /** Queues the class's Machines, as any change of the class does, and the coming or going of one of them. */
+  reconcile(machineClass: TestClass) {
+    for (const machine of this.machines.values()) {
+      if (machine.machineClass === machineClass && !machine.providerId && !machine.deleting) this.update(machine, {});
+    }
   }
 
   /** Changes the Machine and queues it. A pass that is running ends first. */
@@ -79,6 +119,7 @@ export class Controller {
     this.#retired.add(machine.name);
     this.#world.judge.abandoned(machine);
     this.#world.journal.count("machines abandoned");
+    this.reconcile(machine.machineClass);
     this.collect(0);
   }
 
@@ -98,7 +139,9 @@ export class Controller {
       machine.worker = new AbortController();
       await this.sidecar.up;
       const { life } = this.sidecar;
-      const pauseMs = await (machine.deleting ? this.#deletePass(machine) : this.#createPass(machine));
+      const pauseMs = machine.deleting
+        ? await this.#workers.delete.run(() => this.#deletePass(machine))
+        : Math.min(await this.#workers.create.run(() => this.#createPass(machine)), BEAT_MS - (clock.now() % BEAT_MS));
       await withSignals([life, machine.worker.signal], ({ signal }) => clock.sleep(pauseMs, signal).catch(() => {}));
     }
     machine.worker = undefined;
@@ -106,23 +149,42 @@ export class Controller {
 
   /** Returns the time until the next pass. */
   async #createPass(machine: Machine): Promise<number> {
+    if (machine.deleting) return 0;
+    // What queues it from here on brings another pass.
+    machine.worker = new AbortController();
     const copy = { ...machine, providerId: "" };
     machine.stale = false;
     let outcome: Outcome<"createMachine"> = await this.#call("getMachineStatus", copy);
     if (outcome.code === "NotFound") outcome = await this.#call("createMachine", copy);
+    if (outcome.answer?.holdEnded) this.reconcile(machine.machineClass);
     // What a stale pass learns is lost to a conflict when it is written.
     if (machine.providerId || machine.abandoned) return 0;
-    if (outcome.code === "ResourceExhausted") return MINUTE;
-    if (outcome.code !== "OK") return TRANSIENT.includes(outcome.code) ? 5 * SECOND : 3 * MINUTE;
-    machine.providerId = outcome.answer.providerId;
+    if (outcome.code !== "OK") return this.#createFailed(machine, outcome.code, outcome.waits);
+    Object.assign(machine, { providerId: outcome.answer.providerId, errorCode: "" });
+    if (machine.phase !== "Failed") machine.phase = "Pending";
+    for (const listener of this.onStatus) listener(machine);
     await this.#world.judge.finished(machine);
     await this.#call("initializeMachine", machine);
     await this.status(machine);
     return 0;
   }
 
+  #createFailed(machine: Machine, code: Code, waits: boolean): number {
+    const now = this.#world.clock.now();
+    if (waits) machine.clock.stop(now);
+    Object.assign(machine, { errorCode: code, phase: machine.clock.isOver(now) ? "Failed" : "CrashLoopBackOff" });
+    for (const listener of this.onStatus) listener(machine);
+    if (code === "ResourceExhausted") return ASK_MS;
+    return TRANSIENT.includes(code) ? 5 * SECOND : 3 * MINUTE;
+  }
+
   async #deletePass(machine: Machine): Promise<number> {
-    machine.terminating = true;
+    const { clock } = this.#world;
+    const { deleteStepMs } = this.#settings;
+    if (machine.phase !== "Terminating") {
+      Object.assign(machine, { phase: "Terminating", errorCode: "" });
+      if (deleteStepMs > 0) return 3 * deleteStepMs;
+    }
     if (!machine.providerId) {
       const { code } = await this.#call("getMachineStatus", machine);
       if (code !== "OK" && code !== "NotFound") return TRANSIENT.includes(code) ? 5 * SECOND : 3 * MINUTE;
@@ -131,7 +193,9 @@ export class Controller {
     const { code } = await this.#call("deleteMachine", machine);
     if (code !== "OK" && code !== "NotFound") return TRANSIENT.includes(code) ? 5 * SECOND : 10 * MINUTE;
     await this.#world.judge.deleted(machine);
+    if (deleteStepMs > 0) await clock.sleep(2 * deleteStepMs);
     this.machines.delete(machine.name);
+    this.reconcile(machine.machineClass);
     this.collect(0);
     return 0;
   }
@@ -140,25 +204,36 @@ export class Controller {
     for (; this.#passes.length > 0; this.#passes.shift()) {
       await this.sidecar.up;
       const { life } = this.sidecar;
-      const running = [...this.machines.values()].filter(({ providerId }) => providerId);
-      const { answer } = await this.#call("listMachines", {});
-      if (!answer) continue;
-      this.reported = answer.warnings;
-      this.#world.judge.listed(running, answer.machines);
-      await this.#world.clock.sleep(this.#passes[0]);
-      for (const { name, providerId, leftover } of answer.machines) {
-        const machine = this.machines.get(name);
-        const creating = machine && !machine.providerId && !machine.terminating;
-        if (life.aborted || creating || machine?.providerId === providerId) continue;
-        const what = leftover ? "leftover" : "server";
-        this.#world.journal.count(`orphan ${what}${machine?.providerId ? " under a running Machine's name" : ""}`);
-        if (!leftover) await this.#world.judge.collected(providerId);
-        await this.#call("deleteMachine", { name, providerId });
+      const reported: string[] = [];
+      for (const machineClass of this.#inUse) {
+        const warnings = await this.#collectOf(machineClass, life);
+        // A list that fails ends the pass.
+        if (!warnings) break;
+        reported.push(...warnings);
+        this.reported = reported;
       }
     }
   }
 
-  async #call<M extends Method>(method: M, machine: Partial<MachineMessage>): Promise<Outcome<M>> {
+  async #collectOf(machineClass: TestClass, life: AbortSignal): Promise<string[] | undefined> {
+    const running = [...this.machines.values()].filter((one) => one.providerId && one.machineClass === machineClass);
+    const { answer } = await this.#call("listMachines", { machineClass });
+    if (!answer) return undefined;
+    this.#world.judge.listed(running, answer.machines);
+    await this.#world.clock.sleep(this.#passes[0]);
+    for (const { name, providerId, leftover } of answer.machines) {
+      const machine = this.machines.get(name);
+      const creating = machine?.phase === "" || machine?.phase === "CrashLoopBackOff";
+      if (life.aborted || creating || machine?.providerId === providerId) continue;
+      const what = leftover ? "leftover" : "server";
+      this.#world.journal.count(`orphan ${what}${machine?.providerId ? " under a running Machine's name" : ""}`);
+      if (!leftover) await this.#world.judge.collected(providerId);
+      await this.#call("deleteMachine", { name, providerId, machineClass });
+    }
+    return answer.warnings;
+  }
+
+  async #call<M extends Method>(method: M, machine: Callee): Promise<Outcome<M>> {
     const { clock, journal, judge } = this.#world;
     // A moment of its own, so that the socket cannot decide the order of two calls.
     await clock.sleep(1);
@@ -167,16 +242,16 @@ export class Controller {
     journal.note(`${label}${machine.name && !machine.uid ? " (collector)" : ""}`);
     journal.count("driver calls");
     try {
-      const call = this.#wire.client[method](requestFor(this.machineClass, machine));
+      const call = this.#wire.client[method](requestFor(machine.machineClass, machine));
       const answer = await judge.underWay("call", clock.stoppedFor<unknown>(call));
       journal.note(`${label} -> ${JSON.stringify(answer)}`);
       return { code: "OK", answer: answer as Answer<M> };
     } catch (caught) {
-      const { code, message } = DriverError.from(caught);
+      const { code, message, wait } = DriverError.from(caught);
       journal.note(`${label} -> ${code}: ${message}`);
       if (code === "ResourceExhausted") journal.count("shortage");
       judge.published("an error", message);
-      return { code };
+      return { code, waits: wait !== undefined };
     }
   }
 }

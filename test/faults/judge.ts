@@ -9,6 +9,8 @@ import type { World } from "./world.js";
 /** Added to the user data, where MCM puts the bootstrap token. */
 export const BOOTSTRAP_TOKEN = "k3x9qa.7hw2mzp0c5vj8rtd";
 
+const FOREIGN = "a foreign resource";
+
 interface Guarded {
   what: string;
   resource: CloudObject;
@@ -33,6 +35,8 @@ export class Judge {
   readonly #underWay = { call: new Set<Promise<unknown>>(), write: new Set<Promise<unknown>>() };
   /** The name of each resource when it was first seen. */
   readonly #names = new Map<string, string>();
+  /** The clusters that have had a Machine of each name. */
+  readonly #clustersOf = new Map<string, Set<string>>();
   /** The causes that excuse a part which stays. Each holds IDs of resources, but for `abandoned`, which holds names. */
   readonly #excuses = {
     overdue: new Set<string>(),
@@ -68,12 +72,29 @@ export class Judge {
         journal.violation(`${what} was changed: ${describe(resource)}: ${change}`);
       }
     }
+    this.#demandOneDiskEach(resources);
     return resources;
+  }
+
+  added(cluster: string, name: string) {
+    this.#clustersOf.set(name, (this.#clustersOf.get(name) ?? new Set()).add(cluster));
+  }
+
+  /** Two clusters can each have a Machine of one name, and a disk does not show whose it is. */
+  #demandOneDiskEach(resources: CloudObject[]) {
+    const { backend, journal } = this.#world;
+    const isOurs = ({ id, kind }: CloudObject) =>
+      backend.parts.includes(kind) && this.#guarded.get(id)?.what !== FOREIGN && !this.#excuses.handled.has(id);
+    const disks = resources.filter((one) => one.disk && isOurs(one) && !this.#isSpare(one));
+    for (const [name, clusters] of this.#clustersOf) {
+      const own = disks.filter(({ machine }) => machine === name);
+      if (own.length > clusters.size) journal.violation(`${name} has two volumes: ${own.map(describe)}`);
+    }
   }
 
   /** All that exists now belongs to strangers. */
   async guardStrangers() {
-    for (const resource of await this.look()) this.#guarded.set(resource.id, { what: "a foreign resource", resource });
+    for (const resource of await this.look()) this.#guarded.set(resource.id, { what: FOREIGN, resource });
   }
 
   /** The driver has given this Machine its provider ID. */
@@ -101,6 +122,7 @@ export class Judge {
     const [server] = this.#partsOf.get(machine) ?? [];
     if (!this.#guarded.has(server?.id) || machine.deleting || !harness.attachPersistentVolume) return;
     harness.mischief.setStorage?.("free");
+    harness.mischief.setQuota?.("volumes");
     await this.look();
     const guard = this.#guarded.get(server.id);
     guard.mayChange = true;

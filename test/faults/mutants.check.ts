@@ -1,4 +1,4 @@
-/** Proves that the campaign can fail: each case takes one safeguard out of a bundled copy of the source. */
+/** Proves that the campaign and the stories can fail: each case takes one safeguard out of a bundled copy of the source. */
 import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
@@ -18,7 +18,12 @@ const MUTANTS: { without: string; provider?: string; edits: [string, RegExp, str
   {
     without: "the look-up after a lost answer",
     edits: [["src/kit/write-once.ts", /await lookForLateWrite\(clock, signal, look\)/, "await send()"]],
-    violation: /left over at the end/,
+    violation: /left over at the end|has two volumes/,
+  },
+  {
+    without: "the look-up of a kept volume",
+    edits: [["src/providers/openstack/root-volume.ts", /of found\.toReversed\(\)/, "of []"]],
+    violation: /has two volumes/,
   },
   {
     without: "the guard on a stale leftover's ID",
@@ -52,7 +57,9 @@ const MUTANTS: { without: string; provider?: string; edits: [string, RegExp, str
     without: "the guards on a stale release",
     provider: "proxmox",
     edits: [
-      ["src/driver/hold.ts", /forgetKept\(.*\{\n/, "$& return;"],
+      ["src/driver/hold.ts", /hasServer: true, kept: \[\],/, "hasServer: true,"],
+      ["src/driver/hold.ts", /early \}, kept: \[\] \}/, "early } }"],
+      ["src/driver/hold.ts", /hasServer: false, kept: \[\], staleAt: now,/, "hasServer: false,"],
       [
         "src/providers/proxmox/delete.ts",
         /!\(await hasNeverRun\(context, vm\)\)/,
@@ -80,11 +87,24 @@ it.each(MUTANTS)("catches a driver without $without", async (mutant) => {
   console.log(`without ${mutant.without}, schedule ${schedules}: ${failure.journal.violations[0]}`);
 });
 
+it("catches a driver that releases everything", async () => {
+  const { hungryNeighbour } = await loadWith([
+    ["src/driver/hold.ts", /fewestThatCover\(offers, shortages\)/, "shortages.length > 0 ? offers : []"],
+  ]);
+  expect(await hungryNeighbour()).toMatchObject({ volumesTaken: 3, portsTaken: 3 });
+});
+
+it("catches a driver that makes a wave after a restart", async () => {
+  const { fixedPool } = await loadWith([["src/driver/hold.ts", /applicant\.told && !ofClass\.hasSucceeded/, "false"]]);
+  const { mostAttemptsInPeriod } = await fixedPool({ machines: 10, periodMs: 1_800_000, restart: true });
+  expect(mostAttemptsInPeriod).toBeGreaterThan(8);
+});
+
 async function loadWith(edits: (typeof MUTANTS)[number]["edits"]) {
   const mutated = new Map<string, string>();
   for (const [file, find, replace] of edits) {
     const path = join(import.meta.dirname, "../..", file);
-    const source = await readFile(path, "utf8");
+    const source = mutated.get(path) ?? (await readFile(path, "utf8"));
     expect(source, `${file} has changed: adapt the mutant`).toMatch(find);
     mutated.set(path, source.replace(find, replace));
   }
@@ -94,7 +114,7 @@ async function loadWith(edits: (typeof MUTANTS)[number]["edits"]) {
   const outfile = join(folder, "campaign.cjs");
   await build({
     stdin: {
-      contents: 'export * from "./campaign.js"; export * from "./backends.js";',
+      contents: 'export * from "./campaign.js"; export * from "./backends.js"; export * from "./stories.js";',
       resolveDir: import.meta.dirname,
     },
     outfile,

@@ -1,57 +1,41 @@
 /** Runs one schedule against a fresh cloud, lets everything come to rest, and judges it. */
 import { MINUTE, SECOND } from "../../src/support/clock.js";
-import type { Backend } from "../conformance/harness.js";
+import { type Backend, QUOTAS } from "../conformance/harness.js";
 import type { TestClass } from "../support/requests.js";
 import { Controller } from "./controller.js";
-import { EventClock } from "./event-clock.js";
 import { BOOTSTRAP_TOKEN, Judge } from "./judge.js";
 import { bootOrRename, stopOrDetach } from "./person.js";
-import { seedRandomness } from "./randomness.js";
 import type { ClusterName, Schedule, Step } from "./schedule.js";
 import { Sidecar } from "./sidecar.js";
 import type { Wire } from "./wire.js";
-import { Journal, type World } from "./world.js";
+import { inWorld, type Journal, type World } from "./world.js";
 
 /** Room for the longest wait of a provider and several of MCM's 10-minute retries. */
 const RECOVERY_MS = 120 * MINUTE;
 /** A hung write can land this long after the faults have stopped. */
 const LAST_WRITE_MS = 15 * MINUTE;
 
+/** The period is short, since a waiting Machine asks every minute and each question costs CPU time. */
+const SIDECAR = { periodMs: 2 * MINUTE, logLevel: "trace" } as const;
+/** No Machine is replaced, and a delete can follow a create at once. */
+const CONTROLLER = { creationTimeoutMs: Number.POSITIVE_INFINITY, maxWaitMs: 0, deleteStepMs: 0 };
+
 type Clusters = Record<ClusterName, Controller>;
 
 /** Schedules must run one at a time, since they share the wire and the sources of randomness. */
-export async function runSchedule(backend: Backend, wire: Wire, schedule: Schedule): Promise<Journal> {
-  // Loading takes real time, during which the clock would run on.
-  await backend.provider.load();
-  const clock = new EventClock();
-  const journal = new Journal(clock.now);
-  const restoreRandomness = seedRandomness(schedule.jitter ?? 0);
-  try {
-    await clock.run(live(backend, wire, schedule, clock, journal));
-  } finally {
-    restoreRandomness();
-  }
-  return journal;
-}
-
-async function live(backend: Backend, wire: Wire, schedule: Schedule, clock: EventClock, journal: Journal) {
-  const cloudClock = { now: clock.now, sleep: (ms, signal) => clock.runningFor(clock.sleep(ms, signal)) };
-  const harness = await clock.stoppedFor(backend.start({ clock: cloudClock, expose: async (url) => url }));
-  const judge = new Judge({ backend, harness, clock, journal });
-  const world = { backend, harness, clock, journal, judge };
-  const clusters = startClusters(world, wire, schedule);
-  try {
-    for (const name of schedule.strangers ?? []) await clock.stoppedFor(harness.plantStranger(name));
-    await judge.guardStrangers();
-    for (const step of schedule.steps) await take(step, world, clusters);
-    await recover(world, Object.values(clusters));
-  } catch (error) {
-    // A step can trip over the damage of an earlier violation, which must still be reported.
-    journal.violation(`the campaign itself failed: ${error.stack}`);
-  } finally {
-    await Promise.all(Object.values(clusters).map(({ sidecar }) => sidecar.stop()));
-    await clock.stoppedFor(harness.close());
-  }
+export function runSchedule(backend: Backend, wire: Wire, schedule: Schedule): Promise<Journal> {
+  return inWorld(backend, schedule.jitter ?? 0, Judge, async (world) => {
+    const { clock, harness, judge } = world;
+    const clusters = startClusters(world, wire, schedule);
+    try {
+      for (const name of schedule.strangers ?? []) await clock.stoppedFor(harness.plantStranger(name));
+      await judge.guardStrangers();
+      for (const step of schedule.steps) await take(step, world, clusters);
+      await recover(world, Object.values(clusters));
+    } finally {
+      await Promise.all(Object.values(clusters).map(({ sidecar }) => sidecar.stop()));
+    }
+  });
 }
 
 function startClusters(world: World, wire: Wire, { apart, shared }: Schedule): Clusters {
@@ -64,9 +48,16 @@ function startClusters(world: World, wire: Wire, { apart, shared }: Schedule): C
   // The zone is all that tells the wire whose call it has.
   const other = { ...others[apart ?? "tags"], zone: "b" };
   const isShared = shared && apart !== "place";
-  const first = new Sidecar(world, isShared ? "ab" : "a");
-  const a = new Controller(world, wire, first, "a", withToken(machineClass));
-  const b = new Controller(world, wire, isShared ? first : new Sidecar(world, "b"), "b", withToken(other));
+  const first = new Sidecar(world, isShared ? "ab" : "a", SIDECAR);
+  const a = new Controller(world, wire, first, "a", classesOf(machineClass), CONTROLLER);
+  const b = new Controller(
+    world,
+    wire,
+    isShared ? first : new Sidecar(world, "b", SIDECAR),
+    "b",
+    classesOf(other),
+    CONTROLLER,
+  );
   wire.onCall = (method, request, signal) => {
     const { sidecar } = request.machineClass.zone === other.zone ? b : a;
     const inOneZone = { ...request, machineClass: { ...request.machineClass, zone: machineClass.zone } };
@@ -76,9 +67,10 @@ function startClusters(world: World, wire: Wire, { apart, shared }: Schedule): C
   return { a, b };
 }
 
-function withToken(machineClass: TestClass): TestClass {
+function classesOf(machineClass: TestClass): TestClass[] {
   const userData = `${machineClass.secret.userData}# token: ${BOOTSTRAP_TOKEN}\n`;
-  return { ...machineClass, secret: { ...machineClass.secret, userData } };
+  const first = { ...machineClass, secret: { ...machineClass.secret, userData } };
+  return [first, { ...first, name: "second" }];
 }
 
 async function take(step: Step, world: World, clusters: Clusters) {
@@ -88,7 +80,11 @@ async function take(step: Step, world: World, clusters: Clusters) {
   const machine = "pick" in step ? machines[step.pick % machines.length] : undefined;
   journal.note(`STEP ${JSON.stringify(step)}`);
   if (step.fault) cluster.sidecar.network.arm(step.fault);
-  if (step.do === "add") cluster.add(step.name);
+  if (step.do === "restart" && machines.some(({ errorCode }) => errorCode === "ResourceExhausted"))
+    journal.count("restart during a hold");
+  if (step.do === "add" && step.second) journal.count("second class");
+  if (step.do === "add") cluster.add(step.name, cluster.classes[step.second ? 1 : 0]);
+  else if (step.do === "limit") harness.mischief.setQuota?.(step.of, step.spare);
   else if (step.do === "collect") cluster.collect(step.lagMs);
   else if (step.do === "restart") cluster.sidecar.restart();
   else if (step.do === "fill") await clock.stoppedFor(harness.setCapacity("full"));
@@ -107,6 +103,7 @@ async function take(step: Step, world: World, clusters: Clusters) {
 
 async function free({ clock, harness }: World) {
   harness.mischief.setStorage?.("free");
+  for (const quota of QUOTAS) harness.mischief.setQuota?.(quota);
   await clock.stoppedFor(harness.setCapacity("free"));
 }
 

@@ -2,6 +2,7 @@
 import fc from "fast-check";
 import { MINUTE, SECOND } from "../../src/support/clock.js";
 import { LATE_WRITE_MS } from "../../src/support/poll.js";
+import { QUOTAS } from "../conformance/harness.js";
 
 export const CLUSTERS = ["a", "b"] as const;
 export type ClusterName = (typeof CLUSTERS)[number];
@@ -28,8 +29,10 @@ export interface Mishap {
 }
 
 export type Action =
-  /** Adds a Machine, unless one has that name. */
-  | { do: "add"; name: string }
+  /** Adds a Machine, unless one has that name. The second class differs from the first in its name alone. */
+  | { do: "add"; name: string; second?: boolean }
+  /** Leaves room for `spare` more, where the cloud has quotas. */
+  | { do: "limit"; of: (typeof QUOTAS)[number]; spare: number }
   /** The next seven take the cluster's Machine at `pick`, counting round. */
   | { do: "remove"; pick: number }
   /** A create pass on a cached copy that has no provider ID yet, as MCM makes after its own success. */
@@ -46,7 +49,7 @@ export type Action =
   | { do: "boot" | "rename"; pick: number }
   /** An orphan pass that acts on its list `lagMs` after it came. */
   | { do: "collect"; lagMs: number }
-  /** "fill" takes the hosts away and "squeeze" the room for disks. "free" gives both back. */
+  /** "fill" takes the hosts away and "squeeze" the room for disks. "free" gives all back, and lifts the quotas. */
   | { do: "restart" | "fill" | "squeeze" | "free" };
 
 /** The fault is armed and the action begins. The next step follows after `waitMs`, whatever is still running. */
@@ -108,10 +111,16 @@ const fault = fc.oneof(
 );
 
 const pick = fc.nat(NAMES.length - 1);
-const add = record<Action>({ do: fc.constant("add"), name: fc.constantFrom("m-1", ...NAMES) });
+const add = record<Action>({
+  do: fc.constant("add"),
+  name: fc.constantFrom("m-1", ...NAMES),
+  second: sometimes(fc.constant(true), 3),
+});
+const limit = record<Action>({ do: fc.constant("limit"), of: fc.constantFrom(...QUOTAS), spare: fc.nat(1) });
 const weighted = (weight: number, arbitrary: fc.Arbitrary<Action>) => ({ weight, arbitrary });
 const anyAction = fc.oneof(
   weighted(5, add),
+  weighted(2, limit),
   weighted(6, record({ do: fc.constant("remove"), pick })),
   weighted(4, record({ do: fc.constantFrom("stalePass", "status", "attachVolume", "attachVolume"), pick })),
   weighted(5, record({ do: fc.constantFrom("abandon", "stop", "detach", "boot", "rename"), pick })),
@@ -157,6 +166,11 @@ const afterRecovery = fc
     ...hungryNeighbour,
   ]);
 
+/** Several Machines of both classes wait, under a quota, and the driver is restarted meanwhile. */
+const restartInHold = fc
+  .tuple(fc.array(stepOf(add), { minLength: 2, maxLength: 4 }), stepOf(limit), circumstances)
+  .map(([adds, quota, how]): Step[] => [...shortage, quota, ...adds, { do: "restart", ...how }]);
+
 const opening = fc.oneof(
   // Most actions need a Machine, so each schedule begins by adding one.
   {
@@ -164,6 +178,7 @@ const opening = fc.oneof(
     weight: 5,
   },
   { arbitrary: record({ shared: fc.constant(true), steps: fc.oneof(afterShortage, afterRecovery) }), weight: 1 },
+  { arbitrary: record({ shared: sometimes(fc.constant(true), 2), steps: restartInHold }), weight: 1 },
 );
 const setting = record({
   strangers: sometimes(fc.uniqueArray(fc.constantFrom(...NAMES), { minLength: 1, maxLength: 2 }), 2),

@@ -1,18 +1,21 @@
-import { pino } from "pino";
+import { type Level, pino } from "pino";
 import { createDriver, type Driver } from "../../src/driver/driver.js";
 import type { CreateMachineRequest } from "../../src/driver/generated/mcm/driver/v1/driver.js";
 import { DriverError } from "../../src/kit/errors.js";
-import { MINUTE, SECOND } from "../../src/support/clock.js";
+import { SECOND } from "../../src/support/clock.js";
 import { abortable, createController } from "../../src/support/signals.js";
 import { Network, type Sender } from "./network.js";
 import type { Method } from "./wire.js";
 import type { World } from "./world.js";
 
-/** Short, since a waiting Machine asks every minute and each question costs CPU time. */
-const PERIOD_MS = 2 * MINUTE;
 const RESTART_MS = SECOND;
 /** A new promise each time: a shared one would keep every dead driver in memory. */
 const never = () => new Promise<void>(() => {});
+
+export interface SidecarSettings {
+  periodMs: number;
+  logLevel: Level;
+}
 
 /** A driver process that can die as by `kill -9`, and is then started again. */
 export class Sidecar {
@@ -24,10 +27,12 @@ export class Sidecar {
   readonly onRestart: (() => void)[] = [];
   readonly #world: World;
   readonly #label: string;
+  readonly #settings: SidecarSettings;
   #driver: Driver;
   #death: AbortController;
 
-  constructor(world: World, label: string) {
+  constructor(world: World, label: string, settings: SidecarSettings) {
+    this.#settings = settings;
     this.#world = world;
     this.#label = label;
     this.network = new Network(world);
@@ -58,8 +63,13 @@ export class Sidecar {
     this.#world.judge.published("a metric", await this.#driver.metrics());
   }
 
+  #logged(line: string) {
+    this.#world.judge.published("the log", line);
+    if (line.includes("released what was kept")) this.#world.journal.count("release");
+  }
+
   #start() {
-    const { backend, clock, harness, judge } = this.#world;
+    const { backend, clock, harness } = this.#world;
     this.#death = createController();
     const life = this.#death.signal;
     this.life = life;
@@ -72,8 +82,8 @@ export class Sidecar {
     this.#driver = createDriver({
       providers: [backend.provider],
       env: harness.machineClass.env ?? {},
-      periodMs: PERIOD_MS,
-      log: pino({ level: "trace", base: null }, { write: (line) => judge.published("the log", line) }),
+      periodMs: this.#settings.periodMs,
+      log: pino({ level: this.#settings.logLevel, base: null }, { write: (line) => this.#logged(line) }),
       clock: { now: clock.now, sleep: sender.sleep },
       connect: () => ({
         exchange: (request, signal) =>

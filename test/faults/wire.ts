@@ -30,3 +30,8 @@ export async function openWire(): Promise<Wire> {
   };
   return wire;
 }
+
+/** Without gRPC, which takes more CPU time than a held answer does. */
+export function directWire(onCall: Wire["onCall"]): Pick<Wire, "client"> {
+  return { client: Object.fromEntries(METHODS.map((method) => [method, (request) => onCall(method, request)])) };
+}

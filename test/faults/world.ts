@@ -1,7 +1,8 @@
 import { SECOND } from "../../src/support/clock.js";
 import type { Backend, Harness } from "../conformance/harness.js";
-import type { EventClock } from "./event-clock.js";
+import { EventClock } from "./event-clock.js";
 import type { Judge } from "./judge.js";
+import { seedRandomness } from "./randomness.js";
 
 /** What the actors of one schedule share. */
 export interface World {
@@ -10,6 +11,32 @@ export interface World {
   clock: EventClock;
   judge: Judge;
   journal: Journal;
+}
+
+/** Plays `script` on a fresh cloud and simulated time. One at a time, since all share the sources of randomness. */
+export async function inWorld(
+  backend: Backend,
+  seed: number,
+  JudgeClass: typeof Judge,
+  script: (world: World) => Promise<void>,
+): Promise<Journal> {
+  // Loading takes real time, during which the clock would run on.
+  await backend.provider.load();
+  const clock = new EventClock();
+  const journal = new Journal(clock.now);
+
+  async function live() {
+    const cloudClock = { now: clock.now, sleep: (ms, signal) => clock.runningFor(clock.sleep(ms, signal)) };
+    const harness = await clock.stoppedFor(backend.start({ clock: cloudClock, expose: async (url) => url }));
+    const parts = { backend, harness, clock, journal };
+    // A step can trip over the damage of an earlier violation, which must still be reported.
+    await journal.spawn(script({ ...parts, judge: new JudgeClass(parts) }));
+    await clock.stoppedFor(harness.close());
+  }
+
+  const restoreRandomness = seedRandomness(seed);
+  await clock.run(live()).finally(restoreRandomness);
+  return journal;
 }
 
 /** What happened in one schedule: to read after a failure, and to show that a campaign reached what it aims at. */
@@ -41,6 +68,6 @@ export class Journal {
 
   /** Lets `work` run beside the script. If it throws, the schedule fails. */
   spawn(work: Promise<unknown>) {
-    work.catch((error) => this.violation(`the campaign itself failed: ${error.stack}`));
+    return work.catch((error) => this.violation(`the campaign itself failed: ${error.stack}`));
   }
 }

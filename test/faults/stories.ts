@@ -1,0 +1,148 @@
+/**
+ * Shortages on simulated time, with Gardener's settings and no faults: the model of MCM, the real driver, and the
+ * OpenStack simulator. Each story returns figures from the cloud's request log.
+ */
+import { MINUTE, SECOND } from "../../src/support/clock.js";
+import { openstackBackend } from "../conformance/openstack-harness.js";
+import { Controller } from "./controller.js";
+import { Judge } from "./judge.js";
+import { autoscale, Pool } from "./pools.js";
+import { Sidecar } from "./sidecar.js";
+import { directWire } from "./wire.js";
+import { inWorld, type World } from "./world.js";
+
+const SHORTAGE_MS = 120 * MINUTE;
+const FIRST_WAVE_MS = 5 * MINUTE;
+const GIVE_UP_MS = 90 * MINUTE;
+
+export interface Setting {
+  periodMs: number;
+  maxWaitMs?: number;
+  /** Where in the period after the 2 hours capacity returns, from 0 to 1. */
+  moment?: number;
+}
+
+interface Stage extends World {
+  sidecar: Sidecar;
+  pools: [Pool, Pool];
+  /** When the cloud accepted each such request, counted from the story's start. */
+  accepted(method: "POST" | "DELETE", collection: string): number[];
+  /** Gives capacity back after the shortage. Returns when. */
+  endShortage(): Promise<number>;
+  until(isDone: () => boolean): Promise<number>;
+}
+
+/** Reading the whole cloud after each write would take minutes for a large pool, and no story has a fault. */
+class LenientJudge extends Judge {
+  override look = async () => [];
+  override finished = async () => {};
+}
+
+async function tell<T>(
+  { periodMs, maxWaitMs = 24 * 60 * MINUTE, moment = 0 }: Setting,
+  story: (stage: Stage) => Promise<T>,
+): Promise<T> {
+  let figures: T;
+  const { violations } = await inWorld(openstackBackend, Math.round(moment * 1000), LenientJudge, async (world) => {
+    const { clock, harness } = world;
+    const began = clock.now();
+    const sidecar = new Sidecar(world, "a", { periodMs, logLevel: "warn" });
+    const wire = directWire((method, request) => clock.runningFor(sidecar.handle(method, request)));
+    const classes = ["a", "b"].map((name) => ({ ...harness.machineClass, name: `pool-${name}` }));
+    const settings = { creationTimeoutMs: 20 * MINUTE, maxWaitMs, deleteStepMs: 5 * SECOND };
+    const controller = new Controller(world, wire, sidecar, "a", classes, settings);
+    await harness.setCapacity("full");
+    figures = await story({
+      ...world,
+      sidecar,
+      pools: [new Pool(controller, classes[0]), new Pool(controller, classes[1])],
+      accepted: (verb, collection) =>
+        harness.simulator.requests
+          .filter(({ method, status }) => method === verb && status < 300)
+          .filter(({ path }) => path.split("/").at(verb === "POST" ? -1 : -2) === collection)
+          .map(({ time }) => time - began),
+      async endShortage() {
+        await clock.sleep(began + SHORTAGE_MS + moment * periodMs - clock.now());
+        await harness.setCapacity("free");
+        return clock.now() - began;
+      },
+      async until(isDone) {
+        const deadline = clock.now() + GIVE_UP_MS;
+        while (!isDone() && clock.now() < deadline) await clock.sleep(SECOND);
+        return clock.now() - began;
+      },
+    });
+    await sidecar.stop();
+  });
+  if (violations.length > 0) throw new Error(violations.join("\n"));
+  return figures;
+}
+
+/** A pool of a fixed size waits for 2 hours, perhaps through a restart of the driver, and comes up. */
+export function fixedPool(setting: Setting & { machines: number; restart?: boolean }) {
+  const { periodMs, machines, restart, moment = 0 } = setting;
+  return tell(setting, async ({ clock, sidecar, pools: [pool], accepted, endShortage, until }) => {
+    pool.grow(machines);
+    const restartAt = restart ? (30 + 40 * moment) * MINUTE : Number.POSITIVE_INFINITY;
+    if (restart) await clock.sleep(restartAt).then(() => sidecar.restart());
+    const returnedAt = await endShortage();
+    const recoveredAt = await until(() => pool.allRun);
+
+    const all = accepted("POST", "servers").filter((time) => time > FIRST_WAVE_MS && time < returnedAt);
+    const ofRestart = all.find((time) => time > restartAt && time < restartAt + MINUTE);
+    const attempts = all.filter((time) => time !== ofRestart);
+    const inPeriodFrom = (start: number) => attempts.filter((time) => time >= start && time < start + periodMs).length;
+    return {
+      volumesMade: accepted("POST", "volumes").length,
+      volumesDeleted: accepted("DELETE", "volumes").length,
+      replaced: pool.replaced,
+      attempts: attempts.length,
+      mostAttemptsInPeriod: Math.max(...attempts.map(inPeriodFrom)),
+      recoveryMinutes: (recoveredAt - returnedAt) / MINUTE,
+    };
+  });
+}
+
+/** The autoscaler wants 5 Machines. */
+export function autoscaledPool(setting: Setting) {
+  return tell(setting, async (stage) => {
+    const began = stage.clock.now();
+    const [tries, returnedAt] = await Promise.all([autoscale(stage, stage.pools[0], 5), stage.endShortage()]);
+    const starts = tries.map(({ orderedAt }) => orderedAt - began);
+    const volumes = stage.accepted("POST", "volumes");
+    return tries.map(({ refused }, index) => ({
+      hadRoom: starts[index] >= returnedAt,
+      refused,
+      volumesMade: volumes.filter((time) => time >= starts[index] && !(time >= starts[index + 1])).length,
+    }));
+  });
+}
+
+/** Three Machines wait and keep the whole quota of volumes. Then one of another class finds a host. */
+export function hungryNeighbour() {
+  return tell({ periodMs: 30 * MINUTE }, async ({ clock, harness, pools: [waiting, healthy], accepted, until }) => {
+    waiting.grow(3);
+    await clock.sleep(FIRST_WAVE_MS);
+    harness.mischief.setQuota("volumes", 0);
+    await harness.setCapacity("free");
+    healthy.grow(1);
+    const minutes = ((await until(() => healthy.allRun)) - FIRST_WAVE_MS) / MINUTE;
+    return {
+      minutes,
+      volumesTaken: accepted("DELETE", "volumes").length,
+      portsTaken: accepted("DELETE", "ports").length,
+    };
+  });
+}
+
+/** Two classes of two Machines wait for 2 hours under a quota of 3 volumes. The second comes `lagMs` after the first. */
+export function rivals(lagMs: number) {
+  return tell({ periodMs: 30 * MINUTE }, async ({ clock, harness, pools, accepted }) => {
+    harness.mischief.setQuota("volumes", 3);
+    pools[0].grow(2);
+    await clock.sleep(lagMs);
+    pools[1].grow(2);
+    await clock.sleep(SHORTAGE_MS);
+    return { volumesMade: accepted("POST", "volumes").length };
+  });
+}
