@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { RETRY_NOW } from "../../src/driver/admission.js";
 import { DEFAULT_PERIOD_MS, PERIOD_OPTION } from "../../src/driver/period.js";
 import { MINUTE } from "../../src/support/clock.js";
 import { outcomeOf } from "../conformance/calls.js";
@@ -7,6 +8,10 @@ import { lab, linesOf, onLab, PORT_CREATE, SERVER_CREATE, VOLUME_CREATE } from "
 
 const { api, env } = lab;
 const NO_HOST = { code: "ResourceExhausted", message: expect.stringContaining("No valid host was found") };
+const REFUSED_OR_HELD = {
+  ...NO_HOST,
+  message: expect.stringMatching(/No valid host was found|^waiting for room: out of hosts$/),
+};
 
 describe("with no capacity", () => {
   it(
@@ -36,30 +41,40 @@ describe("with no capacity", () => {
   );
 
   it(
-    "a class on hold makes no request, and after the period only the refused Machine and one new one try",
+    "a held class makes no request, then one attempt after a period and one in each quarter, or at once when told to",
     onLab(async (rig, seen) => {
       const { calls } = rig;
       const first = calls.newName();
-      const all = [first, ...Array.from({ length: 20 }, () => calls.newName())];
-      async function expectAllRefused() {
-        for (const outcome of await Promise.all(all.map((name) => outcomeOf(calls.create(name))))) {
-          expect(outcome).toEqual(NO_HOST);
-        }
+      const all = [...Array.from({ length: 20 }, () => calls.newName()), first];
+      async function expectAllRefused(machineClass = rig.harness.machineClass) {
+        const outcomes = await Promise.all(all.map((name) => outcomeOf(calls.create(name, { machineClass }))));
+        for (const outcome of outcomes) expect(outcome).toEqual(REFUSED_OR_HELD);
       }
+      const made = async () => [(await seen(SERVER_CREATE)).length, (await seen(VOLUME_CREATE)).length];
 
       await lab.capacity("full");
       expect(await outcomeOf(calls.create(first))).toEqual(NO_HOST);
       const before = await seen();
       await expectAllRefused();
+      rig.clock.advance(DEFAULT_PERIOD_MS - MINUTE);
+      await expectAllRefused();
       expect(await seen()).toEqual(before);
 
-      rig.clock.advance(DEFAULT_PERIOD_MS);
+      // The Machine that keeps a volume goes first, though it asks last.
+      rig.clock.advance(MINUTE);
       await expectAllRefused();
-      expect(await seen(SERVER_CREATE)).toHaveLength(3);
-      expect(await seen(VOLUME_CREATE)).toHaveLength(2);
+      expect(await made()).toEqual([2, 1]);
+      rig.clock.advance(DEFAULT_PERIOD_MS / 4);
+      await expectAllRefused();
+      expect(await made()).toEqual([3, 2]);
       const tried = new Set((await rig.resources()).map(({ machine }) => machine));
       expect(tried.size).toBe(2);
       expect(tried).toContain(first);
+
+      const hurried = { ...rig.harness.machineClass, annotations: { [RETRY_NOW]: "1" } };
+      await expectAllRefused(hurried);
+      await expectAllRefused(hurried);
+      expect(await seen(SERVER_CREATE)).toHaveLength(4);
     }),
   );
 
@@ -122,7 +137,10 @@ describe("over quota", () => {
   it(
     "a healthy class that lacks one volume takes one from a waiting Machine, and leaves it its port",
     onLab(async (rig, seen) => {
-      const hostless = withSpec(rig.harness.machineClass, { flavorName: env.unschedulableFlavor.name });
+      const hostless = {
+        ...withSpec(rig.harness.machineClass, { flavorName: env.unschedulableFlavor.name }),
+        name: "hostless",
+      };
       const waiting = rig.calls.newName();
       await lab.quota("volumes", 1);
       expect(await outcomeOf(rig.calls.create(waiting, { machineClass: hostless }))).toEqual(NO_HOST);

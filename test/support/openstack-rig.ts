@@ -98,6 +98,7 @@ export async function startRig(options: Partial<DriverOptions> = {}) {
         log,
         progress() {},
         reused() {},
+        fellBack() {},
       }),
       create: (who: Who) => driver.createMachine(requestFor(machineClass, who)),
       status: (who: Who) => driver.getMachineStatus(requestFor(machineClass, who)),

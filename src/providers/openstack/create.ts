@@ -11,6 +11,7 @@ import { removeOutdated, unlessSelfInflicted } from "./own-quota.js";
 import { targetOf } from "./ownership.js";
 import { scopeOf } from "./parts.js";
 import { resolvePlan } from "./plan.js";
+import { FELL_BACK_KEY } from "./server-request.js";
 import type { Spec } from "./spec.js";
 import { machineInfo } from "./status.js";
 import { kindsOf, type Survey, takeSurvey } from "./survey.js";
@@ -20,7 +21,10 @@ export async function createMachine(call: MachineContext, { spec }: { spec: Spec
   targetOf(call);
   const context = { ...call, kept: new Kept() };
   try {
-    return machineInfo(context, await ensureServer(context, spec));
+    const server = await ensureServer(context, spec);
+    const fallback = server.metadata[FELL_BACK_KEY];
+    if (typeof fallback === "string") context.fellBack(fallback);
+    return machineInfo(context, server);
   } catch (caught) {
     const error = DriverError.from(caught).within((resource) => scopeOf(context, spec, resource));
     const kept = context.kept.parts();

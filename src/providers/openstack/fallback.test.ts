@@ -54,6 +54,7 @@ it.each([
   expect(tried(rig)).toEqual([OWN, "g1.4", "SCS-4V-16"]);
   expect(rig.servers()).toMatchObject([{ status: "ACTIVE", metadata: { [FELL_BACK]: "SCS-4V-16" } }]);
   expect(rig.cloud.tally()).toMatchObject(MADE_ONCE);
+  expect(await rig.driver().metrics()).toContain('fallback_flavors_total{provider="openstack",flavor="SCS-4V-16"} 1');
 
   expect(await pool.list()).toMatchObject([{ providerId }]);
   await pool.deleteOwn("m", providerId);
@@ -71,6 +72,7 @@ it.each(["", "SCS-4V-16"])("says nothing of a fallback when the class's own flav
   await rig.pool(listing(list, { flavorName: "lab.small" })).create("m");
   expect(tried(rig)).toEqual(["lab.small"]);
   expect(rig.servers()[0].metadata).not.toHaveProperty([FELL_BACK]);
+  expect(await rig.driver().metrics()).not.toContain("fallback_flavors_total{");
 });
 
 it("is refused when all flavors are, and starts again with the class's own", async () => {
