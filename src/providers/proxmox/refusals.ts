@@ -1,7 +1,14 @@
 import { sum } from "../../support/sum.js";
 import { MIB } from "../../support/units.js";
 import type { Cluster } from "./api/types.js";
-import type { Demand } from "./placement.js";
+import type { Spec } from "./spec.js";
+
+/** The VM that a node is asked for, and the cluster just then. */
+interface Ask {
+  spec: Spec;
+  ofClass: string;
+  cluster: Cluster;
+}
 
 /** Bytes of a node's memory. */
 interface Spare {
@@ -18,25 +25,25 @@ export class Refusals {
   /** The least that each has had to spare since its refusal. */
   readonly #lows = new Map<string, Spare>();
 
-  note(node: string, demand: Demand): void {
-    this.#lows.set(keyOf(node, demand), spareAt(node, demand.cluster));
+  note(node: string, ask: Ask): void {
+    this.#lows.set(keyOf(node, ask), spareAt(node, ask.cluster));
   }
 
-  forget(node: string, demand: Demand): void {
-    this.#lows.delete(keyOf(node, demand));
+  forget(node: string, ask: Ask): void {
+    this.#lows.delete(keyOf(node, ask));
   }
 
-  stands(node: string, demand: Demand): boolean {
-    const low = this.#lows.get(keyOf(node, demand));
+  stands(node: string, ask: Ask): boolean {
+    const low = this.#lows.get(keyOf(node, ask));
     if (!low) return false;
-    const { unused, ungiven } = spareAt(node, demand.cluster);
+    const { unused, ungiven } = spareAt(node, ask.cluster);
     low.unused = Math.min(low.unused, unused);
     low.ungiven = Math.min(low.ungiven, ungiven);
-    return Math.max(unused - low.unused, ungiven - low.ungiven) < demand.spec.memoryMiB * MIB;
+    return Math.max(unused - low.unused, ungiven - low.ungiven) < ask.spec.memoryMiB * MIB;
   }
 }
 
-function keyOf(node: string, { ofClass, spec }: Demand): string {
+function keyOf(node: string, { ofClass, spec }: Ask): string {
   return `${ofClass} ${spec.memoryMiB} ${node}`;
 }
 
