@@ -14,7 +14,7 @@ describe("a new VM", () => {
     const networks = [{ bridge: "vmbr0", vlan: 10, mtu: 1400, firewall: true }];
     const machine = await create("m-1", classWith({ cores: 3, sockets: 2, cpuType: "host", networks }));
     const { vmid, config, pool, node } = vm("m-1");
-    expect(machine).toEqual({ providerId: `proxmox://r1/${vmid}`, nodeName: "m-1", addresses: [], holdEnded: false });
+    expect(machine).toEqual({ providerId: `proxmox://r1/${vmid}`, nodeName: "m-1", addresses: [] });
     expect(pool).toBe("k8s");
     expect(config).toMatchObject({
       cores: "3",

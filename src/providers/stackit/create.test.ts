@@ -19,7 +19,6 @@ describe("a create", () => {
       providerId: `stackit://${PROJECT_ID}/${server.id}`,
       nodeName: "m-1",
       addresses: [{ type: "InternalIP", address: nic.ipv4 }],
-      holdEnded: false,
     });
     expect(server.labels).toMatchObject({
       pool: "workers",
@@ -61,7 +60,7 @@ describe("a create", () => {
       message: expect.stringContaining("does not allow pod traffic"),
     });
     simulator.intercept(undefined);
-    expect(await create("m-1")).toEqual({ ...(await status("m-1")), holdEnded: false });
+    expect(await create("m-1")).toEqual(await status("m-1"));
     expect(simulator.tally()["servers created"]).toBe(1);
   });
 
