@@ -74,6 +74,8 @@ export class Admission {
       const { code, message, shortages, kept } = error;
       if (code !== "ResourceExhausted") {
         hold.stumbled(key, clock.now());
+        // Only its replacement may free it, so it must not be told to wait, which would stop its clock.
+        if (code === "FailedPrecondition") hold.exempt(key);
         throw caught;
       }
       hold.refused(key, { shortages, isQuota: isQuotaToGardener(message) }, kept, clock.now());

@@ -18,9 +18,27 @@ it.each([
   ["the largest, for a lack of unknown size", [20, 100, 50], [SPACE], [100]],
   ["nothing, if all would not be enough", [20, 50], [{ ...SPACE, amount: 71 }], []],
   ["nothing, if something else lacks too", [20], [SPACE, { resource: "cores", scope: SPACE.scope }], []],
+  [
+    "what one of several places lacks",
+    [20],
+    [{ resource: "hosts", scope: "node n" }, { ...SPACE, scope: "q" }, SPACE],
+    [20],
+  ],
   ["nothing in another scope", [20], [{ ...SPACE, scope: "project q" }], []],
 ])("takes %s", (_, sizes, shortages, expected) => {
   expect(taken(sizes, ...shortages)).toEqual(expected);
+});
+
+it("makes room in the one place where that takes the fewest parts", () => {
+  const offers = ["x", "x", "y"].map((scope) => ({
+    machine: scope,
+    part: { uses: [{ ...SPACE, scope, amount: 10 }] },
+  }));
+  const shortages = [
+    { ...SPACE, scope: "x", amount: 20 },
+    { ...SPACE, scope: "y", amount: 5 },
+  ];
+  expect(fewestThatCover(offers, shortages)).toEqual([offers[2]]);
 });
 
 it("covers the lack whenever it can, and no smaller choice would", () => {

@@ -19,8 +19,21 @@ export function shareOf(parts: readonly Part[], shortage: Shortage): number {
   return sum(usages.map(({ amount }) => amount));
 }
 
-/** None unless they cover every shortage, since less would help nobody. A lack of unknown size takes one part. */
+/** Shortages in different scopes are alternatives, such as two datastores, so one scope is enough. */
 export function fewestThatCover(offers: readonly Offer[], shortages: readonly Shortage[]): Offer[] {
+  const choices = [...new Set(shortages.map(({ scope }) => scope))]
+    .map((scope) =>
+      coverAll(
+        offers,
+        shortages.filter((one) => one.scope === scope),
+      ),
+    )
+    .filter((choice) => choice.length > 0);
+  return choices.sort((a, b) => a.length - b.length)[0] ?? [];
+}
+
+/** None unless they cover every shortage, since less would help nobody. A lack of unknown size takes one part. */
+function coverAll(offers: readonly Offer[], shortages: readonly Shortage[]): Offer[] {
   const chosen: Offer[] = [];
   for (const shortage of shortages) {
     const share = ({ part }: Offer): number => shareOf([part], shortage);

@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { requestFor } from "../../test/support/requests.js";
 import { startStubDriver, stubClass } from "../../test/support/stub-provider.js";
 import { DriverError } from "../kit/errors.js";
+import { outOf } from "../kit/parts.js";
 import { MINUTE, systemClock } from "../support/clock.js";
 
 const request = requestFor(stubClass, "m");
@@ -169,4 +170,15 @@ it("ends running, queued and later calls with Unavailable when it closes", async
   expect(ended.map(({ reason }) => reason.code)).toEqual(["Unavailable", "Unavailable", "Unavailable"]);
   expect(provider.deleteMachine).not.toHaveBeenCalled();
   expect(provider.close).toHaveBeenCalledOnce();
+});
+
+it("does not tell a Machine to wait that something other than room stands in the way of", async () => {
+  const { driver, provider } = startStubDriver();
+  const create = (name: string) => driver.createMachine(requestFor(stubClass, name)).catch((error) => error);
+  const trapped = new DriverError("FailedPrecondition", "its own volume takes the quota");
+  provider.createMachine.mockRejectedValueOnce(trapped).mockRejectedValueOnce(new DriverError(outOf("hosts"), "full"));
+  provider.createMachine.mockRejectedValueOnce(trapped);
+  const answers = [await create("trapped"), await create("refused"), await create("trapped"), await create("new")];
+  expect(answers.map(({ wait }) => wait)).toEqual([undefined, "refused", undefined, "held"]);
+  expect(answers[2].code).toBe("FailedPrecondition");
 });

@@ -42,7 +42,8 @@ export interface Cause {
 export interface MachineState {
   applicant: Applicant;
   seenAt: number;
-  hasServer: boolean;
+  /** It is never held: it has a server, or something other than room stands in its way. */
+  exempt: boolean;
   kept: readonly Part[];
   /** From then on, the two fields above count only once the cloud has been read. */
   staleAt: number | undefined;
@@ -79,7 +80,7 @@ export interface Hold {
 export interface ClassState {
   facts: ClassFacts;
   machines: Set<MachineState>;
-  /** Those whose attempt is running, and began without a server. */
+  /** Those whose attempt is running, and are not exempt. */
   trying: Set<MachineState>;
   hasSucceeded: boolean;
   hold?: Hold | undefined;
@@ -109,11 +110,11 @@ export function mayTake(state: MachineState, ofClass: ClassState, shortage: Shor
 }
 
 export function waitingOf({ machines }: ClassState, now: number): MachineState[] {
-  return [...machines].filter((one) => wantsServer(one) && (one.attempt || now < one.seenAt + SILENCE_MS));
+  return [...machines].filter((one) => wantsRoom(one) && (one.attempt || now < one.seenAt + SILENCE_MS));
 }
 
-export function wantsServer({ hasServer, applicant }: MachineState): boolean {
-  return !hasServer && !applicant.leaving;
+export function wantsRoom({ exempt, applicant }: MachineState): boolean {
+  return !exempt && !applicant.leaving;
 }
 
 export function isStale({ staleAt }: MachineState, now: number): boolean {
@@ -122,8 +123,9 @@ export function isStale({ staleAt }: MachineState, now: number): boolean {
 
 /** Who keeps a disk goes first, and then who keeps anything: their attempts cost the least. */
 function rankOf({ kept }: MachineState): number {
-  const hasDisk = kept.some(({ uses }) =>
-    uses.some(({ resource }) => resource === "volumes" || resource === "storage"),
-  );
-  return hasDisk ? 2 : Math.min(kept.length, 1);
+  return hasDisk(kept) ? 2 : Math.min(kept.length, 1);
+}
+
+export function hasDisk(parts: readonly Part[]): boolean {
+  return parts.some(({ uses }) => uses.some(({ resource }) => resource === "volumes" || resource === "storage"));
 }

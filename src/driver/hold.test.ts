@@ -95,7 +95,7 @@ class Play {
   }
 
   checkRelease(name: string) {
-    const taken = this.hold.takeParts(name, [NO_VOLUME], this.now);
+    const taken = this.hold.takeParts(name, [NO_VOLUME], [], this.now);
     expect(taken.length).toBeLessThan(2);
     for (const { machine: giver } of taken) {
       this.seen.add("release");

@@ -13,12 +13,13 @@ import {
   type ClassFacts,
   type ClassState,
   type Hold,
+  hasDisk,
   isStale,
   type MachineState,
   mayGo,
   mayTake,
   waitingOf,
-  wantsServer,
+  wantsRoom,
 } from "./hold-rules.js";
 
 /** A scheduler can take this long to see the room that a deleted server left. */
@@ -40,8 +41,8 @@ export class CapacityHold {
     this.#forgetOld(now);
     const ofClass = this.#seeClass(applicant.machineClass, now);
     const state = this.#seeMachine(applicant, ofClass, now);
-    if (applicant.hasProviderID) this.hasServer(applicant.machine);
-    if (!wantsServer(state)) return;
+    if (applicant.hasProviderID) this.exempt(applicant.machine);
+    if (!wantsRoom(state)) return;
     if (applicant.told && !ofClass.hasSucceeded) ofClass.hold ??= newHold({ shortages: [], isQuota: false }, NEVER);
     if (ofClass.hold) ofClass.hold.activeAt = now;
   }
@@ -54,20 +55,20 @@ export class CapacityHold {
 
   /** `staleAt` is given if a write that was cut off could still land after the read. */
   stocked(machine: string, { hasServer, kept }: Stock, staleAt?: number): void {
-    Object.assign(this.#find(machine).state, { hasServer, kept: hasServer ? [] : kept, staleAt });
+    Object.assign(this.#find(machine).state, { exempt: hasServer, kept: hasServer ? [] : kept, staleAt });
   }
 
   /** Its class is held, and it is known to have no server. */
   isWaiting(machine: string, now: number): boolean {
     const { state, ofClass } = this.#find(machine);
-    return ofClass.hold !== undefined && !state.hasServer && !isStale(state, now);
+    return ofClass.hold !== undefined && !state.exempt && !isStale(state, now);
   }
 
   /** After "go", the attempt must end in `succeeded`, `refused` or `stumbled`. */
   admit(machine: string, now: number): Answer {
     const { state, ofClass } = this.#find(machine);
     const { trying } = ofClass;
-    const hold = state.hasServer ? undefined : ofClass.hold;
+    const hold = state.exempt ? undefined : ofClass.hold;
     if (hold && !mayGo(state, ofClass, hold, now)) {
       const verdict = trying.size > 0 && !state.told ? "soon" : "wait";
       state.told ||= verdict === "wait";
@@ -75,7 +76,7 @@ export class CapacityHold {
     }
     const early = hold?.early && hold.early.at <= now ? hold.early : undefined;
     if (hold && early) hold.early = undefined;
-    if (!state.hasServer) trying.add(state);
+    if (!state.exempt) trying.add(state);
     // Only the attempt's end can say again what is kept.
     Object.assign(state, { attempt: { beganAt: now, early }, kept: [] });
     return { verdict: "go" };
@@ -84,7 +85,7 @@ export class CapacityHold {
   /** Returns whether that has ended the wait of other Machines. */
   succeeded(machine: string, now: number): boolean {
     const { ofClass } = this.#endAttempt(machine, now);
-    this.hasServer(machine);
+    this.exempt(machine);
     const othersWaited = isInNeed(ofClass);
     ofClass.hold = undefined;
     ofClass.hasSucceeded = true;
@@ -93,7 +94,7 @@ export class CapacityHold {
 
   refused(machine: string, cause: Cause, kept: readonly Part[], now: number): void {
     const { state, ofClass, beganAt, early } = this.#endAttempt(machine, now);
-    Object.assign(state, { hasServer: false, kept, staleAt: undefined, refusedAt: now, stumbled: false, told: true });
+    Object.assign(state, { exempt: false, kept, staleAt: undefined, refusedAt: now, stumbled: false, told: true });
     ofClass.hold = Object.assign(ofClass.hold ?? newHold(cause, now), { cause, refusedAt: now, activeAt: now });
     const roomMayBeComing = beganAt < (this.#freedAt.get(ofClass.facts.zone) ?? NEVER) + FREED_ROOM_LAG_MS;
     if (early?.again || roomMayBeComing) ofClass.hold.early ??= { at: now + FREED_ROOM_LAG_MS, again: false };
@@ -102,14 +103,14 @@ export class CapacityHold {
   /** The attempt has shown nothing about room, so the next one is as due as this one was. */
   stumbled(machine: string, now: number): void {
     const { state, ofClass, early } = this.#endAttempt(machine, now);
-    Object.assign(state, { hasServer: false, kept: [], staleAt: now, stumbled: true });
+    Object.assign(state, { exempt: false, kept: [], staleAt: now, stumbled: true });
     if (ofClass.hold && early) ofClass.hold.early ??= early;
   }
 
-  /** A call has shown that it is finished, or has a provider ID. */
-  hasServer(machine: string): void {
+  /** A call has shown that it has a server, or that room is not what it lacks. */
+  exempt(machine: string): void {
     const state = this.#machines.get(machine);
-    if (state) Object.assign(state, { hasServer: true, kept: [], staleAt: undefined });
+    if (state) Object.assign(state, { exempt: true, kept: [], staleAt: undefined });
   }
 
   /** Something is being removed of what it has. */
@@ -122,7 +123,7 @@ export class CapacityHold {
     const state = this.#machines.get(machine);
     if (!state) return;
     const ofClass = this.#forget(state);
-    if (ofClass?.hold && !state.hasServer && waitingOf(ofClass, now).length === 0) makeDue(ofClass.hold, now, false);
+    if (ofClass?.hold && !state.exempt && waitingOf(ofClass, now).length === 0) makeDue(ofClass.hold, now, false);
   }
 
   /** A server that took up room in the zone is gone. */
@@ -131,33 +132,40 @@ export class CapacityHold {
     for (const { facts, hold } of this.#classes.values()) if (hold && facts.zone === zone) makeDue(hold, now, true);
   }
 
-  /** The fewest parts of other classes that would cover what a running attempt lacks. They no longer count as kept. */
-  takeParts(machine: string, shortages: readonly Shortage[], now: number): Offer[] {
+  /** The fewest parts that would cover what a running attempt lacks, beside its `own`. They no longer count as kept. */
+  takeParts(machine: string, shortages: readonly Shortage[], own: readonly Part[], now: number): Offer[] {
     const { state, ofClass } = this.#find(machine);
-    if (shortages.some((shortage) => !mayTake(state, ofClass, shortage, now))) return [];
+    // A Machine that has given up its port and kept its disk must not wait for a sibling that has only a port.
+    const juniors = hasDisk(own) ? [...ofClass.machines].filter(({ kept }) => !hasDisk(kept)) : [];
+    const ofJuniors = fewestThatCover(offersOf(juniors), shortages);
+    if (ofJuniors.length > 0) return this.#giveUp(ofJuniors, now);
+
+    const barred = shortages.filter((one) => !mayTake(state, ofClass, one, now)).map(({ scope }) => scope);
+    const wanted = shortages.filter(({ scope }) => !barred.includes(scope));
     const { name, provider } = ofClass.facts;
-    const offers = [...this.#classes.values()]
+    const others = [...this.#classes.values()]
       .filter(({ facts, hold }) => hold && facts.provider === provider && facts.name !== name)
-      .flatMap(({ machines }) => [...machines])
-      .flatMap(({ applicant, kept }) => kept.map((part) => ({ machine: applicant.machine, part })))
-      .filter(({ part }) => part.unused);
-    const taken = fewestThatCover(offers, shortages);
-    for (const { machine: giver, part } of taken) {
-      const found = this.#find(giver);
-      found.state.kept = found.state.kept.filter((other) => other !== part);
-      for (const usage of part.uses) found.ofClass.gaveAt.set(quotaKey(usage), now);
-    }
-    return taken;
+      .flatMap(({ machines }) => [...machines]);
+    return this.#giveUp(fewestThatCover(offersOf(others), wanted), now);
   }
 
   keepsSomething(machine: string): boolean {
     return Boolean(this.#machines.get(machine)?.kept.length);
   }
 
-  /** The classes that are held while a Machine of theirs wants a server. */
+  /** The classes that are held while a Machine of theirs wants room. */
   heldClasses(now: number): ClassFacts[] {
     this.#forgetOld(now);
     return [...this.#classes.values()].filter(isInNeed).map(({ facts }) => facts);
+  }
+
+  #giveUp(taken: Offer[], now: number): Offer[] {
+    for (const { machine: giver, part } of taken) {
+      const found = this.#find(giver);
+      found.state.kept = found.state.kept.filter((other) => other !== part);
+      for (const usage of part.uses) found.ofClass.gaveAt.set(quotaKey(usage), now);
+    }
+    return taken;
   }
 
   #seeClass(facts: ClassFacts, now: number): ClassState {
@@ -170,7 +178,7 @@ export class CapacityHold {
   #seeMachine(applicant: Applicant, ofClass: ClassState, now: number): MachineState {
     const { machine, machineClass, inherited, told } = applicant;
     const staleAt = inherited ? NEVER : undefined;
-    const blank = { hasServer: false, kept: [], staleAt, refusedAt: NEVER, stumbled: false, told };
+    const blank = { exempt: false, kept: [], staleAt, refusedAt: NEVER, stumbled: false, told };
     const state: MachineState = this.#machines.get(machine) ?? { ...blank, applicant, seenAt: now };
     this.#forget(state);
     // A changed class may well fit.
@@ -218,6 +226,12 @@ export class CapacityHold {
   }
 }
 
+function offersOf(machines: MachineState[]): Offer[] {
+  return machines.flatMap(({ applicant: { machine }, kept }) =>
+    kept.filter(({ unused }) => unused).map((part) => ({ machine, part })),
+  );
+}
+
 function newClass(facts: ClassFacts): ClassState {
   return { facts, machines: new Set(), trying: new Set(), gaveAt: new Map(), hasSucceeded: false };
 }
@@ -231,5 +245,5 @@ function makeDue(hold: Hold, now: number, again: boolean): void {
 }
 
 function isInNeed({ hold, machines }: ClassState): boolean {
-  return hold !== undefined && [...machines].some(wantsServer);
+  return hold !== undefined && [...machines].some(wantsRoom);
 }

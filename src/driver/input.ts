@@ -60,10 +60,10 @@ export function readClass(request: ClassRequest): ClassInput {
  * it must not get a code after which a delete waits 10 minutes.
  */
 export function blameMissingSecret(error: DriverError, { secret }: ClassRequest): DriverError {
-  const lacksLogin =
-    error instanceof InvalidInput &&
-    error.faults.some(({ path: [root, key] }) => root === "secret" && key !== "userData");
-  if (!lacksLogin || Object.keys(secret?.data ?? {}).some((key) => key !== "userData")) return error;
+  const keys = Object.keys(secret?.data ?? {});
+  const isOfAbsentKey = ({ path: [root, key] }: Fault): boolean => root === "secret" && !keys.includes(String(key));
+  const lacksKey = error instanceof InvalidInput && error.faults.some(isOfAbsentKey);
+  if (!lacksKey || keys.some((key) => key !== "userData")) return error;
   const name = secret?.name ? `the Secret ${JSON.stringify(secret.name)}` : "the class's Secret";
   return error.with({
     verdict: "Unavailable",

@@ -45,7 +45,7 @@ export class Machines {
       }
       const status = await provider.calls.getMachineStatus(call);
       if (status.state === "finished") {
-        this.#hold.hasServer(key);
+        this.#hold.exempt(key);
         return status;
       }
       if (status.state === "absent") throw new DriverError("NotFound", `machine ${name} does not exist`);

@@ -93,3 +93,21 @@ it("ends a release that hangs at its deadline, and blocks no other create meanwh
   await Promise.all([clock.advance(1), hungry.toThrow("quota")]);
   expect(signal.aborted).toBe(true);
 });
+
+it("gives a Machine that keeps a disk the port of a sibling that has none, and never the other way round", async () => {
+  const { driver, provider, clock } = startStubDriver();
+  const noPort = { resource: "ports", scope: "project p" };
+  const port = { kind: "port", id: "p", uses: [{ ...noPort, amount: 1 }], unused: true };
+  provider.releaseKept.mockImplementation(async (_, parts) => parts);
+  async function attempt(name: string, shortage, kept) {
+    clock.advance(10 * MINUTE);
+    provider.createMachine.mockRejectedValueOnce(new DriverError([shortage], "quota", { kept: [kept] }));
+    return driver.createMachine(requestFor(stubClass, name)).catch(({ message }) => message);
+  }
+  expect([await attempt("senior", noPort, volume), await attempt("junior", noVolume, port)]).toEqual([
+    "quota",
+    "quota",
+  ]);
+  expect(await attempt("senior", noPort, volume)).toMatchObject({ providerId: "stub:///1" });
+  expect(provider.releaseKept.mock.calls).toMatchObject([[{ machine: { name: "junior" } }, [port]]]);
+});

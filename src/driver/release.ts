@@ -37,14 +37,14 @@ export class Releases {
     this.#keepers.set(dispatch.key, { ...dispatch, call: { ...dispatch.call, secret } });
   }
 
-  /** Runs an attempt, and repeats it each time that other classes have given up what it lacked. */
+  /** Runs an attempt, and repeats it each time that waiting Machines have given up what it lacked. */
   async attemptFor<T>({ key, call }: Dispatch, attempt: () => Promise<T>): Promise<T> {
     for (let round = 0; ; round++) {
       try {
         return await attempt();
       } catch (caught) {
-        const { shortages } = DriverError.from(caught);
-        const taken = round < MAX_ROUNDS ? this.#hold.takeParts(key, shortages, this.#clock.now()) : [];
+        const { shortages, kept } = DriverError.from(caught);
+        const taken = round < MAX_ROUNDS ? this.#hold.takeParts(key, shortages, kept, this.#clock.now()) : [];
         if (taken.length === 0 || !(await this.#releaseAll(taken, call.signal))) throw caught;
       }
     }
@@ -75,7 +75,7 @@ export class Releases {
       const error = DriverError.from(caught).adding("what was kept could not be released");
       logFailure(call.log, error, secretsOf(provider, call.secret));
     }
-    if (gone.length > 0) call.log.info({ released: gone }, "released what was kept, since another class needs it");
+    if (gone.length > 0) call.log.info({ released: gone }, "released what was kept, since another Machine needs it");
     if (gone.length < parts.length) this.#hold.doubt(key);
     return gone.length > 0;
   }

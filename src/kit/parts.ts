@@ -19,6 +19,7 @@ export interface Usage {
   amount: number;
 }
 
+/** Of an error's shortages, it is enough to end all those of one scope: other scopes are other places to go. */
 export interface Shortage {
   resource: Resource;
   /** Empty only inside a provider, until `DriverError.within` has named it. */

@@ -57,9 +57,9 @@ const MUTANTS: { without: string; provider?: string; edits: [string, RegExp, str
     without: "the guards on a stale release",
     provider: "proxmox",
     edits: [
-      ["src/driver/hold.ts", /hasServer: true, kept: \[\],/, "hasServer: true,"],
+      ["src/driver/hold.ts", /exempt: true, kept: \[\],/, "exempt: true,"],
       ["src/driver/hold.ts", /early \}, kept: \[\] \}/, "early } }"],
-      ["src/driver/hold.ts", /hasServer: false, kept: \[\], staleAt: now,/, "hasServer: false,"],
+      ["src/driver/hold.ts", /exempt: false, kept: \[\], staleAt: now,/, "exempt: false,"],
       [
         "src/providers/proxmox/delete.ts",
         /!\(await hasNeverRun\(context, vm\)\)/,
@@ -89,7 +89,11 @@ it.each(MUTANTS)("catches a driver without $without", async (mutant) => {
 
 it("catches a driver that releases everything", async () => {
   const { hungryNeighbour } = await loadWith([
-    ["src/driver/hold.ts", /fewestThatCover\(offers, shortages\)/, "shortages.length > 0 ? offers : []"],
+    [
+      "src/driver/hold.ts",
+      /fewestThatCover\(offersOf\(others\), wanted\)/,
+      "wanted.length > 0 ? offersOf(others) : []",
+    ],
   ]);
   expect(await hungryNeighbour()).toMatchObject({ volumesTaken: 3, portsTaken: 3 });
 });
