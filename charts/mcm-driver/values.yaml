@@ -71,6 +71,6 @@ machineClasses: {}
 #     replicas: 3
 #     maxSurge: 1
 #     maxUnavailable: 0
-#     creationTimeout: 2h
+#     creationTimeout: 30m
 #     nodeTemplate: { metadata: { labels: { ... } }, spec: { taints: [...] } }
 machineDeployments: {}

@@ -7,8 +7,7 @@ import { afterAll, beforeAll, describe, inject, it, type TestContext } from "vit
 import { openLab } from "../lab/openstack.js";
 import { selfSigned } from "./support/certificate.js";
 import { buildImage, podmanRun } from "./support/image.js";
-import type { KubeObject } from "./support/kube.js";
-import { phaseOf, tokenIn, uniqueName } from "./support/machines.js";
+import { nameOf, phaseOf, tokenIn, uniqueName } from "./support/machines.js";
 import { metric } from "./support/metrics.js";
 import { OpenStackSite, oneOfEach } from "./support/openstack.js";
 import { freePort, run } from "./support/processes.js";
@@ -17,7 +16,6 @@ import { type Controller, gardenerArguments, openSite } from "./support/site.js"
 const lab = openLab();
 const SLOWLY = { intervalMs: 1000 };
 
-const nameOf = (machine: KubeObject): string => machine.metadata.name;
 const providerID = (server?: { id: string }) => `openstack:///${lab.env.region}/${server?.id}`;
 const refusedCreates = (sidecar: Controller) =>
   metric(sidecar, "mcm_cloud_api_driver_requests_failed_total", 'error_code="ResourceExhausted"');
@@ -97,7 +95,7 @@ describe.concurrent("with room in the cloud", () => {
 
   it("runs as the built image: non-root, on a read-only root, trusting a mounted CA", async (context) => {
     const { expect, onTestFinished } = context;
-    const image = await buildImage({ RESOURCE_EXHAUSTED_RETRY: "7m" });
+    const image = await buildImage({ RESOURCE_EXHAUSTED_RETRY: "7m", RESOURCE_EXHAUSTED_TIMEOUT: "9h" });
     onTestFinished(() => image.remove());
     const { site, cloud, create } = await open(context, "image");
 
@@ -139,6 +137,9 @@ describe.concurrent("with room in the cloud", () => {
     const machine = await site.waitForPhase(await create("small"), "Running");
     expect(machine.spec.providerID).toBe(providerID((await cloud.inventory()).servers[0]));
     expect(container.log()).toContain('"period":"7m"');
+    expect(await run("podman", ["inspect", "--format={{.Config.Env}}", site.namespace])).toContain(
+      "MCM_DRIVER_RESOURCE_EXHAUSTED_TIMEOUT=9h",
+    );
     const pid = await run("podman", ["inspect", "--format={{.State.Pid}}", site.namespace]);
     expect(await readFile(`/proc/${pid}/status`, "utf8")).toMatch(/^Uid:\t65532\t65532\t/m);
     expect(await readFile(`/proc/${pid}/mounts`, "utf8")).toMatch(/^\S+ \/ \S+ ro,/m);
@@ -250,13 +251,17 @@ describe.concurrent("with room in the cloud", () => {
   it("reports the cloud's refusals with their codes, unbalanced brackets or not", async (context) => {
     const { site, cloud, create } = await open(context, "refusals");
     await cloud.applyClass("flavor", { flavorName: "a] b [c" });
+    await cloud.applyClass("image", { imageName: "a] b [c" });
     await cloud.applyClass("login", {}, { password: "not-the-password" });
     const sidecar = await site.startSidecar();
     const failure = async (className: string) =>
       (await site.waitForPhase(await create(className), "CrashLoopBackOff")).status.lastOperation;
 
     const description = context.expect.stringContaining("a) b (c");
-    context.expect(await failure("flavor")).toMatchObject({ errorCode: "ResourceExhausted", description });
+    context.expect(await failure("image")).toMatchObject({ errorCode: "InvalidArgument", description });
+    // A waiting Machine's status has the short message. The refusal itself is in the log.
+    context.expect(await failure("flavor")).toMatchObject({ errorCode: "ResourceExhausted" });
+    context.expect(sidecar.log()).toMatch(/code = \[ResourceExhausted\] message = \[.*a\) b \(c/);
     context.expect(await failure("login")).toMatchObject({ errorCode: "Unauthenticated" });
     context
       .expect(await metric(sidecar, "mcm_cloud_api_requests_failed_total", 'provider="openstack"'))
@@ -279,12 +284,12 @@ it("holds the period while the cloud is full, whatever requeues the Machines, an
     (await calls())
       .filter(({ method, path }) => method === "POST" && path.endsWith(`/${kind}`))
       .map(({ time }) => time);
-  const deploy = (replicas: number, creationTimeout: string) =>
-    site.applyDeployment({ name: pool, className: "small", replicas, spec: { creationTimeout } });
+  const deploy = (replicas: number) =>
+    site.applyDeployment({ name: pool, className: "small", replicas, spec: { creationTimeout: `${PERIOD}s` } });
   const pester = (what: string, look: () => Promise<unknown>) =>
     site.waitFor(what, () => site.touchClass("small").then(look), SLOWLY);
 
-  await deploy(5, "20m");
+  await deploy(5);
   const firstWave = await site.waitForMachines(5, "CrashLoopBackOff");
   for (const { status } of firstWave) expect(status.lastOperation.errorCode).toBe("ResourceExhausted");
   // Those that asked before the first refusal were tried, and each keeps one volume.
@@ -293,35 +298,28 @@ it("holds the period while the cloud is full, whatever requeues the Machines, an
   expect(tried).toBeLessThanOrEqual(5);
   expect(await metric(sidecar, "mcm_driver_classes_on_hold")).toBe(1);
 
-  // All the while the class is annotated. A sibling arrives, and a short timeout has the first five replaced.
-  await deploy(6, "20m");
+  // All the while the class is annotated. A sibling arrives, one Machine is replaced, and the rest pass their timeout.
+  await deploy(6);
   await pester("the sibling", async () => (await site.machines()).filter(phaseOf).length === 6);
-  await deploy(6, "3s");
-  const isOriginal = (machine: KubeObject) => firstWave.map(nameOf).includes(nameOf(machine));
-  await pester("the replacements", async () =>
-    (await site.machines()).filter(isOriginal).every(({ metadata }) => metadata.deletionTimestamp),
-  );
-  await deploy(6, "20m");
+  const [replaced = "", ...staying] = firstWave.map(nameOf);
+  await site.kube.delete("Machine", replaced);
   const held = () => metric(sidecar, "mcm_driver_held_creates_total");
-  await pester("a newcomer's turn", async () => (await posts("volumes")).length > tried);
-  await pester("its refusal", async () => (await refusedCreates(sidecar)) - (await held()) > tried);
+  await pester("two more refusals", async () => (await refusedCreates(sidecar)) - (await held()) >= tried + 2);
 
-  // The cloud's own log is the judge, so a slow machine changes nothing: the nth new volume waited n periods.
+  // The cloud's own log is the judge, so a slow machine changes nothing: one period, and then a quarter for each.
   const attempts = (await posts("servers")).slice(tried);
-  expect(attempts.length).toBeGreaterThan(0);
-  for (const time of attempts) expect(time - began).toBeGreaterThanOrEqual(PERIOD);
-  for (const [index, time] of (await posts("volumes")).slice(tried).entries()) {
-    expect(time - began).toBeGreaterThanOrEqual((index + 1) * PERIOD);
+  expect(attempts.length).toBeGreaterThanOrEqual(2);
+  for (const [index, time] of attempts.entries()) {
+    expect(time - began).toBeGreaterThanOrEqual(PERIOD + (index * PERIOD) / 4);
   }
   expect(await held()).toBeGreaterThan(10);
 
-  // Nothing but the controller's own timer notices the room. From then on, annotating only saves the test a period.
+  // Nothing but the controller's own timer notices the room.
   await lab.capacity("free");
-  await site.waitFor("a server", async () => (await site.machines()).some(({ spec }) => spec.providerID));
-  await site.touchClass("small");
   const running = await site.waitForMachines(6, "Running");
-  expect(running.filter(isOriginal)).toEqual([]);
+  expect(running.map(nameOf)).toEqual(expect.arrayContaining(staying));
   expect(await cloud.names()).toEqual(oneOfEach(running.map(nameOf)));
+  expect((await posts("volumes")).length).toBeLessThanOrEqual(7);
   expect(await metric(sidecar, "mcm_driver_resources_reused_total", 'resource="volume"')).toBeGreaterThan(0);
   expect(await metric(sidecar, "mcm_driver_classes_on_hold")).toBe(0);
 });

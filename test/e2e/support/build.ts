@@ -21,12 +21,20 @@ export function buildPrograms(): Promise<Programs> {
   return programs;
 }
 
-async function build(folder: string): Promise<Programs> {
-  // The Dockerfile's settings, so that both builds share Go's cache.
+/** Builds the bridge of another checkout, into that checkout. */
+export async function buildBridgeOf(checkout: string): Promise<string> {
+  await goBuild(join(checkout, "bridge"), ".", join(checkout, "programs"));
+  return join(checkout, "programs/bridge");
+}
+
+function goBuild(module: string, what: string, folder: string): Promise<string> {
+  // The Dockerfile's settings, so that all builds share Go's cache.
   const flags = ["-trimpath", "-buildvcs=false", "-ldflags=-s -w"];
-  const goBuild = (module: string, what: string): Promise<string> =>
-    run("go", ["build", "-C", module, ...flags, "-o", `${folder}/`, what], { CGO_ENABLED: "0" });
-  await Promise.all([goBuild("bridge", "."), goBuild(MANAGER_MODULE, "tool")]);
+  return run("go", ["build", "-C", module, ...flags, "-o", `${folder}/`, what], { CGO_ENABLED: "0" });
+}
+
+async function build(folder: string): Promise<Programs> {
+  await Promise.all([goBuild("bridge", ".", folder), goBuild(MANAGER_MODULE, "tool", folder)]);
   const source = await run("go", ["list", "-C", MANAGER_MODULE, "-m", "-f", "{{.Dir}}", UPSTREAM]);
   return {
     bridge: join(folder, "bridge"),

@@ -16,6 +16,10 @@ export function uniqueName(prefix: string): string {
   return `${prefix}-${letters.join("")}`;
 }
 
+export function nameOf(machine: KubeObject): string {
+  return machine.metadata.name;
+}
+
 export function phaseOf(machine: KubeObject | undefined): string {
   return machine?.status?.currentStatus?.phase ?? "";
 }
