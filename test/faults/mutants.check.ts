@@ -28,7 +28,7 @@ const MUTANTS: { without: string; provider?: string; edits: [string, RegExp, str
   {
     without: "the guard on a stale leftover's ID",
     edits: [["src/providers/openstack/delete.ts", /if \(targetOf\(context\).leftover\) return/, "if (false) return"]],
-    violation: /finished machine was (changed|deleted)/,
+    violation: /finished machine was (changed|deleted)|a disk that a guest ran on/,
   },
   {
     without: "the redaction of secrets",
@@ -60,6 +60,7 @@ const MUTANTS: { without: string; provider?: string; edits: [string, RegExp, str
       ["src/driver/hold.ts", /exempt: true, kept: \[\],/, "exempt: true,"],
       ["src/driver/hold.ts", /early \}, kept: \[\] \}/, "early } }"],
       ["src/driver/hold.ts", /exempt: false, kept: \[\], staleAt: now,/, "exempt: false,"],
+      ["src/driver/hold.ts", /hold && (facts\.provider)/, "$1"],
       [
         "src/providers/proxmox/delete.ts",
         /!\(await hasNeverRun\(context, vm\)\)/,
