@@ -175,7 +175,7 @@ func TestACreateTellsOfTheHold(t *testing.T) {
 		{peer{err: grpcstatus.Error(grpccodes.ResourceExhausted, "")}, Hold{}},
 		{peer{err: grpcstatus.Error(grpccodes.Internal, ""), trailer: waiting}, Hold{}},
 		{peer{trailer: waiting}, Hold{}},
-		{peer{answer: &pb.CreateMachineResponse{HoldEnded: true}}, Hold{Ended: true}},
+		{peer{answer: &pb.CreateMachineResponse{HoldEnded: proto.Bool(true)}}, Hold{Ended: true}},
 	} {
 		if _, got, _ := New(&test.peer).CreateOrWait(t.Context(), &driver.CreateMachineRequest{}); got != test.want {
 			t.Errorf("%+v: got %+v", test, got)
