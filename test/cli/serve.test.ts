@@ -48,6 +48,21 @@ describe("serve on a socket file", () => {
   });
 });
 
+it("holds a class across commands, until the class's file has a new retry-now", async () => {
+  const { cloud, manifests, cwd } = await cloudAndClass();
+  await serve("--listen unix:s", { cwd });
+  const create = (input: string) => run("create m -f - --endpoint unix:s", { cwd, input });
+  cloud.setCapacity("full");
+  expect((await create(manifests)).stderr).toContain("No valid host");
+  cloud.setCapacity("free");
+  expect((await create(manifests)).stderr).toContain("ResourceExhausted: waiting for room: out of hosts");
+  const annotated = manifests.replace(
+    /kind: MachineClass\nmetadata:\n/,
+    "$&  annotations: { mcm-driver.retry-now: 1 }\n",
+  );
+  expect(await create(annotated)).toMatchObject({ status: 0 });
+});
+
 describe("serve on an inherited socket", () => {
   it("answers gRPC, and ends when the other side closes", async () => {
     const { child, ended } = await serve("--listen fd:3");
