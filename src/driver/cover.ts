@@ -1,22 +1,11 @@
 /** Chooses which kept parts to give up for a shortage. */
-import type { Part, Shortage } from "../kit/parts.js";
+import { type Part, type Shortage, shareOf } from "../kit/parts.js";
 import { sum } from "../support/sum.js";
 
 /** A part that a waiting Machine keeps, and that could go. */
 export interface Offer {
   machine: string;
   part: Part;
-}
-
-/** Stands for one resource in one scope. */
-export function quotaKey({ resource, scope }: Shortage): string {
-  return `${resource} in ${scope}`;
-}
-
-/** How much the parts take up of what has run out, in its scope. */
-export function shareOf(parts: readonly Part[], shortage: Shortage): number {
-  const usages = parts.flatMap(({ uses }) => uses).filter((usage) => quotaKey(usage) === quotaKey(shortage));
-  return sum(usages.map(({ amount }) => amount));
 }
 
 /** Shortages in different scopes are alternatives, such as two datastores, so one scope is enough. */

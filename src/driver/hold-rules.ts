@@ -1,7 +1,6 @@
 /** What the capacity hold remembers, and the rules that read it. docs/capacity.md states them for users. */
-import type { Part, Shortage } from "../kit/parts.js";
+import { type Part, quotaKey, type Shortage, shareOf } from "../kit/parts.js";
 import { MINUTE } from "../support/clock.js";
-import { quotaKey, shareOf } from "./cover.js";
 
 const MAX_ATTEMPTS_PER_PERIOD = 4;
 /** The controller asks about a waiting Machine each minute. One that has fallen silent must not block the rest. */

@@ -2,10 +2,10 @@
  * The capacity hold: which Machine may ask the cloud, and when.
  * It is a state machine over plain data. It reads no clock and calls nothing: each event brings its time.
  */
-import type { Part, Shortage } from "../kit/parts.js";
+import { type Part, quotaKey, type Shortage } from "../kit/parts.js";
 import type { Stock } from "../kit/provider.js";
 import { MINUTE } from "../support/clock.js";
-import { fewestThatCover, type Offer, quotaKey } from "./cover.js";
+import { fewestThatCover, type Offer } from "./cover.js";
 import {
   type Applicant,
   type Attempt,

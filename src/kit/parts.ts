@@ -1,4 +1,5 @@
 /** What a Machine has in the cloud, and what the cloud lacks. Providers report both, and the driver decides by them. */
+import { sum } from "../support/sum.js";
 
 /**
  * What can run out.
@@ -54,4 +55,15 @@ export function outOf(resource: Resource, amount?: number): Shortage[] {
 export function usageIn(scope: string, amounts: Partial<Record<Resource, number>>): Usage[] {
   const entries = Object.entries(amounts) as [Resource, number][];
   return entries.filter(([, amount]) => amount > 0).map(([resource, amount]) => ({ resource, scope, amount }));
+}
+
+/** Stands for one resource in one scope. */
+export function quotaKey({ resource, scope }: Shortage): string {
+  return `${resource} in ${scope}`;
+}
+
+/** How much the parts take up of what has run out, in its scope. */
+export function shareOf(parts: readonly Part[], shortage: Shortage): number {
+  const usages = parts.flatMap(({ uses }) => uses).filter((usage) => quotaKey(usage) === quotaKey(shortage));
+  return sum(usages.map(({ amount }) => amount));
 }

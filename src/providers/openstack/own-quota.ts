@@ -1,6 +1,5 @@
 /** A Machine must not wait for quota that its own useless parts take up: nothing else would ever free it. */
-import type { DriverError, Part, Resource, Shortage } from "../../kit/index.js";
-import { sum } from "../../support/sum.js";
+import { type DriverError, type Part, type Resource, type Shortage, shareOf } from "../../kit/index.js";
 import { removeSpares } from "./adopt.js";
 import type { CreateContext } from "./kept.js";
 import { NO_PROOF } from "./proof.js";
@@ -30,14 +29,10 @@ export async function removeOutdated(context: CreateContext, spec: Spec, { short
  */
 export function unlessSelfInflicted(error: DriverError, kept: readonly Part[]): DriverError {
   const stranded = kept.filter(({ stays, state = "" }) => stays === NO_PROOF && DELETABLE.includes(state));
-  if (error.shortages.length === 0 || !error.shortages.every((shortage) => covers(stranded, shortage))) return error;
+  const isCovered = (shortage: Shortage): boolean => shareOf(stranded, shortage) >= (shortage.amount ?? 1);
+  if (error.shortages.length === 0 || !error.shortages.every(isCovered)) return error;
   const named = stranded.map(({ id }) => `volume ${id}`).join(" and ");
   return error
     .with({ verdict: "FailedPrecondition" })
     .adding(`the quota is taken by ${named}, which this Machine cannot boot from: only its deletion removes it`);
-}
-
-function covers(parts: readonly Part[], { resource, scope, amount = 1 }: Shortage): boolean {
-  const usages = parts.flatMap(({ uses }) => uses).filter((one) => one.resource === resource && one.scope === scope);
-  return sum(usages.map((one) => one.amount)) >= amount;
 }
