@@ -3,6 +3,7 @@ import { DriverError } from "../kit/errors.js";
 import type { MachineInfo } from "../kit/provider.js";
 import type { Clock } from "../support/clock.js";
 import { fingerprint } from "../support/fingerprint.js";
+import type { Environment } from "../support/http/proxy.js";
 import type { Dispatch } from "./dispatch.js";
 import type { CapacityHold } from "./hold.js";
 import type { Applicant, ClassFacts } from "./hold-rules.js";
@@ -19,6 +20,7 @@ export const RETRY_NOW = "mcm-driver.retry-now";
 
 export interface AdmissionOptions {
   clock: Clock;
+  env: Environment;
   hold: CapacityHold;
   metrics: Metrics;
   tenure: Tenure;
@@ -122,6 +124,7 @@ export class Admission {
       key: fingerprint(provider.id, machineClass, spec, credentials),
       name: `${machineClass.namespace}/${machineClass.name}`,
       provider: provider.id,
+      cloud: `${provider.id} ${provider.module.cloudOf(call, this.#options.env)}`,
       zone,
       periodMs: typeof period === "string" ? periodMs(period) : this.#options.periodMs,
       retryNow: classAnnotations[RETRY_NOW] ?? "",

@@ -68,7 +68,7 @@ export function createDriver(options: DriverOptions): Driver {
     heldClasses: () => hold.heldClasses(clock.now()).map(({ provider }) => provider),
     unprovenParts: () => unproven.providers(),
   });
-  const machines = new Machines({ clock, hold, metrics, periodMs, tenure });
+  const machines = new Machines({ clock, env, hold, metrics, periodMs, tenure });
   const providers = new Providers(options.providers, (id) => ({
     clock,
     env,

@@ -13,6 +13,8 @@ export interface ClassFacts {
   /** With its namespace. */
   name: string;
   provider: string;
+  /** Stands for the provider and which of its clouds. */
+  cloud: string;
   zone: string;
   periodMs: number;
   /** The value of the annotation that asks for an attempt at once. */

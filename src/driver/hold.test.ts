@@ -43,7 +43,7 @@ class Play {
     const { hold, now } = this;
     const [own, ofClass] = [this.machines[name], this.classes[name[0]]];
     if (now - ofClass.activeAt >= 60 * MINUTE && !this.isTrying(name)) ofClass.heldSince = undefined;
-    const facts = { key: name[0], name: name[0], provider: "p", zone: "z", periodMs: PERIOD };
+    const facts = { key: name[0], name: name[0], cloud: "c", zone: "z", periodMs: PERIOD };
     const shown = { inherited: false, hasProviderID: false, told: false, leaving: Boolean(own.failed) };
     hold.see({ machine: name, machineClass: { ...facts, retryNow: `${ofClass.retryNow}` }, ...shown }, now);
     if (hold.needsStock(name, now)) hold.stocked(name, { hasServer: false, kept: [] });

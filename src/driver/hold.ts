@@ -142,9 +142,9 @@ export class CapacityHold {
 
     const barred = shortages.filter((one) => !mayTake(state, ofClass, one, now)).map(({ scope }) => scope);
     const wanted = shortages.filter(({ scope }) => !barred.includes(scope));
-    const { name, provider } = ofClass.facts;
+    const { name, cloud } = ofClass.facts;
     const others = [...this.#classes.values()]
-      .filter(({ facts, hold }) => hold && facts.provider === provider && facts.name !== name)
+      .filter(({ facts, hold }) => hold && facts.cloud === cloud && facts.name !== name)
       .flatMap(({ machines }) => [...machines]);
     return this.#giveUp(fewestThatCover(offersOf(others), wanted), now);
   }

@@ -21,7 +21,12 @@ const volume = {
 };
 const noVolume = { resource: "volumes", scope: "project p" };
 
-async function releasesAfter(event: (stub: Stub) => Promise<unknown>, kept = volume, shortage = noVolume) {
+async function releasesAfter(
+  event: (stub: Stub) => Promise<unknown>,
+  kept = volume,
+  shortage = noVolume,
+  secret = stubClass.secret,
+) {
   const stub = startStubDriver();
   const { driver, provider, clock } = stub;
   provider.releaseKept.mockResolvedValue([kept]);
@@ -31,7 +36,7 @@ async function releasesAfter(event: (stub: Stub) => Promise<unknown>, kept = vol
   await event(stub);
 
   provider.createMachine.mockRejectedValueOnce(new DriverError([shortage], "quota"));
-  await driver.createMachine(requestFor({ ...stubClass, name: "other" }, "hungry")).catch(() => {});
+  await driver.createMachine(requestFor({ ...stubClass, name: "other", secret }, "hungry")).catch(() => {});
   return provider.releaseKept.mock.calls.length;
 }
 
@@ -75,6 +80,10 @@ it.each([
   ["what a part takes that may hold data", { ...volume, unused: false }, noVolume],
 ])("releases nothing for a shortage of %s", async (_, kept, shortage) => {
   expect(await releasesAfter(async () => {}, kept, shortage)).toBe(0);
+});
+
+it("releases nothing in another cloud, whose scope has the same name", async () => {
+  expect(await releasesAfter(async () => {}, volume, noVolume, { ...stubClass.secret, cloud: "other" })).toBe(0);
 });
 
 it("ends a release that hangs at its deadline, and blocks no other create meanwhile", async () => {

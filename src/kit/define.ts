@@ -48,6 +48,8 @@ export interface ProviderDefinition<Spec, Basics, Credentials, Connection> exten
   validate?(input: ClassInput, machineName: string): Fault[];
   /** JSON-like data. It is read for each call, so a rotated credential is used at once. */
   readCredentials(input: ClassInput, basics: Basics, env: Environment): Credentials;
+  /** JSON-like data that tells two clouds apart. Scopes that are made of unique IDs need none. */
+  cloudOf?(credentials: Credentials, basics: Basics): unknown;
   /** Sends nothing yet. `others` are the provider's open connections. */
   connect(runtime: Runtime, credentials: Credentials, others: Connection[]): Connection;
 
@@ -113,6 +115,11 @@ export function defineProvider<Spec, Basics extends object, Credentials, Connect
       ...faultsOf(secretSchema, secretText(input.secret), ["secret"]),
       ...(definition.validate?.(input, machineName) ?? []),
     ],
+    cloudOf(input: ClassInput, env: Environment): string {
+      if (!definition.cloudOf) return "";
+      const basics = read(definition.basicsSchema, input);
+      return fingerprint(definition.cloudOf(definition.readCredentials(input, basics, env), basics));
+    },
     createProvider,
   };
 }

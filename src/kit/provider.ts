@@ -39,6 +39,8 @@ export interface ProviderModule {
   validate(input: ClassInput, machineName?: string): Fault[];
   /** Those of the driver's own variables that a call for this class would take an endpoint or a secret from. */
   variablesUsed?(input: ClassInput, env: Environment): VariableUse[];
+  /** Stands for the cloud that a class is in. Scopes of one name are the same only within one cloud. */
+  cloudOf(input: ClassInput, env: Environment): string;
   createProvider(runtime: Runtime): Provider;
 }
 

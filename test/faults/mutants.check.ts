@@ -60,7 +60,7 @@ const MUTANTS: { without: string; provider?: string; edits: [string, RegExp, str
       ["src/driver/hold.ts", /exempt: true, kept: \[\],/, "exempt: true,"],
       ["src/driver/hold.ts", /early \}, kept: \[\] \}/, "early } }"],
       ["src/driver/hold.ts", /exempt: false, kept: \[\], staleAt: now,/, "exempt: false,"],
-      ["src/driver/hold.ts", /hold && (facts\.provider)/, "$1"],
+      ["src/driver/hold.ts", /hold && (facts\.cloud)/, "$1"],
       [
         "src/providers/proxmox/delete.ts",
         /!\(await hasNeverRun\(context, vm\)\)/,

@@ -32,6 +32,7 @@ export async function startProvider(entry: ProviderEntry, clock: Clock, connect:
       log,
       progress() {},
       reused() {},
+      fellBack() {},
     };
   }
 

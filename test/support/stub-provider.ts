@@ -48,6 +48,7 @@ export function startStubDriver(changes: Partial<ProviderModule> = {}, options: 
     holdsOnShortage: true,
     createReturnsEarly: false,
     validate: ({ spec }) => faultsOf(specSchema, spec, ["providerSpec"]),
+    cloudOf: ({ secret }) => String(secret.cloud),
     createProvider: () => provider,
     ...changes,
   };

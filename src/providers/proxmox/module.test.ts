@@ -129,3 +129,10 @@ it("a volume's ID is the CSI plugin's handle, and other volumes have none", () =
   expect(proxmox.volumeID({ csi: { driver: "cinder.csi.openstack.org", volumeHandle } }, true)).toBeUndefined();
   expect(proxmox.volumeID({ hostPath: {} }, true)).toBeUndefined();
 });
+
+it("takes other addresses for another cloud, and no other login", () => {
+  const cloudOf = (secret: object) =>
+    proxmoxModule.cloudOf({ spec: SPEC, secret: bytes({ ...SECRET, ...secret }) }, {});
+  expect(cloudOf({ url: "https://pve1:8006/api2/json", tokenSecret: "other" })).toBe(cloudOf({}));
+  expect(cloudOf({ url: "https://other:8006" })).not.toBe(cloudOf({}));
+});

@@ -24,6 +24,7 @@ export const proxmoxModule = defineProvider({
   ],
   variablesUsed,
   readCredentials: ({ secret }, _, env) => readCredentials(secret, env),
+  cloudOf: ({ urls }) => urls.toSorted(),
   connect: (runtime, credentials, others: Connection[]) => new Connection(runtime, credentials, others),
   createMachine,
   getMachineStatus,

@@ -74,3 +74,11 @@ it("knows the volumes of the CSI driver and of the in-tree plug-in, and no other
   ];
   expect(specs.map((spec) => vsphere.volumeID(spec, true))).toEqual(["1f3a", "[ds] kubevols/a.vmdk", undefined]);
 });
+
+it("takes another vCenter or datacenter for another cloud, and no other login", () => {
+  const cloudOf = (spec: object, secret = {}) => vsphereModule.cloudOf(input(spec, secret), {});
+  expect(cloudOf({ datastore: "other" }, { vsphereUsername: "other" })).toBe(cloudOf({}));
+  expect([cloudOf({ datacenter: "other" }), cloudOf({}, { vsphereHost: "other.example.com" })]).not.toContain(
+    cloudOf({}),
+  );
+});

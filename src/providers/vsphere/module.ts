@@ -23,6 +23,7 @@ export const vsphereModule = defineProvider({
   variablesUsed: (_, env) =>
     PASSWORD_VARIABLES.filter((name) => env[name]).map((name) => ({ name, gives: "guest's password" })),
   readCredentials,
+  cloudOf: ({ url }, { datacenter }) => [url, datacenter],
   connect: (runtime, credentials) => new Connection(runtime, credentials),
   createMachine,
   getMachineStatus,
