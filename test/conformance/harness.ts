@@ -163,6 +163,8 @@ export interface Mischief {
   setStorage?(state: "full" | "free"): void;
   /** Leaves room for `spare` more than there are. Without it, lifts the quota. */
   setQuota?(of: (typeof QUOTAS)[number], spare?: number): void;
+  /** Whether a request with this body has the disk made, where that happens only after its answer. */
+  orders?(body: string, disk: CloudObject): boolean;
   /** If the answer lists resources: its text without one of them, and that one's `id`. */
   omitOne(url: URL, text: string): { text: string; id: string } | undefined;
 }

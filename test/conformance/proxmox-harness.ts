@@ -127,6 +127,7 @@ async function start({ clock, expose }: HarnessOptions): Promise<Harness> {
           .reduce((sum, { bytes }) => sum + bytes, 0);
         storage.totalBytes = state === "full" ? used + GIB : totalBytes;
       },
+      orders: (body, { state }) => state.volid.includes(`:vm-${/newid\W+(\d+)/.exec(body)?.[1]}-`),
       omitOne: ({ pathname }, text) =>
         /\/(cluster\/resources|content)$/.test(pathname)
           ? withoutOne(text, "data", ({ vmid, template, volid }) => {

@@ -37,6 +37,8 @@ export class Judge {
   readonly #names = new Map<string, string>();
   /** The clusters that have had a Machine of each name. */
   readonly #clustersOf = new Map<string, Set<string>>();
+  /** The bodies of overdue writes, whose tasks make their parts only after the answer. */
+  readonly #overdueOrders: string[] = [];
   /** The causes that excuse a part which stays. Each holds IDs of resources, but for `abandoned`, which holds names. */
   readonly #excuses = {
     overdue: new Set<string>(),
@@ -82,10 +84,11 @@ export class Judge {
 
   /** Two clusters can each have a Machine of one name, and a disk does not show whose it is. */
   #demandOneDiskEach(resources: CloudObject[]) {
-    const { backend, journal } = this.#world;
+    const { backend, harness, journal } = this.#world;
+    const isOverdue = (disk: CloudObject) => this.#overdueOrders.some((body) => harness.mischief.orders?.(body, disk));
     const isOurs = ({ id, kind }: CloudObject) =>
       backend.parts.includes(kind) && this.#guarded.get(id)?.what !== FOREIGN && !this.#excuses.handled.has(id);
-    const disks = resources.filter((one) => one.disk && isOurs(one) && !this.#isSpare(one));
+    const disks = resources.filter((one) => one.disk && isOurs(one) && !this.#isSpare(one) && !isOverdue(one));
     for (const [name, clusters] of this.#clustersOf) {
       const own = disks.filter(({ machine }) => machine === name);
       if (own.length > clusters.size) journal.violation(`${name} has two volumes: ${own.map(describe)}`);
@@ -177,7 +180,8 @@ export class Judge {
     return work.finally(() => this.#underWay[what].delete(work));
   }
 
-  async overdueWrite(deliver: () => Promise<unknown>) {
+  async overdueWrite(deliver: () => Promise<unknown>, body: string) {
+    this.#overdueOrders.push(body);
     this.#world.journal.count("overdue write");
     const before = new Set((await this.look()).map(({ id }) => id));
     await deliver();

@@ -71,7 +71,7 @@ export class Network {
       journal.count("late write");
       // It hung, its driver died, and it lands after the next driver has stopped looking for it.
       const isOverdue = () => clock.now() - (sender.diedAt ?? clock.now()) > LATE_WRITE_MS;
-      const land = () => (isOverdue() ? judge.overdueWrite(deliver) : deliver());
+      const land = () => (isOverdue() ? judge.overdueWrite(deliver, request.body) : deliver());
       journal.spawn(judge.underWay("write", clock.sleep((kind === "hung" ? wire.timeoutMs : 0) + landsMs).then(land)));
     }
     if (kind === "restart") sender.kill();

@@ -28,6 +28,42 @@ const FOUND: [string, keyof typeof backends, Schedule][] = [
     },
   ],
   [
+    "a repeated delete finds the volume of a server that is gone, although one list omits it",
+    "openstack",
+    {
+      steps: [
+        { do: "add", name: "m-1", in: "a", fault: { kind: "refused", on: "login" }, waitMs: 240000 },
+        { do: "remove", pick: 0, in: "a", waitMs: 300 },
+        { do: "restart", in: "a", fault: { kind: "omit", on: "list", skip: 3 } },
+      ],
+    },
+  ],
+  [
+    "a clone that begins half a minute after its driver died is collected, with its disk",
+    "proxmox",
+    {
+      apart: "namespace",
+      jitter: 1,
+      shared: true,
+      steps: [
+        { do: "fill", in: "a" },
+        { do: "add", name: "m-1", in: "a", waitMs: 60000 },
+        {
+          do: "limit",
+          of: "volumes",
+          spare: 0,
+          in: "a",
+          fault: { kind: "hung", landsMs: 1500, on: "write", skip: 2, times: 12 },
+        },
+        { do: "add", name: "m-1", in: "b", waitMs: 240000 },
+        { do: "add", name: "m.1", in: "a", fault: { kind: "restart", on: "read", skip: 4 } },
+        { do: "add", name: "m.1", in: "b" },
+        { do: "add", name: "m-1", in: "a", waitMs: 60000 },
+        { do: "restart", in: "a" },
+      ],
+    },
+  ],
+  [
     "the ISO of a VM that was removed by hand is swept, though another installation's namesake has taken its VMID",
     "proxmox",
     {

@@ -87,6 +87,8 @@ export function fixedPool(setting: Setting & { machines: number; restart?: boole
     if (restart) await clock.sleep(restartAt).then(() => sidecar.restart());
     const returnedAt = await endShortage();
     const recoveredAt = await until(() => pool.allRun);
+    // A replaced Machine may still be on its way out.
+    await clock.sleep(MINUTE);
 
     const all = accepted("POST", "servers").filter((time) => time > FIRST_WAVE_MS && time < returnedAt);
     const ofRestart = all.find((time) => time > restartAt && time < restartAt + MINUTE);

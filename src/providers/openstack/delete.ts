@@ -15,7 +15,7 @@ import { portPart, serverPart, volumePart } from "./parts.js";
 import { removePort } from "./ports.js";
 import { markDoomed, mayRemove, NO_PROOF } from "./proof.js";
 import { removeServer, serverByID } from "./servers.js";
-import { type Survey, takeSurvey } from "./survey.js";
+import { kindsOf, type Survey, takeSurvey } from "./survey.js";
 import { awaitDeletionByNova, removeVolume } from "./volumes.js";
 
 const RENAMED = "it has been renamed";
@@ -34,7 +34,7 @@ export async function deleteMachine(context: MachineContext): Promise<DeletionRe
   await allDone(doomed.map((volume) => markDoomed(context, volume)));
   await allDone(servers.map((server) => removeServer(context, server, read)));
 
-  const found = (servers.length === 0 && survey) || (await takeSurvey(context));
+  const found = servers.length > 0 ? await takeSurvey(context) : (survey ?? (await surveyRemains(context)));
   // A read by ID outranks a list.
   const unlisted = without(attached, [...found.volumes, ...found.used]);
   const cascading = read.filter((volume) => cascades(servers, volume));
@@ -82,6 +82,12 @@ async function findServers(context: MachineContext): Promise<{ servers: Server[]
   if (serverID) return { servers: [await serverByID(context, serverID)].filter((server) => server !== undefined) };
   const survey = await takeSurvey(context);
   return { servers: survey.servers, survey };
+}
+
+/** With the server gone, only a list shows its volume, and this is the Machine's last call. So one list is not enough. */
+async function surveyRemains(context: MachineContext): Promise<Survey> {
+  const found = await takeSurvey(context);
+  return found.volumes.length === 0 && kindsOf(context.basics).volumes ? takeSurvey(context) : found;
 }
 
 /** The entry can be stale: each part is judged by its state now, and nothing goes while the Machine has a server. */
