@@ -16,6 +16,9 @@ export interface Arena {
   sidecar: Controller;
   /** Every request in the lab's access log since just before the sidecar started, the services' own included. */
   calls(): Promise<LoggedCall[]>;
+  machines(): Promise<KubeObject[]>;
+  /** The name of each Machine that `machines` or `until` has come across. */
+  seen: Set<string>;
   /** Creates or scales a MachineDeployment. */
   order(pool: string, replicas: number): Promise<void>;
   /** Waits until that many Machines that are not being deleted pass the test. Returns the time, in seconds. */
@@ -52,16 +55,25 @@ export async function inArena<T>(
       (await calls()).some(({ path }) => path.includes("/servers/detail")),
     );
 
+    const seen = new Set<string>();
+    async function machines(): Promise<KubeObject[]> {
+      const all = await site.machines();
+      for (const { metadata } of all) seen.add(metadata.name);
+      return all;
+    }
+
     return await work({
       lab,
       site,
       sidecar,
       calls,
+      machines,
+      seen,
       order: (pool, replicas) =>
         site.applyDeployment({ name: `${site.namespace}-${pool}`, className: CLASS, replicas }),
       async until(what, count, test): Promise<number> {
         const passes = (machine: KubeObject): unknown => !machine.metadata.deletionTimestamp && test(machine);
-        const look = async (): Promise<boolean> => (await site.machines()).filter(passes).length >= count;
+        const look = async (): Promise<boolean> => (await machines()).filter(passes).length >= count;
         await site.waitFor(`${count} Machines ${what}`, look, PATIENCE);
         return now();
       },

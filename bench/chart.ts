@@ -1,5 +1,5 @@
 /** Volumes created over a shortage, as an SVG step chart. */
-import type { Contestant, Results } from "./results.js";
+import type { Contestant, Shortages } from "./results.js";
 
 const WIDTH = 720;
 const HEIGHT = 340;
@@ -10,9 +10,13 @@ const COLOURS: Record<Contestant["name"], string> = {
   "ours, with-server": "#047857",
 };
 
-export function drawChart({ runs, periods, periodSeconds }: NonNullable<Results["shortage"]>): string {
-  const seconds = periods * periodSeconds;
-  const most = Math.max(...Object.values(runs).map(({ volumesAt }) => volumesAt.length), 1);
+export function drawChart({ runs, periodSeconds, returnsAt: [seconds = 0] }: Shortages): string {
+  const periods = seconds / periodSeconds;
+  const curves = Object.entries(runs).map(([name, [longest]]) => ({
+    name,
+    volumesAt: longest?.volumesAt.filter((time) => time < seconds) ?? [],
+  }));
+  const most = Math.max(...curves.map(({ volumesAt }) => volumesAt.length), 1);
   const step = Math.ceil(most / 50) * 10;
   const steps = Math.ceil(most / step);
   const x = (time: number): number => Math.round(PLOT.left + ((PLOT.right - PLOT.left) * time) / seconds);
@@ -25,7 +29,7 @@ export function drawChart({ runs, periods, periodSeconds }: NonNullable<Results[
   const ticks = upTo(periods).map((index) =>
     text(x(index * periodSeconds), PLOT.bottom + 20, (index * periodSeconds) / 60, 'text-anchor="middle"'),
   );
-  const lines = Object.entries(runs).flatMap(([name, { volumesAt }]) => {
+  const lines = curves.flatMap(({ name, volumesAt }) => {
     const colour = COLOURS[name as Contestant["name"]];
     const rises = volumesAt.toSorted((a, b) => a - b).map((time, index) => `H${x(time)}V${y(index + 1)}`);
     return [

@@ -6,24 +6,26 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import { run } from "../test/e2e/support/processes.js";
 import { drawChart } from "./chart.js";
 import { formatReport } from "./report.js";
-import type { Conditions, Contestant, Results } from "./results.js";
+import { CONTESTANTS, type Conditions, type Contestant, type Results } from "./results.js";
 import { measureCycles, measureScale } from "./scale.js";
-import { measureShortages } from "./shortage.js";
+import { measureShortages, SHORTAGES } from "./shortage.js";
 import { measureWaves } from "./waves.js";
 
-const SCENARIOS = ["waves", "shortage", "scale", "cycles"] as const;
+const SCENARIOS = ["waves", "shortage", "shortTimeout", "scale", "cycles"] as const;
 
 interface Options {
   peer?: string;
   only: (typeof SCENARIOS)[number][];
+  sidecar?: Contestant["name"][];
   rounds: number;
   out: string;
   report?: boolean;
 }
 
-const { peer, only, rounds, out, report } = new Command("npm run bench --")
+const { peer, only, sidecar, rounds, out, report } = new Command("npm run bench --")
   .option("--peer <path>", "a binary of machine-controller-manager-provider-openstack, v0.27 or later")
   .addOption(new Option("--only <scenario...>", "the rest keep their results").choices(SCENARIOS).default(SCENARIOS))
+  .addOption(new Option("--sidecar <name...>", "in a shortage; the rest keep their results").choices(CONTESTANTS))
   .option("--rounds <count>", "of the waves", positive, 3)
   .option("--out <file>", "the results; the chart goes beside them", "docs/performance/results.json")
   .option("--report", "measure nothing: print and draw the results that are there")
@@ -31,13 +33,22 @@ const { peer, only, rounds, out, report } = new Command("npm run bench --")
   .opts<Options>();
 
 const ours: Contestant = { name: "ours" };
+const withServer: Contestant = { name: "ours, with-server", tags: { "mcm-driver.root-disk": "with-server" } };
 const contestants: Contestant[] = peer ? [{ name: "upstream", binary: resolve(peer) }, ours] : [ours];
 const results: Results = JSON.parse(await readFile(out, "utf8").catch(() => "{}"));
 
 for (const scenario of report ? [] : only) {
   const conditions = await describeConditions();
   if (scenario === "waves") results.waves = { conditions, ...(await measureWaves(contestants, rounds)) };
-  if (scenario === "shortage") results.shortage = { conditions, ...(await measureShortages(contestants)) };
+  if (scenario === "shortage" || scenario === "shortTimeout") {
+    const all = scenario === "shortage" ? [...contestants, withServer] : contestants;
+    const setting = SHORTAGES[scenario];
+    const runs = await measureShortages(
+      all.filter(({ name }) => sidecar?.includes(name) ?? true),
+      setting,
+    );
+    results[scenario] = { conditions, ...setting, runs: { ...(sidecar && results[scenario]?.runs), ...runs } };
+  }
   if (scenario === "scale") results.scale = { conditions, ...(await measureScale()) };
   if (scenario === "cycles") results.cycles = { conditions, ...(await measureCycles()) };
   await writeFile(out, `${JSON.stringify(results, null, 2)}\n`);

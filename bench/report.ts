@@ -1,5 +1,13 @@
 /** The results as Markdown tables, each figure beside its target. */
-import type { Cost, Results, Round, Shortage } from "./results.js";
+import {
+  CONTESTANTS,
+  type Contestant,
+  type Cost,
+  type Results,
+  type Round,
+  type Shortage,
+  type Shortages,
+} from "./results.js";
 import { tenths } from "./usage.js";
 
 /** A limit for our figure, given upstream's, which is NaN without a peer. */
@@ -7,6 +15,8 @@ type Target = [words: string, limit: (upstream: number) => number];
 
 const share = (factor: number): Target => [`at most ${factor} × upstream`, (upstream) => factor * upstream];
 const atMost = (limit: number): Target => [`at most ${limit}`, () => limit];
+
+const HEADS = { upstream: "Upstream", ours: "Ours", "ours, with-server": "Ours, `with-server`" };
 
 const WAVE_ROWS: [string, (round: Round) => number, Target?][] = [
   ["One create: seconds to the provider ID", ({ one }) => one.seconds, share(0.4)],
@@ -31,10 +41,11 @@ const COST_ROWS: [string, keyof Cost][] = [
   ["Bytes read", "bytesRead"],
 ];
 
-export function formatReport({ waves, shortage, scale, cycles }: Results): string {
+export function formatReport({ waves, shortage, shortTimeout, scale, cycles }: Results): string {
   const tables = [
     waves && wavesTable(waves),
     shortage && shortageTable(shortage),
+    shortTimeout && shortageTable(shortTimeout),
     scale && scaleTables(scale),
     cycles && series("Cycles", "Driver: MiB", cycles.residentAfter),
   ];
@@ -51,24 +62,23 @@ function wavesTable({ rounds }: NonNullable<Results["waves"]>): string {
   return table(["Median (range)", "Upstream", "Ours", "Target"], rows);
 }
 
-function shortageTable({ runs, periodSeconds }: NonNullable<Results["shortage"]>): string {
-  const { upstream, ours, "ours, with-server": withServer } = runs;
-  const row = (label: string, pick: (run: Shortage) => number, target?: Target, tagged = target): string[] => {
-    const [its, mine, other] = [upstream, ours, withServer].map((run) => (run ? pick(run) : Number.NaN));
-    const verdicts = target && tagged ? [verdict(target, mine, its), verdict(tagged, other, its)] : [];
-    return [label, ...[its, mine, other].map(figure), [...new Set(verdicts)].join("; with-server ")];
+/** The counts are those of the longest shortage. */
+function shortageTable({ runs, periodSeconds, timeoutSeconds, returnsAt }: Shortages): string {
+  const names = CONTESTANTS.filter((name) => name in runs);
+  const row = (label: string, pick: (run: Shortage) => number, target?: Target, index = 0): string[] => {
+    const of = (name: Contestant["name"]): number => (runs[name]?.[index] ? pick(runs[name][index]) : Number.NaN);
+    return [label, ...names.map(of).map(figure), target ? verdict(target, of("ours"), of("upstream")) : ""];
   };
   return table(
-    ["10 Machines", "Upstream", "Ours", "Ours, `with-server`", "Target"],
+    [`Period ${periodSeconds / 60}m, timeout ${timeoutSeconds / 60}m`, ...names.map((name) => HEADS[name]), "Target"],
     [
-      row("Volumes created", (run) => run.volumesAt.length, atMost(16), atMost(0)),
-      row("Servers asked for", (run) => run.attempts),
-      row("Requests after the first wave", (run) => run.requestsAfterFirstWave, share(0.2)),
-      row("Seconds from capacity's return to the last provider ID", (run) => run.recoverySeconds),
-      row(
-        "The same, less an ordinary wave of 10",
-        (run) => run.recoverySeconds - run.ordinaryWaveSeconds,
-        atMost(periodSeconds + 60),
+      row("Volumes created, until all run", (run) => run.volumesAt.length, atMost(10)),
+      row("Volumes deleted", (run) => run.volumesDeleted, atMost(0)),
+      row("Machines replaced", (run) => run.machinesReplaced, atMost(0)),
+      row("Servers asked for in vain", (run) => run.attempts),
+      row("Requests after the first wave", (run) => run.requestsAfterFirstWave, share(0.1)),
+      ...returnsAt.map((seconds, index) =>
+        row(`Seconds to recover, after ${seconds} s without room`, (run) => run.recoverySeconds, atMost(150), index),
       ),
     ],
   );
@@ -93,7 +103,7 @@ function series(title: string, label: string, values: Record<number, number>): s
 }
 
 function verdict([words, limit]: Target, ours = Number.NaN, upstream = Number.NaN): string {
-  if (Number.isNaN(limit(upstream))) return words;
+  if (Number.isNaN(ours + limit(upstream))) return words;
   return `${words}: ${ours <= limit(upstream) ? "met" : "**missed**"}`;
 }
 

@@ -1,7 +1,9 @@
 /** The shape of the benchmark's JSON. */
 
+export const CONTESTANTS = ["upstream", "ours", "ours, with-server"] as const;
+
 export interface Contestant {
-  name: "upstream" | "ours" | "ours, with-server";
+  name: (typeof CONTESTANTS)[number];
   /** Without one, our bridge and driver run. */
   binary?: string;
   tags?: Record<string, string>;
@@ -37,13 +39,27 @@ export interface Round {
   peak: Memory;
 }
 
+export interface ShortageSetting {
+  periodSeconds: number;
+  timeoutSeconds: number;
+  /** For each run, the seconds from the order to the return of capacity. The first is the longest. */
+  returnsAt: number[];
+}
+
 export interface Shortage {
-  /** For each volume that was created while capacity was out, the seconds since the Machines were ordered. */
+  /** For each volume that was created until all Machines had a server, the seconds since they were ordered. */
   volumesAt: number[];
+  volumesDeleted: number;
+  machinesReplaced: number;
+  /** These two count while capacity is out. */
   attempts: number;
   requestsAfterFirstWave: number;
   recoverySeconds: number;
-  ordinaryWaveSeconds: number;
+}
+
+export interface Shortages extends ShortageSetting {
+  conditions: Conditions;
+  runs: ByContestant<Shortage[]>;
 }
 
 /** For each machine that is created, listed and deleted. */
@@ -55,7 +71,9 @@ export interface Cost {
 
 export interface Results {
   waves?: { conditions: Conditions; rounds: ByContestant<Round[]> };
-  shortage?: { conditions: Conditions; periodSeconds: number; periods: number; runs: ByContestant<Shortage> };
+  shortage?: Shortages;
+  /** With a creation timeout that is shorter than the period. */
+  shortTimeout?: Shortages;
   scale?: {
     conditions: Conditions;
     costAt: Record<number, Cost>;

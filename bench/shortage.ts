@@ -1,53 +1,66 @@
-/** Ten Machines are ordered while no host has room, and are replaced whenever their creation timeout ends. */
+/** Ten Machines are ordered while no host has room. Then capacity returns. */
 import { setTimeout as sleep } from "node:timers/promises";
+import { phaseOf } from "../test/e2e/support/machines.js";
 import type { LoggedCall } from "../test/lab/openstack.js";
-import { type Arena, inArena, isFromSidecar, now, wave } from "./arena.js";
-import type { ByContestant, Contestant, Shortage } from "./results.js";
+import { type Arena, inArena, isFromSidecar, now } from "./arena.js";
+import type { ByContestant, Contestant, Shortage, ShortageSetting } from "./results.js";
 import { tenths } from "./usage.js";
 
 const MACHINES = 10;
-const PERIOD_SECONDS = 120;
-const PERIODS = 6;
-const FLAGS = [`--resource-exhausted-retry=${PERIOD_SECONDS}s`, `--machine-creation-timeout=${2 * PERIOD_SECONDS}s`];
-const WITH_SERVER: Contestant = { name: "ours, with-server", tags: { "mcm-driver.root-disk": "with-server" } };
 
+/** The returns fall on three different seconds of the controller's minute. */
+export const SHORTAGES = {
+  shortage: { periodSeconds: 120, timeoutSeconds: 240, returnsAt: [720, 200, 220] },
+  shortTimeout: { periodSeconds: 180, timeoutSeconds: 120, returnsAt: [720, 260, 280] },
+} satisfies Record<string, ShortageSetting>;
+
+/** Each moment of return is a run of its own. */
 export async function measureShortages(
   contestants: Contestant[],
-): Promise<{ periodSeconds: number; periods: number; runs: ByContestant<Shortage> }> {
-  const runs: ByContestant<Shortage> = {};
-  for (const contestant of [...contestants, WITH_SERVER]) {
-    runs[contestant.name] = await inArena(contestant, FLAGS, measureShortage);
-    console.error(`shortage, ${contestant.name}: ${JSON.stringify(runs[contestant.name])}`);
+  { periodSeconds, timeoutSeconds, returnsAt }: ShortageSetting,
+): Promise<ByContestant<Shortage[]>> {
+  const flags = [`--resource-exhausted-retry=${periodSeconds}s`, `--machine-creation-timeout=${timeoutSeconds}s`];
+  const runs: ByContestant<Shortage[]> = {};
+  for (const contestant of contestants) {
+    for (const returnAt of contestant.tags ? returnsAt.slice(0, 1) : returnsAt) {
+      const run = await inArena(contestant, flags, (arena) => measureShortage(arena, returnAt));
+      console.error(`shortage of ${returnAt} s, ${contestant.name}: ${JSON.stringify(run)}`);
+      runs[contestant.name] = [...(runs[contestant.name] ?? []), run];
+    }
   }
-  return { periodSeconds: PERIOD_SECONDS, periods: PERIODS, runs };
+  return runs;
 }
 
-async function measureShortage(arena: Arena): Promise<Shortage> {
+async function measureShortage(arena: Arena, returnAt: number): Promise<Shortage> {
   await arena.lab.capacity("full");
   const began = now();
   await arena.order("a", MACHINES);
   const refusedAt = await arena.until("refused", MACHINES, (machine) => {
     return machine.status?.lastOperation?.errorCode === "ResourceExhausted";
   });
-  await sleep((began + PERIODS * PERIOD_SECONDS - now()) * 1000);
-  const calls = await arena.calls();
+  while (now() < began + returnAt) {
+    await arena.machines();
+    await sleep(1000);
+  }
+  const waiting = await arena.calls();
 
   await arena.lab.capacity("free");
   const freedAt = now();
-  const recoveredAt = await arena.until("with a provider ID", MACHINES, (machine) => machine.spec.providerID);
-  const ordinary = await wave(arena, "b", MACHINES, 2 * MACHINES);
+  const recoveredAt = await arena.until("with a provider ID", MACHINES, (machine) => {
+    return machine.spec.providerID && phaseOf(machine) !== "Failed";
+  });
+  // Whoever asked, so that the volumes which Nova makes count too.
+  const calls = await arena.calls();
   return {
-    // Whoever asked, so that the volumes which Nova makes count too.
-    volumesAt: accepted(calls, "volumes").map(({ time }) => Math.round(time - began)),
-    attempts: accepted(calls, "servers").length,
-    requestsAfterFirstWave: calls.filter((call) => isFromSidecar(call) && call.time > refusedAt).length,
+    volumesAt: accepted(calls, "POST", /\/volumes$/).map(({ time }) => Math.round(time - began)),
+    volumesDeleted: accepted(calls, "DELETE", /\/volumes\/[^/]+$/).length,
+    machinesReplaced: arena.seen.size - MACHINES,
+    attempts: accepted(waiting, "POST", /\/servers$/).length,
+    requestsAfterFirstWave: waiting.filter((call) => isFromSidecar(call) && call.time > refusedAt).length,
     recoverySeconds: tenths(recoveredAt - freedAt),
-    ordinaryWaveSeconds: ordinary.seconds,
   };
 }
 
-function accepted(calls: LoggedCall[], collection: string): LoggedCall[] {
-  return calls.filter(
-    ({ method, path, status }) => method === "POST" && path.endsWith(`/${collection}`) && status < 300,
-  );
+function accepted(calls: LoggedCall[], verb: string, target: RegExp): LoggedCall[] {
+  return calls.filter(({ method, path, status }) => method === verb && target.test(path) && status < 300);
 }
