@@ -1,7 +1,9 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { backends } from "./backends.js";
 import { replay, runCampaign } from "./campaign.js";
-import { FAULT_KINDS } from "./schedule.js";
+import { runSchedule } from "./run.js";
+import { FAULT_KINDS, type Schedule } from "./schedule.js";
+import { openWire } from "./wire.js";
 
 const runs = Number(process.env.FAULTS_RUNS ?? 100);
 const seed = Number(process.env.FAULTS_SEED ?? 1);
@@ -24,6 +26,17 @@ describe.each(Object.entries(backends))("%s", (name, backend) => {
     });
     return;
   }
+
+  it("replays a schedule as it ran within a campaign", async () => {
+    const schedule: Schedule = { steps: [{ do: "add", name: "m-1", in: "a" }] };
+    const wire = await openWire();
+    onTestFinished(wire.close);
+    await runSchedule(backend, wire, schedule);
+    const later = await runSchedule(backend, wire, schedule);
+    // Queries hold the cluster's name, which is new in each run.
+    const timeline = ({ lines }) => lines.map((line) => line.replace(/\?\S*/, ""));
+    expect(timeline(await replay(backend, schedule))).toEqual(timeline(later));
+  });
 
   it(`keeps every invariant in ${runs} schedules of seed ${seed}`, { timeout: 600_000 + runs * 2000 }, async () => {
     const began = process.cpuUsage();

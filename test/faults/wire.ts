@@ -19,7 +19,7 @@ export interface Wire {
 /** The driver's gRPC server and client on loopback. One connection outlasts all schedules and the drivers in them. */
 export async function openWire(): Promise<Wire> {
   const handlers = METHODS.map((method) => [method, (request, signal) => wire.onCall(method, request, signal)]);
-  const server = createGrpcServer(Object.fromEntries(handlers));
+  const server = createGrpcServer({ ...Object.fromEntries(handlers), getVolumeIDs: async () => ({ volumeIds: [] }) });
   const port = await promisify(server.bindAsync).call(server, "127.0.0.1:0", ServerCredentials.createInsecure());
   const wire: Wire = {
     client: connectDriver(`127.0.0.1:${port}`),
@@ -28,6 +28,8 @@ export async function openWire(): Promise<Wire> {
       server.forceShutdown();
     },
   };
+  // Connecting draws random numbers. Within a schedule, that would make the first on a wire differ from the later ones.
+  await wire.client.getVolumeIDs({ pvSpecs: [] });
   return wire;
 }
 
