@@ -42,7 +42,7 @@ export class Admission {
   constructor(options: AdmissionOptions, order: MachineOrder, lateWrites: LateWrites) {
     this.#options = options;
     this.#lateWrites = lateWrites;
-    this.#releases = new Releases(options.clock, options.hold, order);
+    this.#releases = new Releases(options.clock, options.hold, order, lateWrites);
   }
 
   /** Whether its class is held, and it has no server. Only what is not known is read from the cloud. */

@@ -160,6 +160,46 @@ it.each([
   },
 );
 
+describe("a delete by provider ID", () => {
+  const machine = { name: "m-1", providerId: "stub:///1" };
+
+  async function pauseBeforeDelete({ driver, provider, clock }, creationTime?: Date) {
+    const began = clock.now();
+    let deletedAt = 0;
+    provider.deleteMachine.mockImplementationOnce(async () => {
+      deletedAt = clock.now();
+      return { parts: [] };
+    });
+    await driver.deleteMachine(requestFor(stubClass, { ...machine, creationTime }));
+    return deletedAt - began;
+  }
+
+  it.each([
+    { reusesIDs: true, ageMs: 1000, pauseMs: 10_000 },
+    { reusesIDs: true, ageMs: undefined, pauseMs: 10_000 },
+    { reusesIDs: true, ageMs: 0, pauseMs: 0 },
+    { reusesIDs: false, ageMs: 1000, pauseMs: 0 },
+  ])("waits for the last driver's writes only where IDs are reused: %j", async ({ reusesIDs, ageMs, pauseMs }) => {
+    const rig = startStubDriver({ reusesIDs });
+    const creationTime = ageMs === undefined ? undefined : new Date(rig.clock.now() - ageMs);
+    expect(await pauseBeforeDelete(rig, creationTime)).toBe(pauseMs);
+  });
+
+  it.each([
+    { outcomeUnknown: true, pauseMs: 10_000 },
+    { outcomeUnknown: false, pauseMs: 0 },
+  ])("does not overtake its own write that may still land: %j", async ({ outcomeUnknown, pauseMs }) => {
+    const rig = startStubDriver({ reusesIDs: true });
+    rig.clock.advance(60_000);
+    const creationTime = new Date(rig.clock.now());
+    rig.provider.deleteMachine.mockRejectedValueOnce(new DriverError("Unavailable", "broken", { outcomeUnknown }));
+    await expect(rig.driver.deleteMachine(requestFor(stubClass, { ...machine, creationTime }))).rejects.toThrow(
+      "broken",
+    );
+    expect(await pauseBeforeDelete(rig, creationTime)).toBe(pauseMs);
+  });
+});
+
 it("ends running, queued and later calls with Unavailable when it closes", async () => {
   const { driver, provider } = startStubDriver();
   provider.createMachine.mockImplementation(({ signal }) => systemClock.sleep(10 * MINUTE, signal));

@@ -1,10 +1,12 @@
+import { DriverError } from "../kit/errors.js";
 import type { Clock } from "../support/clock.js";
 import { LATE_WRITE_MS } from "../support/poll.js";
 import type { Tenure } from "./tenure.js";
 
 /**
  * A write that was cut off, by a crash or a cancellation, can still land a few seconds later. Looking for the Machine's
- * resources before then would miss it, so that a create makes a second one or a delete leaves it behind.
+ * resources before then would miss it, so that a create makes a second one or a delete leaves it behind. And a
+ * delete that overtakes it frees the server's ID, so that it may strike the next server with that ID.
  */
 export class LateWrites {
   readonly #clock: Clock;
@@ -20,6 +22,16 @@ export class LateWrites {
     const now = this.#clock.now();
     for (const [other, time] of this.#cutOffAt) if (time + LATE_WRITE_MS < now) this.#cutOffAt.delete(other);
     this.#cutOffAt.set(machine, now);
+  }
+
+  /** Runs work that writes, and notes if it ends with a write that may still land. */
+  async watch<T>(machine: string, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+    try {
+      return await work();
+    } catch (caught) {
+      if (DriverError.from(caught).outcomeUnknown || signal.aborted) this.cutOff(machine);
+      throw caught;
+    }
   }
 
   /** From when no earlier write for this Machine can still be on its way. */

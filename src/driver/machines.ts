@@ -11,6 +11,8 @@ import { createFaults } from "./input.js";
 import { LateWrites } from "./late-writes.js";
 import { MachineOrder } from "./machine-order.js";
 
+const LONG_AGO = Number.NEGATIVE_INFINITY;
+
 export class Machines {
   readonly #clock: Clock;
   readonly #hold: CapacityHold;
@@ -59,8 +61,10 @@ export class Machines {
     const { provider, call, key, zone, createdAt } = dispatch;
     return this.#inOrder(dispatch, async () => {
       this.#hold.doubt(key);
-      if (!call.machine.providerID) await this.#lateWrites.waitOut(key, createdAt, call.signal);
-      const report = await provider.calls.deleteMachine(call);
+      // The orphan collector does not say how old a Machine is.
+      if (provider.module.reusesIDs) await this.#lateWrites.waitOut(key, createdAt ?? LONG_AGO, call.signal);
+      else if (!call.machine.providerID) await this.#lateWrites.waitOut(key, createdAt, call.signal);
+      const report = await this.#lateWrites.watch(key, call.signal, () => provider.calls.deleteMachine(call));
       this.#hold.deleted(key, this.#clock.now());
       if (report.parts.some(freesRoom)) this.#hold.roomFreed(zone, this.#clock.now());
       return report;
@@ -82,12 +86,11 @@ export class Machines {
   async #attempt({ provider, call, key, createdAt }: Dispatch): Promise<MachineInfo> {
     await this.#lateWrites.waitOut(key, createdAt, call.signal);
     try {
-      return await provider.calls.createMachine(call);
+      return await this.#lateWrites.watch(key, call.signal, () => provider.calls.createMachine(call));
     } catch (caught) {
-      const { code, outcomeUnknown } = DriverError.from(caught);
       // Of several writes that an outage has hit together, only one tells its outcome.
-      const inOutage = code === "Unavailable" && !provider.module.createReturnsEarly;
-      if (outcomeUnknown || inOutage || call.signal.aborted) this.#lateWrites.cutOff(key);
+      const inOutage = DriverError.from(caught).code === "Unavailable" && !provider.module.createReturnsEarly;
+      if (inOutage) this.#lateWrites.cutOff(key);
       throw caught;
     }
   }

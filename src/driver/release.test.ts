@@ -86,6 +86,17 @@ it("releases nothing in another cloud, whose scope has the same name", async () 
   expect(await releasesAfter(async () => {}, volume, noVolume, { ...stubClass.secret, cloud: "other" })).toBe(0);
 });
 
+it("gives the write of a release that was cut off 10 s to land, before its Machine is deleted", async () => {
+  let stub: Stub;
+  await releasesAfter(async (started) => {
+    stub = started;
+    stub.provider.releaseKept.mockRejectedValue(new DriverError("Unavailable", "lost", { outcomeUnknown: true }));
+  });
+  const cutOffAt = stub.clock.now();
+  await stub.driver.deleteMachine(waiting);
+  expect(stub.clock.now() - cutOffAt).toBe(10_000);
+});
+
 it("ends a release that hangs at its deadline, and blocks no other create meanwhile", async () => {
   const clock = useManualClock();
   const { driver, provider } = startStubDriver({}, { clock });

@@ -7,6 +7,7 @@ import type { Offer } from "./cover.js";
 import type { Dispatch } from "./dispatch.js";
 import { logFailure, secretsOf } from "./failure.js";
 import type { CapacityHold } from "./hold.js";
+import type { LateWrites } from "./late-writes.js";
 import type { MachineOrder } from "./machine-order.js";
 
 export const RELEASE_DEADLINE_MS = 2 * MINUTE;
@@ -17,13 +18,15 @@ export class Releases {
   readonly #clock: Clock;
   readonly #hold: CapacityHold;
   readonly #order: MachineOrder;
+  readonly #lateWrites: LateWrites;
   /** The latest call of each Machine that keeps something. A release needs its class and credentials. */
   readonly #keepers = new Map<string, Dispatch>();
 
-  constructor(clock: Clock, hold: CapacityHold, order: MachineOrder) {
+  constructor(clock: Clock, hold: CapacityHold, order: MachineOrder, lateWrites: LateWrites) {
     this.#clock = clock;
     this.#hold = hold;
     this.#order = order;
+    this.#lateWrites = lateWrites;
   }
 
   /** Call it whenever the hold may have learnt what the Machine keeps. */
@@ -66,10 +69,13 @@ export class Releases {
   async #release(key: string, parts: Part[], signal: AbortSignal): Promise<boolean> {
     const dispatch = this.#keepers.get(key);
     if (!dispatch) return false;
-    const { provider, call } = dispatch;
+    const { provider, call, createdAt } = dispatch;
     let gone: Part[] = [];
     try {
-      const found = await this.#order.run(key, signal, () => provider.calls.releaseKept({ ...call, signal }, parts));
+      const found = await this.#order.run(key, signal, async () => {
+        await this.#lateWrites.waitOut(key, createdAt, signal);
+        return this.#lateWrites.watch(key, signal, () => provider.calls.releaseKept({ ...call, signal }, parts));
+      });
       gone = found.filter(({ stays }) => !stays);
     } catch (caught) {
       const error = DriverError.from(caught).adding("what was kept could not be released");

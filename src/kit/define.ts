@@ -36,9 +36,9 @@ export interface ClassContext<Connection, Basics> extends ClassCall {
 export type MachineContext<Connection, Basics> = ClassContext<Connection, Basics> & MachineCall;
 
 type Facts = Pick<ProviderModule, "secretSchema" | "confidentialKeys" | "tagsPath" | "variablesUsed"> &
-  Partial<Pick<ProviderModule, "tagSchemas" | "holdsOnShortage" | "createReturnsEarly">>;
+  Partial<Pick<ProviderModule, "tagSchemas" | "holdsOnShortage" | "createReturnsEarly" | "reusesIDs">>;
 
-/** The calls are those of `Provider`. By default a provider has no tags of its own, holds, and waits in a create. */
+/** The calls are those of `Provider`. By default a provider has no tags of its own, holds, waits in a create, and has unique IDs. */
 export interface ProviderDefinition<Spec, Basics, Credentials, Connection> extends Facts {
   specSchema: z.ZodType<Spec>;
   basicsSchema: z.ZodType<Basics>;
@@ -110,6 +110,7 @@ export function defineProvider<Spec, Basics extends object, Credentials, Connect
     tagSchemas,
     holdsOnShortage,
     createReturnsEarly,
+    reusesIDs: definition.reusesIDs ?? false,
     validate: (input: ClassInput, machineName = ""): Fault[] => [
       ...faultsOf(specSchema, decoded(input), ["providerSpec"]),
       ...faultsOf(secretSchema, secretText(input.secret), ["secret"]),

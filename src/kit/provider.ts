@@ -35,6 +35,8 @@ export interface ProviderModule {
   holdsOnShortage: boolean;
   /** A create answers Unavailable while it merely waits, so that this code hints at no write that is still on its way. */
   createReturnsEarly: boolean;
+  /** The cloud gives a deleted server's ID to a new one, which a delete's late write would then strike. */
+  reusesIDs: boolean;
   /** Everything that would make a create fail and that shows without the cloud. The driver calls it first. */
   validate(input: ClassInput, machineName?: string): Fault[];
   /** Those of the driver's own variables that a call for this class would take an endpoint or a secret from. */

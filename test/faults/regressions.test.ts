@@ -86,6 +86,25 @@ const FOUND: [string, keyof typeof backends, Schedule][] = [
       ],
     },
   ],
+  [
+    "a dead driver's late destroy does not strike the next VM that has the VMID",
+    "proxmox",
+    {
+      apart: "place",
+      steps: [
+        { do: "fill", in: "a" },
+        { do: "add", name: "m-1", in: "a", waitMs: 60_000 },
+        { do: "free", in: "a" },
+        { do: "boot", pick: 0, in: "a", waitMs: 12_000 },
+        { do: "fill", in: "a", waitMs: 240_000 },
+        { do: "abandon", pick: 0, in: "a" },
+        { do: "remove", pick: 0, in: "a", fault: { kind: "refused", on: "write" } },
+        { do: "add", name: "m-1", in: "b", fault: { kind: "restart", on: "login" }, waitMs: 1000 },
+        { do: "add", name: "xm-1", in: "a", fault: { kind: "restart", landsMs: 9000, on: "write", skip: 2, times: 2 } },
+        { do: "collect", lagMs: 2000, in: "a" },
+      ],
+    },
+  ],
 ];
 
 it.each(FOUND)("%s (%s)", async (_, provider, schedule) => {

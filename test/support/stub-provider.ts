@@ -47,6 +47,7 @@ export function startStubDriver(changes: Partial<ProviderModule> = {}, options: 
     tagSchemas: {},
     holdsOnShortage: true,
     createReturnsEarly: false,
+    reusesIDs: false,
     validate: ({ spec }) => faultsOf(specSchema, spec, ["providerSpec"]),
     cloudOf: ({ secret }) => String(secret.cloud),
     createProvider: () => provider,

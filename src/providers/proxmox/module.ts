@@ -18,6 +18,7 @@ export const proxmoxModule = defineProvider({
   secretSchema,
   confidentialKeys: ["tokenSecret", "password"],
   tagsPath: ["tags"],
+  reusesIDs: true,
   validate: ({ secret }, machineName) => [
     ...strayKeyFaults(secret),
     ...nameLengthFaults("machine", machineName, MAX_NAME_LENGTH, "to fit a file name"),
