@@ -15,7 +15,7 @@ export { type Findings, type Quota, timesIn } from "./findings.js";
 export { Login } from "./login.js";
 export { Lookups } from "./lookups.js";
 export { isInNamespace, leftAlone, outsidePlace } from "./ownership.js";
-export { outOf, type Part, type Resource, type Shortage, shareOf, usageIn } from "./parts.js";
+export { outOf, type Part, type Resource, type Shortage, shareOf, spaceShortage, usageIn } from "./parts.js";
 export {
   type Address,
   type ClassInput,

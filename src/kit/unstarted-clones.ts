@@ -1,5 +1,5 @@
 import { DriverError } from "./errors.js";
-import type { Part, Usage } from "./parts.js";
+import { type Part, quotaKey, type Usage } from "./parts.js";
 import { type Machine, machineKey } from "./provider.js";
 
 /**
@@ -38,7 +38,7 @@ export class UnstartedClones<Clone> {
 export function asOnePart(vm: Part, files: readonly Part[]): Part {
   const uses: Usage[] = [];
   for (const usage of [vm, ...files].flatMap((part) => part.uses)) {
-    const same = uses.find(({ resource, scope }) => resource === usage.resource && scope === usage.scope);
+    const same = uses.find((one) => quotaKey(one) === quotaKey(usage));
     if (same) same.amount += usage.amount;
     else uses.push({ ...usage });
   }

@@ -1,5 +1,5 @@
 /** Turns a stopped clone into a running machine. */
-import { DriverError, type MachineInfo, type Shortage } from "../../kit/index.js";
+import { DriverError, type MachineInfo, type Shortage, spaceShortage } from "../../kit/index.js";
 import { GIB } from "../../support/units.js";
 import { rootDiskOf } from "./api/config.js";
 import type { Cluster } from "./api/types.js";
@@ -60,11 +60,10 @@ export function keeping(context: MachineContext, error: DriverError, cluster: Cl
   return error.keeping([kept], `VM ${vm.vmid} on node ${vm.node}`);
 }
 
-/** Of the root disk's storage. The list can show enough space where Proxmox has found none: the amount is unknown then. */
+/** Of the root disk's storage. */
 function diskShortage({ rootDisk }: Spec, { node, config }: Vm, cluster: Cluster): Shortage {
   const { storage = "", bytes = 0 } = rootDiskOf(config, rootDisk?.device) ?? {};
   const { maxdisk, disk = 0 } = cluster.storages.find((one) => one.node === node && one.storage === storage) ?? {};
   const lacking = rootDisk && maxdisk ? rootDisk.sizeGiB * GIB - bytes - (maxdisk - disk) : 0;
-  const amount = lacking > 0 ? lacking / GIB : undefined;
-  return { resource: "storage", scope: storageScope(cluster, { node, storage }), amount };
+  return spaceShortage(storageScope(cluster, { node, storage }), lacking);
 }

@@ -17,8 +17,7 @@ export const MIGRATE_PRIVILEGE = "VM.Migrate";
 const PAUSE_AFTER_FAILURE_MS = 60 * MINUTE;
 
 export async function mayMigrate({ connection, clock, signal }: MachineContext, vm: Vm): Promise<boolean> {
-  const aclPath = `/vms/${vm.vmid}`;
-  if ((await connection.permissions(aclPath, signal))[aclPath]?.[MIGRATE_PRIVILEGE] === undefined) return false;
+  if (!(await connection.hasPrivilege(MIGRATE_PRIVILEGE, `/vms/${vm.vmid}`, signal))) return false;
   return !(await connection.tasks.hasFailedToMigrate(vm, clock.now() - PAUSE_AFTER_FAILURE_MS, signal));
 }
 

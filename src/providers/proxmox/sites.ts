@@ -120,8 +120,7 @@ async function storageFaults(
       continue;
     }
     const aclPath = `/storage/${id}`;
-    const denied =
-      (await context.connection.permissions(aclPath, context.signal))[aclPath]?.["Datastore.Audit"] === undefined;
+    const denied = !(await context.connection.hasPrivilege("Datastore.Audit", aclPath, context.signal));
     const doubt = denied ? `, or Datastore.Audit on ${aclPath} is missing` : "";
     faults.push({ path, denied, message: `the cluster has no storage ${id}${didYouMean(id, names)}${doubt}` });
   }

@@ -1,6 +1,6 @@
 /** Makes the VM, powered off and marked. */
 import { randomUUID } from "node:crypto";
-import { DriverError, type Shortage, writeOnce } from "../../kit/index.js";
+import { DriverError, type Shortage, spaceShortage, writeOnce } from "../../kit/index.js";
 import { fingerprint } from "../../support/fingerprint.js";
 import type { Entity } from "./api/inventory.js";
 import { MARK_PREFIX, type Marks, type Vm } from "./api/vms.js";
@@ -10,7 +10,7 @@ import type { MachineContext } from "./context.js";
 import { diskKeysMark } from "./disks.js";
 import { VimError } from "./errors.js";
 import { idPrefixOf, marksFor } from "./ownership.js";
-import { poolScope, spaceShortage } from "./parts.js";
+import { datastoreScope, poolScope } from "./parts.js";
 import { type Location, recommendLocation } from "./placement.js";
 import type { Plan } from "./plan.js";
 import { bytesToStart } from "./size.js";
@@ -74,7 +74,7 @@ async function spaceShortages(context: MachineContext, spec: Spec, plan: Plan, f
   const capacity = await readCapacity(context, plan).catch(() => undefined);
   return full.map(({ ref, name }) => {
     const datastore = capacity?.datastores.find((one) => one.ref.id === ref.id);
-    return spaceShortage(name, needed - (datastore?.freeBytes ?? needed));
+    return spaceShortage(datastoreScope(name), needed - (datastore?.freeBytes ?? needed));
   });
 }
 

@@ -1,5 +1,5 @@
 /** Clone, configure, label, upgrade, power on. Each step looks first, so any attempt goes on where the last one ended. */
-import { DriverError, type MachineCall, type MachineInfo, waitFor } from "../../kit/index.js";
+import { DriverError, type MachineCall, type MachineInfo, spaceShortage, waitFor } from "../../kit/index.js";
 import { MINUTE } from "../../support/clock.js";
 import { describeVm, type Vm } from "./api/vms.js";
 import { bootOf } from "./boot-config.js";
@@ -10,7 +10,7 @@ import { VimError } from "./errors.js";
 import { followClass, moveToRoom } from "./move.js";
 import { inFolder } from "./names.js";
 import { isOwned } from "./ownership.js";
-import { datastoreIn, keptPart, poolScope, spaceShortage } from "./parts.js";
+import { datastoreIn, datastoreScope, keptPart, poolScope } from "./parts.js";
 import type { Location } from "./placement.js";
 import { type Plan, resolvePlan } from "./plan.js";
 import { isUnstarted, start } from "./power.js";
@@ -61,7 +61,7 @@ async function boot(context: MachineContext, spec: Spec, found: Found, freedom?:
     const site = freedom && prospects && (await moveToRoom(context, refused, error, prospects));
     if (site) return boot(context, spec, await ensureVm(context, spec, site));
     if (error.shortages[0]?.resource !== "storage") throw keeping(context, error, refused);
-    const shortage = spaceShortage(datastoreIn(refused.vmxPath), prospects?.lackingBytes ?? 0);
+    const shortage = spaceShortage(datastoreScope(datastoreIn(refused.vmxPath)), prospects?.lackingBytes ?? 0);
     throw keeping(context, error.with({ verdict: [shortage] }), refused);
   }
 }

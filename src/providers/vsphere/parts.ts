@@ -1,5 +1,5 @@
 /** VMs and disks as the driver sees them. */
-import { asOnePart, type Part, type Shortage, usageIn } from "../../kit/index.js";
+import { asOnePart, type Part, usageIn } from "../../kit/index.js";
 import { GIB } from "../../support/units.js";
 import type { Vm, VmSummary } from "./api/vms.js";
 import type { Element } from "./api/xml.js";
@@ -15,12 +15,6 @@ export function keptPart(vm: Vm, unused: boolean): Part {
   return asOnePart({ ...vmPart(vm), unused }, ownDisks(vm.devices, vm.marks.disks ?? "").map(diskPart));
 }
 
-/** The figures can show enough space where vCenter has found none. The amount is unknown then. */
-export function spaceShortage(datastore: string, lackingBytes: number): Shortage {
-  const amount = lackingBytes > 0 ? lackingBytes / GIB : undefined;
-  return { resource: "storage", scope: datastoreScope(datastore), amount };
-}
-
 export function poolScope(id: string | undefined): string {
   return `resource pool ${id ?? "unknown"}`;
 }
@@ -29,7 +23,7 @@ export function datastoreIn(path: string): string {
   return /^\[(.*?)\]/.exec(path)?.[1] ?? "unknown";
 }
 
-function datastoreScope(name: string): string {
+export function datastoreScope(name: string): string {
   return `datastore ${name}`;
 }
 

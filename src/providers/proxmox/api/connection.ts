@@ -93,6 +93,10 @@ export class Connection {
     return this.#get("/access/permissions", permissionsSchema, signal, { path: aclPath });
   }
 
+  async hasPrivilege(privilege: string, aclPath: string, signal: AbortSignal): Promise<boolean> {
+    return (await this.permissions(aclPath, signal))[aclPath]?.[privilege] !== undefined;
+  }
+
   /** Whether any guest has the VMID. Unlike the lists, this answer does not depend on our privileges. */
   async isTaken(vmid: number, signal: AbortSignal): Promise<boolean> {
     try {
