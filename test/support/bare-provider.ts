@@ -10,8 +10,12 @@ import type { TestClass } from "./requests.js";
 
 export type BareProvider = Awaited<ReturnType<typeof startProvider>>;
 
-export async function startProvider(entry: ProviderEntry, clock: Clock, connect: (tls: TlsOptions) => Transport) {
-  const log = pino({ level: "silent" });
+export async function startProvider(
+  entry: ProviderEntry,
+  clock: Clock,
+  connect: (tls: TlsOptions) => Transport,
+  log = pino({ level: "silent" }),
+) {
   const shutdown = createController();
   const provider = (await entry.load()).createProvider({
     clock,
@@ -37,6 +41,8 @@ export async function startProvider(entry: ProviderEntry, clock: Clock, connect:
   }
 
   return {
+    calls: provider,
+    callFor,
     create: (name: string, machineClass: TestClass) => provider.createMachine(callFor(name, machineClass)),
     stock: (name: string, machineClass: TestClass) => provider.takeStock(callFor(name, machineClass)),
     release: (name: string, machineClass: TestClass, parts: readonly Part[], signal?: AbortSignal) =>

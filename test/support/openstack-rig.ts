@@ -4,15 +4,13 @@ import { providers } from "../../src/cli/registry.js";
 import { createDriver, type DriverOptions } from "../../src/driver/driver.js";
 import type { Machine } from "../../src/driver/generated/mcm/driver/v1/driver.js";
 import type { DriverError } from "../../src/kit/errors.js";
-import type { MachineCall } from "../../src/kit/provider.js";
-import { openstackModule } from "../../src/providers/openstack/module.js";
+import { openstack } from "../../src/providers/openstack/entry.js";
 import { attachVolume, detachVolume } from "../../src/simulators/openstack/cinder/volumes.js";
 import { startOpenStackSimulator } from "../../src/simulators/openstack/simulator.js";
 import { MINUTE } from "../../src/support/clock.js";
-import { createHttpClient } from "../../src/support/http/client.js";
 import { type Transport, TransportError } from "../../src/support/http/types.js";
 import { parseJson } from "../../src/support/json.js";
-import { createController } from "../../src/support/signals.js";
+import { startProvider } from "./bare-provider.js";
 import { requestFor, type TestClass } from "./requests.js";
 import { captureLog } from "./stub-provider.js";
 import { createTestClock } from "./test-clock.js";
@@ -65,12 +63,10 @@ export async function startRig(options: Partial<DriverOptions> = {}) {
   };
   const start = () => createDriver({ providers, log, clock, env: {}, connect: () => transport, ...options });
   let driver = start();
-  const { signal } = createController();
-  const http = createHttpClient({ transport, clock, observe() {} });
-  const provider = openstackModule.createProvider({ clock, env: {}, log, signal, createHttpClient: () => http });
+  const bare = await startProvider(openstack, clock, () => transport, log);
   onTestFinished(async () => {
     await driver.close();
-    await provider.close();
+    await bare.close();
     await cloud.close();
   });
 
@@ -89,17 +85,7 @@ export async function startRig(options: Partial<DriverOptions> = {}) {
     return {
       machineClass,
       /** For `rig.provider`. */
-      call: (machine: string): MachineCall => ({
-        machineClass: { name: name ?? "pool-a", namespace: namespace ?? "default" },
-        spec: JSON.parse(JSON.stringify(machineClass.providerSpec)),
-        secret: requestFor(machineClass).secret?.data ?? {},
-        machine: { name: machine, namespace: "default", uid: "uid", providerID: "", labels: {}, annotations: {} },
-        signal,
-        log,
-        progress() {},
-        reused() {},
-        fellBack() {},
-      }),
+      call: (machine: string) => bare.callFor(machine, machineClass),
       create: (who: Who) => driver.createMachine(requestFor(machineClass, who)),
       status: (who: Who) => driver.getMachineStatus(requestFor(machineClass, who)),
       delete: (name: string, providerId = "") => driver.deleteMachine(requestFor(machineClass, { name, providerId })),
@@ -131,7 +117,7 @@ export async function startRig(options: Partial<DriverOptions> = {}) {
     pool,
     driver: () => driver,
     /** A provider of its own on the same cloud, with no driver and so no hold in front of it. */
-    provider,
+    provider: bare.calls,
     /** A second one, which the test must close. */
     startDriver: start,
     async restart() {
