@@ -138,6 +138,18 @@ it("has at most 16 requests in flight", async () => {
   expect(await all).toHaveLength(40);
 });
 
+it.each([
+  ["service", { service: "cinder" }, { service: "nova" }],
+  ["node", { lane: "pve1" }, { lane: "pve2" }],
+])("answers for a healthy %s while another hangs", async (_, hung, healthy) => {
+  const answer = gate<typeof OK>();
+  const { send } = setUp({ exchange: async ({ method }) => (method === "GET" ? OK : answer.promise), close() {} });
+  const deletes = Promise.all(Array.from({ length: 20 }, () => send({ ...hung, method: "DELETE" })));
+  expect(await send(healthy)).toEqual(OK);
+  answer.open(OK);
+  await deletes;
+});
+
 it("keeps users' text as text in a query, and sends JSON", async () => {
   nock(ORIGIN, { reqheaders: { "content-type": "application/json", "user-agent": "mcm-driver" } })
     .put("/", { name: "é" })

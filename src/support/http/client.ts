@@ -1,5 +1,5 @@
-import pLimit from "p-limit";
 import { type Clock, SECOND } from "../clock.js";
+import { createLanes } from "./lanes.js";
 import { type HttpResponse, type Method, type Transport, TransportError, type WireRequest } from "./types.js";
 
 const ATTEMPTS = 5;
@@ -7,7 +7,7 @@ const FIRST_BACKOFF_MS = SECOND / 2;
 /** A longer Retry-After fails the call instead of holding one of the controller's workers. */
 const MAX_RETRY_AFTER_MS = 60 * SECOND;
 const TIMEOUT_MS = 60 * SECOND;
-const MAX_IN_FLIGHT = 16;
+const MAX_IN_FLIGHT_PER_LANE = 16;
 /** 498 is what some rate limiters in front of OpenStack answer. */
 const RATE_LIMITED = [429, 498];
 
@@ -16,6 +16,8 @@ export type Query = Record<string, string | number | boolean | readonly string[]
 export interface HttpRequest {
   /** The `service` label of the metrics, such as `nova`. */
   service: string;
+  /** What can hang on its own, such as a node. Each lane has its own bound on requests in flight. Default: `service`. */
+  lane?: string | undefined;
   method: Method;
   url: string;
   /** Encoded here. An array repeats its key; undefined is left out. */
@@ -74,7 +76,7 @@ export function path(literals: TemplateStringsArray, ...values: (string | number
 }
 
 export function createHttpClient({ transport, clock, observe }: HttpClientOptions): HttpClient {
-  const limit = pLimit(MAX_IN_FLIGHT);
+  const lanes = createLanes(MAX_IN_FLIGHT_PER_LANE);
 
   async function attempt(service: string, wire: WireRequest, signal?: AbortSignal): Promise<HttpResponse> {
     const began = clock.now();
@@ -94,10 +96,9 @@ export function createHttpClient({ transport, clock, observe }: HttpClientOption
       for (let count = 1; ; count++) {
         let pauseMs = FIRST_BACKOFF_MS * 2 ** (count - 1) * (0.5 + Math.random());
         try {
-          const response = await limit(() => {
-            signal.throwIfAborted();
-            return attempt(request.service, wire, repeatable ? signal : undefined);
-          });
+          const response = await lanes.run(request.lane ?? request.service, signal, () =>
+            attempt(request.service, wire, repeatable ? signal : undefined),
+          );
           const retry = isRateLimited(response) || (repeatable && isTransient(response));
           pauseMs = Math.max(pauseMs, retryAfterMs(response, clock.now()));
           if (!retry || count >= attempts || pauseMs > MAX_RETRY_AFTER_MS) return response;
