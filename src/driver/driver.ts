@@ -18,7 +18,7 @@ import type { Environment } from "../support/http/proxy.js";
 import { createTransport } from "../support/http/transport.js";
 import type { TlsOptions, Transport } from "../support/http/types.js";
 import { isRecord, parseJson } from "../support/json.js";
-import { createController, withSignals } from "../support/signals.js";
+import { createController, ENDED, withSignals } from "../support/signals.js";
 import type { DriverApi } from "./api.js";
 import type { Dispatch } from "./dispatch.js";
 import { forCaller, logFailure, secretsOf } from "./failure.js";
@@ -91,7 +91,8 @@ export function createDriver(options: DriverOptions): Driver {
     let provider: LoadedProvider | undefined;
     let failure: DriverError | undefined;
     try {
-      return await withSignals([shutdown.signal, callerSignal], async ({ signal }) => {
+      return await withSignals([shutdown.signal, callerSignal], async (controller) => {
+        const { signal } = controller;
         signal.throwIfAborted();
         provider = await providers.get(request.machineClass?.provider ?? "");
         const input = readClass(request);
@@ -99,7 +100,7 @@ export function createDriver(options: DriverOptions): Driver {
           ({ gives }) => gives !== "guest's password" || operation === "create_machine",
         );
         if (uses.length > 0) options.onVariables?.(uses);
-        return work(provider, { ...input, signal, log });
+        return work(provider, { ...input, signal, log }).finally(() => controller.abort(ENDED));
       });
     } catch (caught) {
       failure = blameMissingSecret(DriverError.from(caught), request);

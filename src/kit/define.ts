@@ -22,6 +22,7 @@ import type {
   Stock,
 } from "./provider.js";
 import { asGoDecodes, faultsOf, type GoDecoding, parseOrRefuse, secretText } from "./schema.js";
+import { type ListContext, SharedLists } from "./shared-lists.js";
 
 /** A call, with all that its steps need. */
 export interface ClassContext<Connection, Basics> extends ClassCall {
@@ -57,7 +58,7 @@ export interface ProviderDefinition<Spec, Basics, Credentials, Connection> exten
   getMachineStatus(context: MachineContext<Connection, Basics>): Promise<MachineStatus>;
   deleteMachine(context: MachineContext<Connection, Basics>): Promise<DeletionReport>;
   previewDeletion(context: MachineContext<Connection, Basics>): Promise<DeletionReport>;
-  listMachines(context: ClassContext<Connection, Basics>): Promise<Listing>;
+  listMachines(context: ListContext<ClassContext<Connection, Basics>>): Promise<Listing>;
   /** These two are for a provider whose refused create keeps something. */
   takeStock?(context: MachineContext<Connection, Basics>): Promise<Stock>;
   releaseKept?(context: MachineContext<Connection, Basics>, parts: readonly Part[]): Promise<Part[]>;
@@ -80,25 +81,38 @@ export function defineProvider<Spec, Basics extends object, Credentials, Connect
   function createProvider(runtime: Runtime): Provider {
     const { clock, env } = runtime;
     const connections = createPool<Connection>(clock);
+    const lists = new SharedLists(clock);
 
-    function contextOf<Call extends ClassCall>(call: Call): Call & ClassContext<Connection, Basics> {
+    async function inContext<Call extends ClassCall, T>(
+      call: Call,
+      work: (context: Call & ClassContext<Connection, Basics>, account: string) => Promise<T>,
+    ): Promise<T> {
       const basics = { ...read(definition.basicsSchema, call), namespace: call.machineClass.namespace };
       const credentials = definition.readCredentials(call, basics, env);
+      const account = fingerprint(credentials);
       const open = (others: Connection[]): Connection => definition.connect(runtime, credentials, others);
-      return { ...call, clock, env, basics, connection: connections.get(fingerprint(credentials), open) };
+      return connections.use(account, open, (connection) => work({ ...call, clock, env, basics, connection }, account));
+    }
+
+    function writing<T>(
+      call: MachineCall,
+      work: (context: MachineContext<Connection, Basics>) => Promise<T>,
+    ): Promise<T> {
+      return lists.aroundWrite(() => inContext(call, work));
     }
 
     return {
-      createMachine: async (call) => definition.createMachine(contextOf(call), read(specSchema, call)),
-      getMachineStatus: async (call) => definition.getMachineStatus(contextOf(call)),
-      deleteMachine: async (call) => definition.deleteMachine(contextOf(call)),
-      previewDeletion: async (call) => definition.previewDeletion(contextOf(call)),
-      listMachines: async (call) => definition.listMachines(contextOf(call)),
-      takeStock: async (call) => (definition.takeStock ?? stockByStatus)(contextOf(call)),
-      releaseKept: async (call, parts) => definition.releaseKept?.(contextOf(call), parts) ?? [],
+      createMachine: (call) => writing(call, (context) => definition.createMachine(context, read(specSchema, call))),
+      getMachineStatus: (call) => inContext(call, (context) => definition.getMachineStatus(context)),
+      deleteMachine: (call) => writing(call, (context) => definition.deleteMachine(context)),
+      previewDeletion: (call) => inContext(call, (context) => definition.previewDeletion(context)),
+      listMachines: (call) =>
+        inContext(call, (context, account) => definition.listMachines(lists.lend(context, account))),
+      takeStock: (call) => inContext(call, (context) => (definition.takeStock ?? stockByStatus)(context)),
+      releaseKept: (call, parts) => writing(call, async (context) => definition.releaseKept?.(context, parts) ?? []),
       async check(call: ClassCall): Promise<Finding[]> {
         const findings = new Findings(call.signal);
-        await definition.check(contextOf(call), read(specSchema, call), findings);
+        await inContext(call, (context) => definition.check(context, read(specSchema, call), findings));
         return findings.all;
       },
       close: (): Promise<void> => connections.close(),

@@ -15,6 +15,7 @@ export { type Findings, type Quota, timesIn } from "./findings.js";
 export { Login } from "./login.js";
 export { Lookups } from "./lookups.js";
 export { isInNamespace, leftAlone, outsidePlace } from "./ownership.js";
+export { MAX_PAGES, type Page, readPages } from "./paging.js";
 export { outOf, type Part, type Resource, type Shortage, shareOf, spaceShortage, usageIn } from "./parts.js";
 export {
   type Address,
@@ -33,6 +34,7 @@ export {
 } from "./provider.js";
 export { warnOfRemains } from "./remains.js";
 export { acrossFields, faultsOf, httpURL, parseCredentials, parseOrRefuse, secretText, wholeNumber } from "./schema.js";
+export type { ListContext } from "./shared-lists.js";
 export { SharedPolls } from "./shared-polls.js";
 export { asOnePart, UnstartedClones } from "./unstarted-clones.js";
 export { waitFor } from "./wait.js";

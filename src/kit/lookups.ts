@@ -1,20 +1,17 @@
 import { type Cache, createCache } from "../support/cache.js";
-import { abortable } from "../support/signals.js";
 import type { Runtime } from "./provider.js";
 
 /** What the calls of one connection look up once and share for a while. A look-up that fails is not remembered. */
 export class Lookups {
-  readonly #shutdown: AbortSignal;
   readonly #cache: Cache<unknown>;
 
-  constructor({ clock, signal }: Runtime, lifetimeMs: number) {
-    this.#shutdown = signal;
+  constructor({ clock }: Runtime, lifetimeMs: number) {
     this.#cache = createCache(clock, lifetimeMs);
   }
 
   /** One key must always stand for one type. `load` serves every caller, so it gets a signal of its own. */
   get<T>(key: string, signal: AbortSignal, load: (shared: AbortSignal) => Promise<T>): Promise<T> {
-    return abortable(this.#cache.get(key, () => load(this.#shutdown)) as Promise<T>, signal);
+    return this.#cache.get(key, load, signal) as Promise<T>;
   }
 
   /** For when any of them has proved wrong. */

@@ -57,7 +57,7 @@ export interface Runtime {
   clock: Clock;
   env: Environment;
   log: Logger;
-  /** Aborts on shutdown. Use it for work that several calls share. */
+  /** Aborts on shutdown. Use it for shared work that must not be cut off, such as a login. */
   signal: AbortSignal;
   /** A client with its own connections and its own bound on requests in flight. Keep one for each credential. */
   createHttpClient(tls: TlsOptions): HttpClient;

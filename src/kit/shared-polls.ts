@@ -26,8 +26,8 @@ export class SharedPolls<State> {
 
   /** Undefined means "read it by its ID": that is cheaper for a lone wait, and absence from a list proves nothing. */
   async read(group: string, id: string, signal: AbortSignal): Promise<State | undefined> {
-    const { clock, signal: shared } = this.#runtime;
-    const load = async (ids: string[]): Promise<(wanted: string) => State | undefined> => {
+    const { clock } = this.#runtime;
+    const load = async (ids: string[], shared: AbortSignal): Promise<(wanted: string) => State | undefined> => {
       const states = new Map(ids.length > 1 ? await this.#list(group, ids, shared) : []);
       return (wanted) => states.get(wanted);
     };

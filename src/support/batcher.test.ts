@@ -6,13 +6,13 @@ const { signal } = new AbortController();
 
 function setUp(limit = 10) {
   const clock = useManualClock();
-  const loads: { keys: string[]; end(): void; fail(reason: unknown): void }[] = [];
+  const loads: { keys: string[]; shared: AbortSignal; end(): void; fail(reason: unknown): void }[] = [];
   const look = createBatcher<string>({
     clock,
     limit,
-    async load(keys) {
+    async load(keys, shared) {
       const { promise, open: end, fail } = gate();
-      const number = loads.push({ keys, end, fail });
+      const number = loads.push({ keys, shared, end, fail });
       await promise;
       return (key) => `${key} from load ${number}`;
     },
@@ -63,4 +63,24 @@ it("lets one caller leave, and gives a failure to those that stay", async () => 
   await clock.advance(100);
   loads[0].fail("down");
   expect(await outcomes).toMatchObject([{ reason: "left" }, { reason: "down" }]);
+});
+
+it("ends a load with its last caller, and starts none that nobody waits for", async () => {
+  const { clock, loads, look, keys } = setUp();
+  const [first, second, third] = [new AbortController(), new AbortController(), new AbortController()];
+  void Promise.allSettled([look("a", first.signal), look("b", second.signal)]);
+  await clock.advance(100);
+  first.abort();
+  await clock.advance(0);
+  expect(loads[0].shared.aborted).toBe(false);
+  second.abort();
+  await clock.advance(0);
+  expect(loads[0].shared.aborted).toBe(true);
+
+  void Promise.allSettled([look("c", third.signal)]);
+  third.abort();
+  await clock.advance(0);
+  void look("d", signal);
+  await clock.advance(2000);
+  expect(keys()).toEqual([["a", "b"], ["d"]]);
 });

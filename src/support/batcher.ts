@@ -1,5 +1,5 @@
 import { type Clock, SECOND } from "./clock.js";
-import { abortable, createController } from "./signals.js";
+import { createController, SharedWork } from "./signals.js";
 
 /** Long enough to gather the calls of one wave of Machines, short enough not to be felt. */
 const WINDOW_MS = 20;
@@ -10,8 +10,8 @@ export interface BatcherOptions<V> {
   clock: Clock;
   /** The most keys in one load. */
   limit: number;
-  /** Loads all keys at once, and returns the way to pick one key's share. */
-  load(keys: string[]): Promise<(key: string) => V>;
+  /** Loads all keys at once, and returns the way to pick one key's share. `signal` aborts when nobody waits any more. */
+  load(keys: string[], signal: AbortSignal): Promise<(key: string) => V>;
 }
 
 /** Looks up one key. The answer always comes from a load that began after the question. */
@@ -19,10 +19,10 @@ export type Batcher<V> = (key: string, signal: AbortSignal) => Promise<V>;
 
 /** Merges look-ups that arrive together, or while the previous load is under way, into one load. */
 export function createBatcher<V>({ clock, limit, load }: BatcherOptions<V>): Batcher<V> {
-  let open: { keys: Set<string>; result: Promise<(key: string) => V> } | undefined;
+  let open: { keys: Set<string>; work: SharedWork<(key: string) => V> } | undefined;
   let loading: Promise<unknown> | undefined;
 
-  async function run(keys: Set<string>): Promise<(key: string) => V> {
+  async function run(keys: Set<string>, signal: AbortSignal): Promise<(key: string) => V> {
     await clock.sleep(WINDOW_MS);
     if (loading && keys.size < limit) {
       const patience = createController();
@@ -30,7 +30,8 @@ export function createBatcher<V>({ clock, limit, load }: BatcherOptions<V>): Bat
       patience.abort();
     }
     if (open?.keys === keys) open = undefined;
-    const result = load([...keys]);
+    signal.throwIfAborted();
+    const result = load([...keys], signal);
     const ended = Promise.allSettled([result]).then(() => {
       if (loading === ended) loading = undefined;
     });
@@ -39,11 +40,11 @@ export function createBatcher<V>({ clock, limit, load }: BatcherOptions<V>): Bat
   }
 
   return async (key: string, signal: AbortSignal): Promise<V> => {
-    if (!open || open.keys.size >= limit) {
+    if (!open || open.keys.size >= limit || open.work.isAbandoned) {
       const keys = new Set<string>();
-      open = { keys, result: run(keys) };
+      open = { keys, work: new SharedWork((shared) => run(keys, shared)) };
     }
     open.keys.add(key);
-    return (await abortable(open.result, signal))(key);
+    return (await open.work.join(signal))(key);
   };
 }

@@ -1,16 +1,17 @@
 import type { Clock } from "./clock.js";
+import { SharedWork } from "./signals.js";
 
 /** Remembers what was loaded for a while. Concurrent callers share one load, and a failed load is not remembered. */
 export interface Cache<V> {
-  /** `load` serves every caller, so it must not use one caller's signal: wrap the result in `abortable`. */
-  get(key: string, load: () => Promise<V>): Promise<V>;
+  /** `load` serves every caller, so it gets a signal of its own, which aborts once all of theirs have. */
+  get(key: string, load: (shared: AbortSignal) => Promise<V>, signal?: AbortSignal): Promise<V>;
   /** Forgets a key. With `stale`, only if it still holds that value, so that many callers cause one new load. */
   drop(key: string, stale?: V): void;
   clear(): void;
 }
 
 interface Entry<V> {
-  promise: Promise<V>;
+  work: SharedWork<V>;
   value?: V;
   expiresAt: number;
 }
@@ -18,14 +19,14 @@ interface Entry<V> {
 export function createCache<V>(clock: Clock, lifetimeMs: number | ((value: V) => number)): Cache<V> {
   const entries = new Map<string, Entry<V>>();
   return {
-    get(key: string, load: () => Promise<V>): Promise<V> {
+    get(key: string, load: (shared: AbortSignal) => Promise<V>, signal?: AbortSignal): Promise<V> {
       const known = entries.get(key);
-      if (known && known.expiresAt > clock.now()) return known.promise;
+      if (known && known.expiresAt > clock.now() && !known.work.isAbandoned) return known.work.join(signal);
       for (const [other, { expiresAt }] of entries) if (expiresAt <= clock.now()) entries.delete(other);
 
-      const entry: Entry<V> = { promise: load(), expiresAt: Number.POSITIVE_INFINITY };
+      const entry: Entry<V> = { work: new SharedWork(load), expiresAt: Number.POSITIVE_INFINITY };
       entries.set(key, entry);
-      entry.promise.then(
+      entry.work.result.then(
         (value) => {
           entry.value = value;
           entry.expiresAt = clock.now() + (typeof lifetimeMs === "number" ? lifetimeMs : lifetimeMs(value));
@@ -34,7 +35,7 @@ export function createCache<V>(clock: Clock, lifetimeMs: number | ((value: V) =>
           entry.expiresAt = Number.NEGATIVE_INFINITY;
         },
       );
-      return entry.promise;
+      return entry.work.join(signal);
     },
     drop(key: string, stale?: V): void {
       if (stale === undefined || entries.get(key)?.value === stale) entries.delete(key);

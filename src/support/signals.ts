@@ -1,5 +1,8 @@
 import { setMaxListeners } from "node:events";
 
+/** Stops what a piece of work has left running, such as the other reads after one has failed. */
+export const ENDED = new DOMException("the work that this was a part of has ended", "AbortError");
+
 /** Stops waiting for shared work when this caller's signal aborts. The work goes on for the others. */
 export function abortable<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
@@ -44,4 +47,40 @@ export async function allDone<T extends readonly unknown[] | []>(
 ): Promise<{ -readonly [K in keyof T]: Awaited<T[K]> }> {
   await Promise.allSettled(parts);
   return Promise.all(parts);
+}
+
+/** Work for several callers. Its signal aborts when the last of them has left, and when it ends. */
+export class SharedWork<T> {
+  readonly result: Promise<T>;
+  readonly #controller = createController();
+  #callers = 0;
+  #hasEnded = false;
+  #isAbandoned = false;
+
+  constructor(work: (signal: AbortSignal) => Promise<T>) {
+    this.result = work(this.#controller.signal);
+    const end = (): void => {
+      this.#hasEnded = true;
+      this.#controller.abort(ENDED);
+    };
+    this.result.then(end, end);
+  }
+
+  /** All callers left before its end, so a new one needs new work. */
+  get isAbandoned(): boolean {
+    return this.#isAbandoned;
+  }
+
+  /** A caller without a signal never leaves. */
+  async join(signal?: AbortSignal): Promise<T> {
+    this.#callers++;
+    try {
+      return await (signal ? abortable(this.result, signal) : this.result);
+    } finally {
+      if (--this.#callers === 0 && !this.#hasEnded) {
+        this.#isAbandoned = true;
+        this.#controller.abort(ENDED);
+      }
+    }
+  }
 }

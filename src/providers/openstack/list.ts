@@ -1,5 +1,4 @@
-import type { Listing, Part } from "../../kit/index.js";
-import { allDone } from "../../support/signals.js";
+import type { ListContext, Listing, Part } from "../../kit/index.js";
 import type { ClassContext } from "./context.js";
 import { KnownServers } from "./known-servers.js";
 import {
@@ -7,6 +6,7 @@ import {
   isClusterVolume,
   leftoverProviderID,
   ownsPort,
+  ownsServer,
   ownsVolume,
   portDescriptions,
   serverProviderID,
@@ -15,16 +15,23 @@ import {
 import { portPart, serverPart, volumePart } from "./parts.js";
 import { mayRemove, NO_PROOF } from "./proof.js";
 
+export function listMachines(context: ListContext<ClassContext>): Promise<Listing> {
+  const { basics } = context;
+  const marks = [basics.cluster, basics.role, basics.namespace, volumeFilter(basics)];
+  return context.share(marks, (signal) => readCluster({ ...context, signal }));
+}
+
 /** The whole cluster's servers, in any state, and each name that has no server, but a port or volume that may go. */
-export async function listMachines(context: ClassContext): Promise<Listing> {
+async function readCluster(context: ClassContext): Promise<Listing> {
   const { connection, basics, signal } = context;
-  const [tagged, described, volumes] = await allDone([
+  const [tagged, described, volumes] = await Promise.all([
     connection.neutron.ports({ tags: basics.cluster.join(",") }, signal),
     connection.neutron.ports({ description: portDescriptions(basics) }, signal),
     connection.cinder.volumes({ metadata: volumeFilter(basics) }, signal),
   ]);
   // Read last, so that it holds the servers that those name. Nova has no filter by metadata.
-  const known = new KnownServers(context, await connection.nova.servers(signal));
+  const listed = await connection.nova.servers(signal, { keep: (server) => ownsServer(basics, server) });
+  const known = new KnownServers(context, listed);
   const ports = [...new Map([...tagged, ...described].map((port) => [port.id, port])).values()].filter((port) =>
     ownsPort(basics, port),
   );

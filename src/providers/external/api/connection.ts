@@ -64,20 +64,22 @@ export class Connection {
       key: key?.toString(),
       insecure: rejectUnauthorized === false,
     };
-    const http = this.#clients.get(fingerprint(tls), () => this.#runtime.createHttpClient(tls));
+    const open = (): HttpClient => this.#runtime.createHttpClient(tls);
     // The client leaves a token file's last newline in the header.
     const headers = Object.entries(request.getHeaders()).map(([name, value]) => [name.toLowerCase(), value.trim()]);
-    const response = await http.send(
-      {
-        service: "kubernetes",
-        method: request.getHttpMethod() as Method,
-        url: request.getUrl(),
-        headers: Object.fromEntries(headers),
-        body: request.getBody()?.toString(),
-        // A create is by name, and every other write names the UID that it is meant for.
-        repeatable: true,
-      },
-      signal,
+    const response = await this.#clients.use(fingerprint(tls), open, (http) =>
+      http.send(
+        {
+          service: "kubernetes",
+          method: request.getHttpMethod() as Method,
+          url: request.getUrl(),
+          headers: Object.fromEntries(headers),
+          body: request.getBody()?.toString(),
+          // A create is by name, and every other write names the UID that it is meant for.
+          repeatable: true,
+        },
+        signal,
+      ),
     );
     const isObject = typeof valueAt(parseJson(response.text), "kind") === "string";
     if (response.status >= 300 || !isObject) throw new KubernetesError(action, response);

@@ -44,13 +44,13 @@ export class Neutron {
   /** By a server's ID. */
   readonly portsOf: Batcher<Port[]>;
 
-  constructor(service: Service, { clock, signal }: Runtime) {
+  constructor(service: Service, { clock }: Runtime) {
     this.#service = service;
     const portsBy = (field: "name" | "device_id"): Batcher<Port[]> =>
       createBatcher({
         clock,
         limit: BATCH_LIMIT,
-        load: async (values) => {
+        load: async (values, signal) => {
           const ports = await this.ports({ [field]: values }, signal);
           return (value) => ports.filter((port) => port[field] === value);
         },

@@ -41,27 +41,34 @@ export interface ServerRequest {
   microversion: string | undefined;
 }
 
+export interface ServerFilter {
+  /** For Nova's name filter. */
+  pattern?: string;
+  /** Drops the others page by page, so that they never fill the memory. */
+  keep?: (server: Server) => boolean;
+}
+
 export class Nova {
   readonly #service: Service;
   /** Whoever owns them. The list leaves out soft-deleted servers, and those of a cell that is down. */
   readonly serversNamed: Batcher<Server[]>;
 
-  constructor(service: Service, { clock, signal }: Runtime) {
+  constructor(service: Service, { clock }: Runtime) {
     this.#service = service;
     this.serversNamed = createBatcher({
       clock,
       limit: BATCH_LIMIT,
-      load: async (names) => {
-        const servers = await this.servers(signal, patternOf(names));
+      load: async (names, signal) => {
+        const servers = await this.servers(signal, { pattern: patternOf(names) });
         return (name) => servers.filter((server) => server.name === name);
       },
     });
   }
 
   /** Of the login's project only, whatever its roles. */
-  servers(signal: AbortSignal, pattern?: string): Promise<Server[]> {
+  servers(signal: AbortSignal, { pattern, keep }: ServerFilter): Promise<Server[]> {
     const request = { what: "list servers", path: "/servers/detail", query: { name: pattern }, microversion: READ_API };
-    return this.#service.list(request, "servers", serverSchema, signal);
+    return this.#service.list(request, "servers", serverSchema, signal, keep);
   }
 
   /** Undefined is Nova's word that the server does not exist. It can be another project's. */

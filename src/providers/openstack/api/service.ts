@@ -1,6 +1,6 @@
 /** What Nova, Neutron and Cinder have in common: the token, the error format, typed answers and paging. */
 import { z } from "zod";
-import { DriverError, type Login } from "../../../kit/index.js";
+import { DriverError, type Login, readPages } from "../../../kit/index.js";
 import type { HttpClient, Query } from "../../../support/http/client.js";
 import { type Method, TransportError } from "../../../support/http/types.js";
 import { parseJson, valueAt } from "../../../support/json.js";
@@ -96,21 +96,27 @@ export class Service {
   }
 
   /** Every page. Of a next link only the marker is used: its host is often an internal one, and would get the token. */
-  async list<T>(request: Request, key: string, schema: z.ZodType<T>, signal: AbortSignal): Promise<T[]> {
-    const items: T[] = [];
+  list<T>(
+    request: Request,
+    key: string,
+    schema: z.ZodType<T>,
+    signal: AbortSignal,
+    keep: (item: T) => boolean = (): boolean => true,
+  ): Promise<T[]> {
     const markers = new Set<string | undefined>();
-    for (let marker: string | undefined; !markers.has(marker); ) {
+    return readPages(request.what, async (marker) => {
       markers.add(marker);
       const answer = this.send({ ...request, query: { ...request.query, marker } }, signal);
       const body = await (marker ? answer.catch(asOvertaken) : answer);
       const page = valueAt(body, key);
       if (!Array.isArray(page)) throw unreadable(request);
-      for (const item of page) items.push(shaped(request, item, schema));
-      const next = shaped(request, valueAt(body, `${key}_links`), linksSchema)?.find(({ rel }) => rel === "next");
-      if (!next) return items;
-      marker = new URLSearchParams(next.href.split("?")[1]).get("marker") ?? undefined;
-    }
-    throw new DriverError("Internal", `could not ${request.what}: a page's link does not lead to a further page`);
+      const items = page.map((item) => shaped(request, item, schema)).filter(keep);
+      const link = shaped(request, valueAt(body, `${key}_links`), linksSchema)?.find(({ rel }) => rel === "next");
+      if (!link) return { items };
+      const next = new URLSearchParams(link.href.split("?")[1]).get("marker");
+      if (next && !markers.has(next)) return { items, next };
+      throw new DriverError("Internal", `could not ${request.what}: a page's link does not lead to a further page`);
+    });
   }
 }
 
