@@ -70,6 +70,11 @@ const MUTANTS: { without: string; provider?: string; edits: [string, RegExp, str
     violation: /finished machine was deleted/,
   },
   {
+    without: "dropping a shared list at a write",
+    edits: [["src/kit/shared-lists.ts", /this\.#readings\.clear\(\);/g, ""]],
+    violation: /a list left out running/,
+  },
+  {
     without: "the labels that tell clusters apart",
     provider: "stackit",
     edits: [["src/providers/stackit/ownership.ts", /function whyForeign\(.*\{\n/, "$& return undefined;"]],

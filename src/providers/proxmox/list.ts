@@ -1,28 +1,34 @@
-import type { Listing } from "../../kit/index.js";
-import type { Guest } from "./api/types.js";
+import pLimit from "p-limit";
+import type { ListContext, Listing } from "../../kit/index.js";
+import type { Cluster, Guest } from "./api/types.js";
 import type { ClassContext } from "./context.js";
-import { unlessUnreachable } from "./errors.js";
-import { readGuest } from "./find.js";
-import { isIsoOf, isoPlaces, isosAt } from "./isos.js";
+import { troubleOf } from "./errors.js";
+import { readGuest, type Sighting } from "./find.js";
+import { type Iso, isIsoOf, isoPlaces, isosAt } from "./isos.js";
 import { leftoverID, proveOwned } from "./ownership.js";
 import { filePart, partsOf } from "./parts.js";
 import type { Basics } from "./spec.js";
 import { candidateVmids } from "./vmids.js";
 
-/** Names and IDs come from each VM's own marks: the cluster's list can show a former holder's name for a VMID. */
-export async function listMachines(context: ClassContext): Promise<Listing> {
-  const { connection, basics, signal } = context;
-  // A VM is older than its ISO. With the ISOs read first, a create that is under way never looks like a leftover.
-  const places = isoPlaces(basics, await connection.cluster(signal));
-  const isos = (await Promise.all(places.map((place) => isosAt(context, place)))).flat();
-  const cluster = await connection.cluster(signal);
+/** Half of a node's lane, so that other calls never queue behind a list. */
+const READS_AT_A_TIME = 8;
 
-  const withIso = new Set(isos.map(({ vmid }) => vmid));
-  const sightings = [...cluster.guests.values()].map((guest) => {
-    if (withIso.has(guest.vmid) || isLikely(basics, guest)) return readGuest(context, cluster, guest.vmid);
-    return isUnsampled(basics, guest) ? readGuest(context, cluster, guest.vmid).catch(unlessUnreachable) : undefined;
-  });
-  const guests = (await Promise.all(sightings)).filter((guest) => guest !== undefined);
+/** By VMID. Undefined stands for a guest that is gone. */
+type Sightings = Map<number, Sighting | undefined>;
+
+/** Names and IDs come from each VM's own marks: the cluster's list can show a former holder's name for a VMID. */
+export async function listMachines(context: ListContext<ClassContext>): Promise<Listing> {
+  const { basics } = context;
+  const marks = [basics.cluster, basics.role, basics.namespace, basics.region];
+  const { isos, cluster } = await context.share(["ISOs", marks, basics.isoStorage], (signal) =>
+    readIsos({ ...context, signal }),
+  );
+  const shared = await context.share(["VMs", marks], (signal) =>
+    readVms({ ...context, signal }, cluster, isos, new Map()),
+  );
+  // A class with another ISO storage or VMID range can have a few more to look at.
+  const sightings = await readVms(context, cluster, isos, shared);
+  const guests = [...sightings.values()].filter((guest) => guest !== undefined);
   const vms = guests.flatMap((guest) => proveOwned(basics, guest, guest.config) ?? []);
 
   const names = new Set(vms.map(({ marks }) => marks.machine));
@@ -37,6 +43,35 @@ export async function listMachines(context: ClassContext): Promise<Listing> {
     partsOf(cluster, vm, [], { hasRun: cluster.guests.get(vm.vmid)?.status === "running" }),
   );
   return { machines, parts: [...parts, ...isos.map((iso) => filePart(cluster, "iso", iso))] };
+}
+
+/** A VM is older than its ISO. With the ISOs read first, a create that is under way never looks like a leftover. */
+async function readIsos(context: ClassContext): Promise<{ isos: Iso[]; cluster: Cluster }> {
+  const { connection, basics, signal } = context;
+  const places = isoPlaces(basics, await connection.cluster(signal));
+  const isos = (await Promise.all(places.map((place) => isosAt(context, place)))).flat();
+  return { isos, cluster: await connection.cluster(signal) };
+}
+
+/** Each guest that may be the class's. It costs a request, unless it is `known`. */
+async function readVms(context: ClassContext, cluster: Cluster, isos: Iso[], known: Sightings): Promise<Sightings> {
+  const { basics } = context;
+  const withIso = new Set(isos.map(({ vmid }) => vmid));
+  const isNeeded = (guest: Guest): boolean => withIso.has(guest.vmid) || isLikely(basics, guest);
+  const suspects = [...cluster.guests.values()].filter((guest) => isNeeded(guest) || isUnsampled(basics, guest));
+  const entries = await pLimit(READS_AT_A_TIME).map(
+    suspects,
+    async (guest): Promise<[number, Sighting | undefined][]> => {
+      const { vmid } = guest;
+      try {
+        return [[vmid, known.has(vmid) ? known.get(vmid) : await readGuest(context, cluster, vmid)]];
+      } catch (caught) {
+        if (isNeeded(guest) || troubleOf(caught) !== "unreachable") throw caught;
+        return [];
+      }
+    },
+  );
+  return new Map(entries.flat());
 }
 
 /** A clone has no tags of ours until it is configured, but its VMID fits its name. */

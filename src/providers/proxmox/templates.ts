@@ -1,11 +1,16 @@
 import type { Fault } from "../../kit/index.js";
+import { SECOND } from "../../support/clock.js";
 import { didYouMean } from "../../support/nearest.js";
+import { ENDED, withSignals } from "../../support/signals.js";
 import { GIB } from "../../support/units.js";
 import { type Drive, rootDiskOf } from "./api/config.js";
 import type { Cluster, Config, Guest, VmAddress } from "./api/types.js";
 import type { ClassContext } from "./context.js";
 import { unlessUnreachable } from "./errors.js";
 import type { Spec } from "./spec.js";
+
+/** How much longer than the quickest node another may take to show its template. */
+const PATIENCE_MS = 3 * SECOND;
 
 export interface Template extends VmAddress {
   config: Config;
@@ -21,11 +26,7 @@ export interface Templates {
 }
 
 /** The templates that the class selects. With local storage, each node needs its own. */
-export async function findTemplates(
-  { connection, signal }: ClassContext,
-  spec: Spec,
-  cluster: Cluster,
-): Promise<Templates> {
+export async function findTemplates(context: ClassContext, spec: Spec, cluster: Cluster): Promise<Templates> {
   const found: Templates = { templates: [], faults: [], outages: [] };
   const fault = (message: string, ...path: string[]): unknown =>
     found.faults.push({ path: ["providerSpec", ...path], message });
@@ -36,14 +37,19 @@ export async function findTemplates(
   const matches = guests.filter((guest) => isSelected(spec.template, guest));
   if (matches.length === 0) fault(noMatch(spec.template, guests, isOffline), "template", ...Object.keys(spec.template));
 
+  const configs = await readConfigs(
+    context,
+    matches.filter((guest) => !isOffline(guest)),
+  );
   for (const guest of matches) {
     const { node, vmid } = guest;
-    const config = isOffline(guest)
-      ? undefined
-      : await connection.templateConfig(guest, signal).catch(unlessUnreachable);
+    const config = configs.get(vmid);
     const root = config && rootDiskOf(config, spec.rootDisk?.device);
     const twin = found.templates.find((other) => other.node === node);
-    if (!config) found.outages.push(`template ${vmid} is on node ${node}, which is offline`);
+    if (!config)
+      found.outages.push(
+        `template ${vmid} is on node ${node}, which ${isOffline(guest) ? "is offline" : "does not answer"}`,
+      );
     else if (config.template !== "1") fault(`VM ${vmid} is not a template`, "template");
     else if (twin) fault(`both ${twin.vmid} and ${vmid} on node ${node} match`, "template");
     else if (!root) fault(`template ${vmid} has no disk ${spec.rootDisk?.device ?? "at all"}`, "rootDisk", "device");
@@ -54,6 +60,21 @@ export async function findTemplates(
     }
   }
   return found;
+}
+
+/** By VMID. It leaves out a node that hangs, which must not hold up creates on the others. */
+async function readConfigs({ connection, clock, signal }: ClassContext, guests: Guest[]): Promise<Map<number, Config>> {
+  const configs = new Map<number, Config>();
+  if (guests.length === 0) return configs;
+  await withSignals([signal], async (controller) => {
+    const reads = guests.map(async (guest) => {
+      const config = await connection.templateConfig(guest, controller.signal).catch(unlessUnreachable);
+      if (config) configs.set(guest.vmid, config);
+    });
+    const patience = Promise.race(reads).then(() => clock.sleep(PATIENCE_MS, controller.signal));
+    await Promise.race([Promise.all(reads), patience]).finally(() => controller.abort(ENDED));
+  });
+  return configs;
 }
 
 function isSelected({ id, name, tags }: Spec["template"], guest: Guest): boolean {

@@ -1,6 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { MINUTE } from "../../../src/support/clock.js";
+import { gate } from "../../support/manual-clock.js";
 import { outcomeOf } from "../calls.js";
 import type { Case } from "../case.js";
 import { errorPage } from "../faults.js";
@@ -72,6 +73,47 @@ export const loadCases: Case[] = [
     },
   },
   {
+    title: "ten classes that are listed in turn share one reading",
+    async run(rig) {
+      await rig.machine();
+      const alone = rig.record();
+      await rig.calls.list();
+      const readsAlone = alone("read").length;
+
+      rig.clock.advance(MINUTE);
+      const inTurn = rig.record();
+      for (let index = 0; index < 10; index++) {
+        await rig.calls.list({ machineClass: { ...rig.harness.machineClass, name: `pool-${index}` } });
+      }
+      expect(inTurn("read").length).toBeLessThanOrEqual(readsAlone);
+    },
+  },
+  {
+    title: "a list's reads end when its caller leaves",
+    async run(rig) {
+      await rig.calls.list();
+      const caller = new AbortController();
+      const answers = gate();
+      rig.proxy.intercept(async () => {
+        caller.abort();
+        await answers.promise;
+        return errorPage(503);
+      });
+      const requests = rig.record();
+      await expect(rig.calls.list({ signal: caller.signal, repeat: false })).rejects.toBeDefined();
+      await vi.waitFor(
+        () => expect(rig.driver.logs.join()).toMatch(/"operation":"list_machine".*"code":"Canceled"/),
+        MINUTE,
+      );
+      await delay(200);
+      const sent = requests().length;
+      answers.open();
+      await delay(200);
+      await rig.letCloudFinish();
+      expect(requests()).toHaveLength(sent);
+    },
+  },
+  {
     title: "connections are used again",
     async run(rig) {
       for (let count = 0; count < 3; count++) await rig.calls.list();
@@ -81,18 +123,20 @@ export const loadCases: Case[] = [
     },
   },
   {
-    title: "the requests in flight are bounded, however many calls come",
+    title: "the requests in flight to each service are bounded, however many calls come",
     async run(rig) {
       await rig.calls.list();
-      let inFlight = 0;
+      const inFlight = new Map<string, number>();
       let peak = 0;
-      rig.proxy.intercept(async () => {
-        peak = Math.max(peak, ++inFlight);
+      rig.proxy.intercept(async ({ url }) => {
+        const service = `${url.origin}/${url.pathname.split("/")[1]}`;
+        const count = (step: number) => inFlight.set(service, (inFlight.get(service) ?? 0) + step);
+        peak = Math.max(peak, ...count(1).values());
         await delay(100);
-        inFlight--;
+        count(-1);
         return errorPage(400);
       });
-      await times(50, () => rig.calls.list({ repeat: false }).catch(() => undefined));
+      await times(50, () => rig.calls.delete(rig.calls.newName(), { repeat: false }).catch(() => undefined));
       expect(peak).toBeGreaterThan(0);
       expect(peak).toBeLessThanOrEqual(16);
     },

@@ -72,8 +72,8 @@ export class Connection {
       clock,
       // All callers ask for the same key, so no batch is ever full.
       limit: 2,
-      load: async () => {
-        const cluster = await this.#loadCluster();
+      load: async (_, signal) => {
+        const cluster = await this.#loadCluster(signal);
         return (): Cluster => cluster;
       },
     });
@@ -193,9 +193,8 @@ export class Connection {
     this.#session.close();
   }
 
-  async #loadCluster(): Promise<Cluster> {
-    const { clock, signal } = this.#runtime;
-    const seenAt = clock.now();
+  async #loadCluster(signal: AbortSignal): Promise<Cluster> {
+    const seenAt = this.#runtime.clock.now();
     const entries = await this.#get("/cluster/resources", z.array(z.looseObject({ type: z.string() })), signal);
     // The list silently leaves out what we may not see, and that must not pass for absence or for free memory.
     if (!(await this.permissions("/vms", signal))["/vms"]?.["VM.Audit"]) {

@@ -65,11 +65,13 @@ export class Session {
   async #send({ path, needs: _, ...request }: ApiRequest, signal: AbortSignal): Promise<HttpResponse> {
     const urls = this.#urls;
     const repeatable = request.repeatable ?? request.method === "GET";
+    // The entry node only forwards these, so each node can hang by itself.
+    const lane = /^\/nodes\/[^/]+/.exec(path)?.[0];
     const first = this.#entry;
     for (let tried = 1; ; tried++) {
       const entry = (first + tried - 1) % urls.length;
       const isLast = tried === urls.length;
-      const base = { service: "pve", url: urls[entry] + path, timeoutMs: TIMEOUT_MS, isTransient };
+      const base = { service: "pve", lane, url: urls[entry] + path, timeoutMs: TIMEOUT_MS, isTransient };
       try {
         const response = await this.#http.send({ ...base, ...request, ...(!isLast && { attempts: 1 }) }, signal);
         const failed = repeatable ? isTransient(response) : [NODE_UNREACHABLE, 429].includes(response.status);
