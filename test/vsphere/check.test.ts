@@ -59,7 +59,7 @@ describe.concurrent("check", () => {
   it(
     "names each privilege that this class needs and the user lacks",
     onRig(async (rig) => {
-      const config = ["RemoveDisk", "DiskExtend", "UpgradeVirtualHardware"].map(
+      const config = ["RemoveDisk", "AddNewDisk", "DiskExtend", "UpgradeVirtualHardware"].map(
         (one) => `VirtualMachine.Config.${one}`,
       );
       await rig.harness.server.control("knobs", {
@@ -68,10 +68,29 @@ describe.concurrent("check", () => {
       const { faults, warnings } = await check(rig);
       expect(faults).toEqual([
         "providerSpec.folder: the user lacks the privilege VirtualMachine.Config.RemoveDisk on /DC0/vm/gardener",
+        "providerSpec.folder: the user lacks the privilege VirtualMachine.Config.AddNewDisk on /DC0/vm/gardener",
         "providerSpec.network: the user lacks the privilege Network.Assign on /DC0/network/DC0_DVPG0",
       ]);
       expect(warnings).toContainEqual(expect.stringContaining("UpgradeVirtualHardware"));
       expect(warnings).toContainEqual(expect.stringMatching(/Resource.ColdMigrate.*a waiting clone cannot move/));
+    }),
+  );
+
+  it(
+    "names DRS or Storage DRS where it is off, and the class leaves it a choice",
+    onRig(async (rig) => {
+      const inPod = { datastoreCluster: "DC0_POD0" };
+      expect((await check(rig, inPod)).faults).toEqual([]);
+      await rig.harness.server.control("knobs", { knobs: { noDrs: true, noStorageDrs: true } });
+      expect((await check(rig)).faults).toEqual([
+        "providerSpec.computeCluster: DRS is off in /DC0/host/DC0_C0; turn it on, or set hostSystem",
+      ]);
+      expect((await check(rig, { ...inPod, hostSystem: "DC0_C0_H0" })).faults).toEqual([
+        expect.stringMatching(/^providerSpec.datastoreCluster: Storage DRS is off in .*DC0_POD0/),
+      ]);
+      for (const spec of [{ hostSystem: "DC0_C0_H0" }, { computeCluster: undefined, resourcePool: "DC0_C0_RP1" }]) {
+        expect((await check(rig, spec)).faults).toEqual([]);
+      }
     }),
   );
 

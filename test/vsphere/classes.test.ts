@@ -12,6 +12,9 @@ import { createTestClock } from "../support/test-clock.js";
 import { methodOf, onRig, type VsphereHarness } from "./harness.js";
 import { classFor, startServer, TAGS, USER_DATA } from "./server.js";
 
+const IN_POD = { datastoreCluster: "DC0_POD0" };
+const ADD_DISK = "VirtualMachine.Config.AddNewDisk";
+
 async function vmFor({ calls, harness }: Rig<VsphereHarness>, spec: object, name = calls.newName()) {
   await calls.create(name, { machineClass: harness.classWith(spec) });
   return (await harness.vms()).find((vm) => vm.name === name);
@@ -59,7 +62,7 @@ describe.concurrent("a class", () => {
       expect(inCluster).toMatchObject({ host: expect.stringMatching(/^DC0_C0_H/), pool: "Resources" });
       const inPool = await vmFor(rig, { computeCluster: undefined, resourcePool: "DC0_C0_RP1" });
       expect(inPool).toMatchObject({ pool: "DC0_C0_RP1", vmx: expect.stringMatching(/^\[LocalDS_0]/) });
-      expect((await vmFor(rig, { datastoreCluster: "DC0_POD0" }))?.vmx).toMatch(/^\[LocalDS_1]/);
+      expect((await vmFor(rig, IN_POD))?.vmx).toMatch(/^\[LocalDS_1]/);
     }),
   );
 
@@ -78,12 +81,59 @@ describe.concurrent("a class", () => {
   it(
     "plugs the card into a standard network, or into the port group of the chosen switch",
     onRig(async (rig) => {
-      expect(await vmFor(rig, { network: "VM Network" })).toMatchObject({ cards: [{ deviceName: "VM Network" }] });
+      const standard = await vmFor(rig, { network: "VM Network" });
+      expect(standard?.cards).toMatchObject([{ backing: { deviceName: "VM Network" } }]);
       const { switches } = await rig.harness.server.control("state", {});
       for (const switchUuid of [switches.east, switches.west]) {
-        expect(await vmFor(rig, { network: "nodes", switchUuid })).toMatchObject({ cards: [{ port: { switchUuid } }] });
+        const distributed = await vmFor(rig, { network: "nodes", switchUuid });
+        expect(distributed?.cards).toMatchObject([{ backing: { port: { switchUuid } } }]);
       }
     }),
+  );
+
+  it(
+    "hands no MAC address or port of the template's cards on to its VMs",
+    onRig(async (rig) => {
+      await rig.harness.server.control("pin-cards", { name: "plain" });
+      let request = "";
+      rig.proxy.intercept((one, pass) => {
+        if (methodOf(one) === "CloneVM_Task") request = String(one.body);
+        return pass();
+      });
+      const cards = [await vmFor(rig, {}), await vmFor(rig, {})].flatMap((vm) => vm?.cards ?? []);
+      expect(new Set(cards.map(({ macAddress }) => macAddress)).size).toBe(4);
+      expect(JSON.stringify(cards)).not.toMatch(/manual|00:50:56:00:00:0|externalId|portKey/);
+      // Only an empty value takes it off, which the simulator cannot tell from none.
+      expect(request.match(/<externalId><\/externalId>/g)).toHaveLength(2);
+    }),
+  );
+
+  it(
+    "keeps the template's cores per socket, or takes the most that its CPUs fill",
+    onRig(async (rig) => {
+      await rig.harness.server.control("one-socket", { name: "plain", cores: 4 });
+      for (const [cpus, coresPerSocket] of [
+        [8, 4],
+        [6, 3],
+        [2, 2],
+        [5, 1],
+      ]) {
+        expect(await vmFor(rig, { numCpus: cpus })).toMatchObject({ cpus, coresPerSocket, powerState: "poweredOn" });
+      }
+    }),
+  );
+
+  it.for([
+    [{ noDrs: true }, {}, "InvalidArgument", /^providerSpec.computeCluster: DRS is off in \/DC0\/host\/DC0_C0/],
+    [{ noStorageDrs: true }, IN_POD, "InvalidArgument", /^providerSpec.datastoreCluster: Storage DRS is off/],
+    [{ roomAfterMove: true }, IN_POD, "ResourceExhausted", /DRS recommends nothing/],
+    [{ denied: [ADD_DISK] }, {}, "PermissionDenied", /the privilege VirtualMachine.Config.AddNewDisk is missing/],
+  ] as const)("makes no VM, and says why, on a vCenter with %j", ([knobs, spec, code, message]) =>
+    onRig(async (rig) => {
+      await rig.harness.server.control("knobs", { knobs });
+      expect(await outcomeOf(vmFor(rig, spec))).toEqual({ code, message: expect.stringMatching(message) });
+      expect(await rig.harness.vms()).toEqual([]);
+    })(),
   );
 
   it(

@@ -59,7 +59,7 @@ export const vsphereBackend = {
   classify(request) {
     const method = methodOf(request);
     if (method === "Login") return "login";
-    return /^(Retrieve|Continue|Find|Get|Has|Place|Recommend|Query|Logout)/.test(method) ? "read" : "write";
+    return /^(Retrieve|Continue|Cancel|Find|Get|Has|Place|Recommend|Query|Logout)/.test(method) ? "read" : "write";
   },
   refusal: (_request, reason) => ({
     status: 500,

@@ -316,15 +316,60 @@ describe.concurrent("answers that only a real vCenter gives", () => {
   );
 
   it(
-    "a VM whose configuration is not known yet is listed, but not destroyed",
+    "a VM whose configuration is not known yet is neither offered to the collector nor destroyed",
     onRig(async (rig) => {
-      const { providerID } = await rig.machine("node");
+      await rig.machine("node");
       rewriting(rig, /<propSet><name>config\..*?<\/propSet>/g, "");
       const requests = rig.record();
-      expect(await rig.calls.list()).toMatchObject([{ providerId: providerID }]);
+      expect(await rig.calls.list()).toEqual([]);
       expect(await outcomeOf(rig.calls.delete("node"))).toMatchObject({ code: "Unavailable" });
       expect(await outcomeOf(rig.calls.create("node"))).toMatchObject({ code: "Unavailable" });
       expect(requests("write")).toEqual([]);
+    }),
+  );
+
+  it(
+    "an inaccessible VM, which has no UUID, fails no list and is not taken for gone",
+    onRig(async (rig) => {
+      const { control } = rig.harness.server;
+      const [{ providerID, server }] = await Promise.all([rig.machine("lost"), rig.machine("well")]);
+      await control("knobs", { knobs: { inaccessible: [server.id] } });
+      const refusal = { code: "FailedPrecondition", message: expect.stringContaining("inaccessible") };
+      expect(await outcomeOf(rig.calls.delete("lost", { providerID }))).toEqual(refusal);
+      expect(await outcomeOf(rig.calls.status("lost", { providerID }))).toEqual(refusal);
+      expect(await rig.calls.list()).toMatchObject([{ name: "well" }]);
+      await control("knobs", { knobs: {} });
+    }),
+  );
+
+  it(
+    "a recent task that the user may not read blocks no delete, of its VM or of one that is read with it",
+    onRig(async (rig) => {
+      const machines = await Promise.all([rig.machine("a"), rig.machine("b")]);
+      const forbidden = (await rig.harness.vms())[0].tasks;
+      expect(forbidden).not.toEqual([]);
+      await rig.harness.server.control("knobs", { knobs: { forbidden } });
+      await Promise.all(["a", "b"].map((name, at) => rig.calls.delete(name, { providerID: machines[at].providerID })));
+      expect(await rig.harness.vms()).toEqual([]);
+    }),
+  );
+
+  it(
+    "a VM that the user may not read fails its own call, and no other that shares the request",
+    onRig(async (rig) => {
+      const [{ server }] = await Promise.all([rig.machine("a"), rig.machine("b")]);
+      await rig.harness.server.control("knobs", { knobs: { forbidden: [server.id] } });
+      // Both searches end at once, so that one request reads both VMs.
+      const searches: (() => void)[] = [];
+      rig.proxy.intercept(async (request, pass) => {
+        const answer = await pass();
+        if (methodOf(request) !== "FindChild") return answer;
+        await new Promise<void>((resolve) => searches.push(resolve) >= 2 && searches.map((end) => end()));
+        return answer;
+      });
+      const outcomes = await Promise.all(["a", "b"].map((name) => outcomeOf(rig.calls.status(name))));
+      expect(outcomes).toMatchObject([{ code: "PermissionDenied" }, { code: "OK" }]);
+      await rig.harness.server.control("knobs", { knobs: {} });
     }),
   );
 

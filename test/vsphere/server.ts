@@ -22,6 +22,9 @@ export interface Vm {
   attributes: Record<string, string>;
   vApp: Record<string, string>;
   disks: { file: string; bytes: number }[];
+  cards: { macAddress: string; addressType: string; externalId?: string; backing: object }[];
+  /** The IDs of its recent tasks. */
+  tasks: string[];
 }
 
 export interface State {
@@ -51,6 +54,12 @@ interface Commands {
       diskLocked?: boolean;
       holdClones?: boolean;
       denied?: string[];
+      noDrs?: boolean;
+      noStorageDrs?: boolean;
+      roomAfterMove?: boolean;
+      inaccessible?: string[];
+      forbidden?: string[];
+      pageSize?: number;
     };
   };
   plant: { names: string[]; attributes?: Record<string, string>; options?: Record<string, string> };
@@ -66,6 +75,10 @@ interface Commands {
   power: { vm: string; on: boolean };
   /** Gives the template of that name a second disk. */
   "add-disk": { name: string };
+  /** Gives the template two cards, each with a manual MAC address, an NSX port and a port of its switch. */
+  "pin-cards": { name: string };
+  /** Gives the template one socket with that many cores. */
+  "one-socket": { name: string; cores: number };
   /** An empty one, with a folder "gardener". */
   "add-datacenter": { name: string };
   options: { vm: string; options: Record<string, string> };

@@ -167,7 +167,7 @@ describe.concurrent("a class that changes during the wait", () => {
     await turn();
     await attempt({ memory: 256, network: "VM Network" });
     expect(await vms()).toMatchObject([
-      { ...RUNNING, id: kept.id, memory: 256, cards: [{ deviceName: "VM Network" }] },
+      { ...RUNNING, id: kept.id, memory: 256, cards: [{ backing: { deviceName: "VM Network" } }] },
     ]);
   });
 

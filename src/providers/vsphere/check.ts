@@ -2,6 +2,7 @@
 import type { Findings } from "../../kit/index.js";
 import { bootOf } from "./boot-config.js";
 import type { ClassContext } from "./context.js";
+import { adviserOf, refuseDrsOff } from "./drs.js";
 import { type Plan, resolve } from "./plan.js";
 import { checkPrivileges } from "./privileges.js";
 import { checkRoom } from "./room.js";
@@ -27,6 +28,8 @@ export async function check(context: ClassContext, spec: Spec, findings: Finding
   const { template, compute, storage } = found;
   if (template) await findings.step([], () => checkTemplate(context, spec, template, findings));
   if (found.datacenter) await findings.step([], () => checkPrivileges(context, spec, found, findings));
+  const adviser = compute && storage && adviserOf({ compute, storage });
+  if (adviser) await findings.step([], () => refuseDrsOff(connection, adviser, signal));
   if (!template || !compute || !storage) return;
   await findings.step([], () => checkRoom(context, spec, { template, compute, storage }, findings));
 }

@@ -6,6 +6,7 @@ import type { Entity } from "./api/inventory.js";
 import { MARK_PREFIX, type Marks, type Vm } from "./api/vms.js";
 import { type Fields, typed } from "./api/xml.js";
 import { readCapacity } from "./capacity.js";
+import { cardChangesForClone } from "./cards.js";
 import type { MachineContext } from "./context.js";
 import { diskKeysMark } from "./disks.js";
 import { VimError } from "./errors.js";
@@ -13,9 +14,8 @@ import { idPrefixOf, marksFor } from "./ownership.js";
 import { datastoreScope, poolScope } from "./parts.js";
 import { type Location, recommendLocation } from "./placement.js";
 import type { Plan } from "./plan.js";
-import { bytesToStart } from "./size.js";
+import { bytesToStart, cpuChange } from "./size.js";
 import type { Spec } from "./spec.js";
-import { cardChange } from "./template.js";
 
 /**
  * The VM of the Machine's name afterwards. It can be an earlier attempt's or a stranger's: the caller checks whose.
@@ -99,14 +99,14 @@ export function extraConfigOf(options: Record<string, string>, marks: Marks): Fi
 }
 
 function cloneSpec(marks: Marks, spec: Spec, plan: Plan, { datastore, host }: Location): Fields {
-  const deviceChange = cardChange(plan.template.devices, plan.network.backing);
+  const deviceChange = cardChangesForClone(plan.template.devices, plan.network.backing);
   return {
     location: { folder: plan.folder.ref, datastore, pool: plan.compute.pool.ref, host, deviceChange },
     template: false,
     config: {
       instanceUuid: marks.instance,
       // Here already, so that DRS places the VM by its real size.
-      numCPUs: spec.numCpus || undefined,
+      ...cpuChange(spec, plan.template),
       memoryMB: spec.memory || undefined,
       // Ownership travels in the clone call: marking afterwards would leak the VM on a crash in between.
       extraConfig: extraConfigOf({}, marks),

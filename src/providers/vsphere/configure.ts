@@ -2,14 +2,16 @@
 import { fingerprint } from "../../support/fingerprint.js";
 import type { Vm } from "./api/vms.js";
 import { bootOf } from "./boot-config.js";
+import { cardChange, isPluggedInto } from "./cards.js";
 import { extraConfigOf } from "./clone.js";
 import type { MachineContext } from "./context.js";
 import { completedMark } from "./disks.js";
 import { marksFor } from "./ownership.js";
 import { resolvePlan } from "./plan.js";
+import { cpuChange } from "./size.js";
 import type { Spec } from "./spec.js";
 import { ensureByTask } from "./steps.js";
-import { bytesToGrow, cardChange, diskGrowth, isPluggedInto, readTemplate } from "./template.js";
+import { bytesToGrow, diskGrowth, readTemplate } from "./template.js";
 import { deliveryFor } from "./user-data.js";
 
 /** Whether it has had this very class and user data. */
@@ -31,7 +33,7 @@ export async function ensureConfigured(context: MachineContext, spec: Spec, vm: 
     guestId: spec.guestId,
     // The CSI driver finds a volume in the guest by its disk's UUID.
     flags: { diskUuidEnabled: true },
-    numCPUs: spec.numCpus || undefined,
+    ...cpuChange(spec, source),
     memoryMB: spec.memory || undefined,
     deviceChange: [
       // A disk that is larger than the class now wants cannot shrink, and does no harm.

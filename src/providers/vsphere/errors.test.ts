@@ -37,6 +37,13 @@ it("goes by the cause inside a wrapper, and passes its words on", () => {
 
 it("names a missing privilege, hides encoded data, and avoids the word that Gardener takes as final", () => {
   expect(faultOf("NoPermission", { privilegeId: "Network.Assign" }).message).toContain("Network.Assign is missing");
+  const missingPrivileges = [{ privilegeIds: ["A.One", "A.Two"] }, { privilegeIds: ["B.One"] }];
+  const faultCause = { fault: typed("NoPermission", { privilegeId: "A.One", missingPrivileges }) };
+  expect(faultOf("SystemError", { faultCause }).message.match(/\w\.\w+(?= is missing)/g)).toEqual([
+    "A.One",
+    "A.Two",
+    "B.One",
+  ]);
   expect(faultOf("InvalidArgument", {}, `bad: ${btoa("token".repeat(20))}`).message).toMatch(/bad: \(redacted\)$/);
   expect(faultOf("ManagedObjectNotFound").message).not.toMatch(/notFound/i);
 });

@@ -45,11 +45,11 @@ export class VimError extends DriverError {
   constructor(action: string, fault: Element | undefined, message = "") {
     const type = typeOf(fault) || "a fault of no type";
     const types = [...new Set([type, ...causesOf(fault).map(typeOf)])];
-    const privilege = type === "NoPermission" ? fault?.at("privilegeId")?.text : undefined;
-    const details = [message, ...textsIn(fault, "localizedMessage", "message")];
-    if (privilege) details.push(`the privilege ${privilege} is missing`);
-    // The simulator's message is the Go name of the type.
-    const reasons = [...new Set(details)].filter((text) => text && !text.startsWith("*types."));
+    const missing = [fault, ...causesOf(fault)]
+      .flatMap(missingPrivileges)
+      .map((id) => `the privilege ${id} is missing`);
+    const details = [message, ...textsIn(fault, "localizedMessage", "message"), ...missing];
+    const reasons = [...new Set(details)].filter(Boolean);
     const text = [
       `could not ${action}`,
       types.map((one) => WORDING[one] ?? one).join(", "),
@@ -88,11 +88,14 @@ function verdictOf(types: string[], words: string): Verdict {
   return outOf(types.includes("NoCompatibleDatastore") ? "storage" : "hosts");
 }
 
-/** The simulator calls some types by the name of their SOAP element, which ends in one more "Fault". */
 function typeOf(fault: Element | undefined): string {
-  return (fault?.type ?? "")
-    .replace(/^.*:/, "")
-    .replace(/^(AlreadyUpgraded|InvalidPowerState|InvalidProperty)Fault$/, "$1");
+  return (fault?.type ?? "").replace(/^.*:/, "");
+}
+
+/** vCenter 7 names one in `privilegeId`, and vCenter 8 all in `missingPrivileges`. */
+function missingPrivileges(fault: Element | undefined): string[] {
+  if (!fault || typeOf(fault) !== "NoPermission") return [];
+  return [fault.at("privilegeId")?.text ?? "", ...textsIn(fault, "privilegeIds")].filter(Boolean);
 }
 
 /** Faults nest in `faultCause`, in NoCompatibleHost's `error` and in GenericDrsFault's `hostFaults`. */

@@ -22,6 +22,8 @@ function byUuid(context: MachineContext, uuid: string): Promise<Vm | undefined> 
     const found = (await connection.vms.byUuid(uuid, signal)).filter((vm) => isInPlace(vm) || !isCopy(vm));
     const [vm = await connection.vms.byName(folder.ref, machine.name, signal)] = found.filter(isInPlace);
     const twins = found.filter((one) => !isInPlace(one));
+    // An inaccessible VM has no UUID to be found by.
+    if (vm && !vm.uuid) return vm;
     if (vm?.uuid !== uuid) {
       if (!twins[0]) return undefined;
       throw leftAlone(describeVm(twins[0]), machine.name, `it is not the VM of that name in ${folder.path}`);

@@ -52,6 +52,12 @@ it.each([
   expect(faults(spec, secret)).toEqual([expect.stringMatching(message)]);
 });
 
+it("takes 64 tags and no more, as each costs a request", () => {
+  const more = (count: number) => Object.fromEntries(Array.from({ length: count }, (_, at) => [`tag-${at}`, "x"]));
+  expect(faults({ tags: { ...SPEC.tags, ...more(62) } })).toEqual([]);
+  expect(faults({ tags: { ...SPEC.tags, ...more(63) } })).toEqual(["providerSpec.tags: must have at most 64 entries"]);
+});
+
 it("refuses a name that a VM cannot have", () => {
   expect(faults({}, {}, "a".repeat(80))).toEqual([]);
   expect(faults({}, {}, "a".repeat(81))).toEqual([expect.stringMatching(/^machine.name/)]);

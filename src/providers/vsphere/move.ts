@@ -1,6 +1,7 @@
 /** Frees a kept clone from a place where it cannot start: by a move, or else, on proof, by making way for a new one. */
 import type { DriverError } from "../../kit/index.js";
 import type { Vm } from "./api/vms.js";
+import { cardChange, isPluggedInto } from "./cards.js";
 import { shapeOf } from "./clone.js";
 import type { MachineContext } from "./context.js";
 import { removeUnstarted } from "./delete.js";
@@ -10,7 +11,6 @@ import type { Plan } from "./plan.js";
 import { type Prospects, prospectsOf, type Site } from "./prospects.js";
 import type { Spec } from "./spec.js";
 import { ensureByTask } from "./steps.js";
-import { cardChange, isPluggedInto } from "./template.js";
 
 /** For a class that may have changed since the clone was made. True if the clone has been moved or removed. */
 export async function followClass(context: MachineContext, spec: Spec, vm: Vm): Promise<boolean> {

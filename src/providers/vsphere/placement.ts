@@ -3,7 +3,8 @@ import type { Connection } from "./api/connection.js";
 import type { Call } from "./api/session.js";
 import type { Fields, Ref } from "./api/xml.js";
 import type { Chosen } from "./destination.js";
-import { placementError } from "./errors.js";
+import { adviserOf, refuseDrsOff } from "./drs.js";
+import { placementError, VimError } from "./errors.js";
 import type { Plan } from "./plan.js";
 
 export interface Location {
@@ -14,54 +15,61 @@ export interface Location {
 /** Asks Storage DRS or DRS, where the class leaves them the choice. Neither changes anything. */
 export async function recommendLocation(
   connection: Connection,
-  { compute, storage, template, folder }: Plan,
+  plan: Plan,
   clone: { name: string; specAt(location: Location): Fields },
   signal: AbortSignal,
 ): Promise<Location> {
+  const { compute, storage, template, folder } = plan;
   const host = compute.field === "hostSystem" ? compute.ref : undefined;
   const datastore = storage.field === "datastore" ? storage.ref : undefined;
+  const adviser = adviserOf(plan);
+  if (!adviser) return { host, datastore };
   const cloneSpec = clone.specAt({ datastore, host });
 
-  if (!datastore) {
-    const storagePod = storage.ref;
-    const podSelectionSpec = { initialVmConfig: { storagePod }, storagePod };
-    const args = {
-      storageSpec: {
-        type: "clone",
-        vm: template.ref,
-        podSelectionSpec,
-        cloneSpec,
-        cloneName: clone.name,
-        folder: folder.ref,
-      },
+  if (adviser === storage) {
+    const storageSpec = {
+      type: "clone",
+      vm: template.ref,
+      podSelectionSpec: { storagePod: storage.ref },
+      cloneSpec,
+      cloneName: clone.name,
+      folder: folder.ref,
+      // Else it may count on room that only moving other VMs would make. DRS does not, by default.
+      disallowPrerequisiteMoves: true,
     };
-    const call = { on: "storageResourceManager", method: "RecommendDatastores", args } as const;
-    return { host, datastore: await recommend(connection, call, storage, "destination", signal) };
+    const call = { on: "storageResourceManager", method: "RecommendDatastores", args: { storageSpec } } as const;
+    return { host, datastore: await recommend(connection, call, adviser, "destination", signal) };
   }
-  if (compute.field !== "computeCluster") return { host, datastore };
   const relocateSpec = cloneSpec.location;
   const args = {
     placementSpec: { vm: template.ref, relocateSpec, placementType: "clone", cloneSpec, cloneName: clone.name },
   };
   const call = { on: compute.ref, method: "PlaceVm", args };
-  return { datastore, host: await recommend(connection, call, compute, "relocateSpec.host", signal) };
+  return { datastore, host: await recommend(connection, call, adviser, "relocateSpec.host", signal) };
 }
 
 async function recommend(
-  { session }: Connection,
+  connection: Connection,
   call: Omit<Call, "action">,
-  within: Chosen,
+  adviser: Chosen,
   path: string,
   signal: AbortSignal,
 ): Promise<Ref> {
-  const action = `place the VM in ${within.path}`;
-  const [result] = await session.call({ ...call, action, repeatable: true }, signal);
+  const action = `place the VM in ${adviser.path}`;
+  // Neither a refusal nor an empty answer tells that DRS is off.
+  const [result] = await connection.session
+    .call({ ...call, action, repeatable: true }, signal)
+    .catch(async (caught) => {
+      if (VimError.isFinal(caught)) await refuseDrsOff(connection, adviser, signal);
+      throw caught;
+    });
   const actions = result?.at("recommendations")?.all("action") ?? [];
   const [choice] = actions.flatMap((one) => one.at(path)?.ref ?? []);
   if (choice) return choice;
+  await refuseDrsOff(connection, adviser, signal);
   throw placementError(
     action,
-    within.field === "datastoreCluster" ? "NoCompatibleDatastore" : "NoCompatibleHost",
+    adviser.field === "datastoreCluster" ? "NoCompatibleDatastore" : "NoCompatibleHost",
     result,
   );
 }

@@ -2,6 +2,7 @@
 import type { Findings } from "../../kit/index.js";
 import { retrieveOne } from "./api/properties.js";
 import type { Ref } from "./api/xml.js";
+import { cardsOf } from "./cards.js";
 import type { ClassContext } from "./context.js";
 import type { Plan } from "./plan.js";
 import type { Spec } from "./spec.js";
@@ -40,7 +41,7 @@ async function needsOf({ connection, signal }: ClassContext, spec: Spec, found: 
   const defined = await Promise.all(Object.keys(spec.tags).map((name) => attributes.isDefined(name, signal)));
   const query = template && { action: "read the template", ref: template.ref, paths: ["config.template"] };
   const isTemplate = query && (await retrieveOne(session, query, signal))?.text("config.template") === "true";
-  const hasCard = template?.devices.some((device) => device.at("addressType"));
+  const hasCard = cardsOf(template?.devices ?? []).length > 0;
   const customizes = spec.customization !== undefined;
 
   // A VM inherits its folder's permissions.
@@ -52,6 +53,7 @@ async function needsOf({ connection, signal }: ClassContext, spec: Spec, found: 
     "VirtualMachine.Config.AdvancedConfig",
     "VirtualMachine.Config.Settings",
     "VirtualMachine.Config.RemoveDisk",
+    isTemplate === true && "VirtualMachine.Config.AddNewDisk",
     hasCard ? "VirtualMachine.Config.EditDevice" : "VirtualMachine.Config.AddRemoveDevice",
     "Global.SetCustomField",
     !!spec.numCpus && "VirtualMachine.Config.CPUCount",

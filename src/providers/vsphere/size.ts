@@ -1,4 +1,5 @@
 import { MIB } from "../../support/units.js";
+import type { Fields } from "./api/xml.js";
 import type { Spec } from "./spec.js";
 import { bytesToGrow, disksOf, type Template } from "./template.js";
 
@@ -14,6 +15,14 @@ export function sizeOf(spec: Spec, template: Template): Size {
   const memoryBytes = (spec.memory || template.memoryMiB) * MIB;
   const swapBytes = spec.memoryReservationLockedToMax ? 0 : memoryBytes;
   return { cpus: spec.numCpus || template.numCpus, memoryBytes, swapBytes };
+}
+
+/** A VM's CPUs must fill its sockets. Where the class's do not fill the template's, it gets the largest that they do. */
+export function cpuChange({ numCpus }: Spec, { coresPerSocket }: Template): Fields {
+  if (!numCpus || !coresPerSocket) return { numCPUs: numCpus || undefined };
+  let cores = coresPerSocket;
+  while (numCpus % cores !== 0) cores--;
+  return { numCPUs: numCpus, numCoresPerSocket: cores === coresPerSocket ? undefined : cores };
 }
 
 /** The space that a plain copy of the template takes on top, until it runs. A thin disk grows without any. */

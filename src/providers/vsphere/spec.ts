@@ -19,7 +19,14 @@ const namesOwner = acrossFields((tags, refuse) => {
   for (const message of ownerFaults(tags)) refuse(message);
 });
 
-const tags = z.record(name, xmlText).check(namesOwner);
+/** Each costs a create a request, and another if vCenter does not know it yet. */
+const MAX_TAGS = 64;
+
+const areFew = acrossFields((tags, refuse) => {
+  if (Object.keys(tags).length > MAX_TAGS) refuse(`must have at most ${MAX_TAGS} entries`);
+});
+
+const tags = z.record(name, xmlText).check(namesOwner, areFew);
 
 const fields = z.strictObject({
   region: xmlText.optional().describe("Only a part of the provider ID, `vsphere://<region>/<BIOS UUID>`."),
@@ -52,7 +59,7 @@ const fields = z.strictObject({
   customization: name.optional().describe("The name of a guest customization specification stored in vCenter."),
   waitForIP: z.boolean().optional().describe("A machine counts as created only once VMware Tools reports an address."),
   force: z.boolean().optional().describe("Accepted, with no effect: the driver never overwrites a VM's files."),
-  tags: tags.describe("Custom attributes for the VM. They must name the cluster and the role."),
+  tags: tags.describe(`Custom attributes for the VM, at most ${MAX_TAGS}. They must name the cluster and the role.`),
 });
 
 const isPlaced = acrossFields((spec, refuse) => {

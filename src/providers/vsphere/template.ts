@@ -4,16 +4,12 @@ import { GIB } from "../../support/units.js";
 import type { Connection } from "./api/connection.js";
 import type { Entity } from "./api/inventory.js";
 import { retrieveOne } from "./api/properties.js";
-import { type Element, type Fields, type Ref, typed } from "./api/xml.js";
+import type { Element, Fields, Ref } from "./api/xml.js";
 import { findOne } from "./names.js";
 import type { Spec } from "./spec.js";
 
 /** The oldest virtual hardware that the CSI driver supports. */
 export const HARDWARE_VERSION = "vmx-15";
-
-const CARD_TYPES = /^Virtual(E1000e?|PCNet32|Vmxnet\w*|SriovEthernetCard)$/;
-/** Where each kind of backing names its network. */
-const NETWORK_NAMES = ["deviceName", "port.portgroupKey", "opaqueNetworkId"];
 
 export interface VAppProperty {
   key: string;
@@ -28,6 +24,8 @@ export interface Template {
   guestId: string;
   version: string;
   numCpus: number;
+  /** Undefined where vSphere chooses them at each start. */
+  coresPerSocket: number | undefined;
   memoryMiB: number;
   /** What its files take up, which for a thin disk is less than its size. */
   usedBytes: number;
@@ -72,6 +70,10 @@ export async function readTemplate(
     guestId: template.text("config.guestId"),
     version: template.text("config.version"),
     numCpus: Number(hardware.at("numCPU")?.text),
+    coresPerSocket:
+      hardware.at("autoCoresPerSocket")?.text === "true"
+        ? undefined
+        : Number(hardware.at("numCoresPerSocket")?.text ?? 1),
     memoryMiB: Number(hardware.at("memoryMB")?.text),
     usedBytes: Number(template.get("summary.storage")?.at("committed")?.text ?? 0),
     devices: hardware.all("device"),
@@ -109,26 +111,6 @@ export function diskGrowth(devices: readonly Element[], { systemDisk }: Spec): F
   }
   if (bytes === bytesOf(disk)) return undefined;
   return { operation: "edit", device: disk.with({ capacityInKB: bytes / 1024, capacityInBytes: bytes }) };
-}
-
-export function isPluggedInto(devices: readonly Element[], backing: Element): boolean {
-  const present = cardOf(devices)?.at("backing");
-  return NETWORK_NAMES.every((path) => !backing.at(path) || backing.at(path)?.text === present?.at(path)?.text);
-}
-
-/** The device change that plugs the first card into a network. A template without a card gets upstream's E1000. */
-export function cardChange(devices: readonly Element[], backing: Element): Fields {
-  const connectable = { startConnected: true, allowGuestControl: true, connected: false };
-  const card = cardOf(devices);
-  if (card) return { operation: "edit", device: card.with({ backing, connectable }) };
-  return {
-    operation: "add",
-    device: typed("VirtualE1000", { key: -1, backing, connectable, addressType: "generated" }),
-  };
-}
-
-function cardOf(devices: readonly Element[]): Element | undefined {
-  return devices.find(({ type }) => CARD_TYPES.test(type));
 }
 
 function vAppPropertyOf(property: Element): VAppProperty {

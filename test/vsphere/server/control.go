@@ -25,6 +25,7 @@ type command struct {
 	Inside     bool
 	On         bool
 	Bytes      int64
+	Cores      int32
 }
 
 // serveControl does what an operator, the CSI driver or upstream's provider would do, and answers with the state.
@@ -41,6 +42,7 @@ func (vc *vcenter) serveControl(w http.ResponseWriter, r *http.Request) {
 		vc.knobs = args.Knobs
 		vc.mutex.Unlock()
 		vc.showInFigures(args.Knobs)
+		vc.showDrs(args.Knobs)
 	case "join-pod":
 		pod := get(vc.finder().DatastoreCluster(vc.ctx, "DC0_POD0"))
 		vc.wait(pod.MoveInto(vc.ctx, []types.ManagedObjectReference{vc.datastore(args.Name).Self}))
@@ -54,7 +56,12 @@ func (vc *vcenter) serveControl(w http.ResponseWriter, r *http.Request) {
 	case "move-root":
 		vc.moveRoot(vm)
 	case "add-disk":
-		vc.addTemplateDisk(args.Name)
+		vc.editTemplate(args.Name, func(template *object.VirtualMachine) { vc.addDisk(template, args.Name+"/second", false) })
+	case "pin-cards":
+		vc.editTemplate(args.Name, vc.pinCards)
+	case "one-socket":
+		spec := types.VirtualMachineConfigSpec{NumCPUs: args.Cores, NumCoresPerSocket: &args.Cores}
+		vc.editTemplate(args.Name, func(template *object.VirtualMachine) { vc.wait(template.Reconfigure(vc.ctx, spec)) })
 	case "copy":
 		vc.replicate(vm, args.Folder, args.Name)
 	case "move":

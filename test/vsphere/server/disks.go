@@ -22,14 +22,6 @@ func (vc *vcenter) attach(vm *object.VirtualMachine, firstClass, inside bool) {
 	vc.track(vc.addDisk(vm, name, firstClass))
 }
 
-func (vc *vcenter) addTemplateDisk(name string) {
-	template := get(vc.finder().VirtualMachine(vc.ctx, "/DC0/vm/templates/"+name))
-	pool := get(vc.finder().ResourcePool(vc.ctx, "/DC0/host/DC0_C0/Resources"))
-	must(template.MarkAsVirtualMachine(vc.ctx, *pool, nil))
-	vc.addDisk(template, name+"/second", false)
-	must(template.MarkAsTemplate(vc.ctx))
-}
-
 func (vc *vcenter) addDisk(vm *object.VirtualMachine, name string, firstClass bool) (file string) {
 	devices := get(vm.Device(vc.ctx))
 	datastore := get(vc.finder().Datastore(vc.ctx, "LocalDS_0"))

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -21,6 +22,8 @@ import (
 	"github.com/vmware/govmomi/vim25/types"
 )
 
+const deployPrivilege = "VirtualMachine.Config.AddNewDisk"
+
 // knobs are the faults that a test has asked for.
 type knobs struct {
 	// NoMemory fills every host, and FullHosts those that it names: their figures show it, and they refuse a power-on.
@@ -38,8 +41,18 @@ type knobs struct {
 	DiskLocked bool
 	// HoldClones keeps clones running until it is turned off.
 	HoldClones bool
-	// Denied are privileges that the user is said to lack. Only a move enforces its own.
+	// Denied are privileges that the user is said to lack. Only a move and a clone enforce one each.
 	Denied []string
+	// NoDrs and NoStorageDrs turn them off.
+	NoDrs, NoStorageDrs bool
+	// RoomAfterMove leaves a datastore cluster room for a clone only once another VM has been moved.
+	RoomAfterMove bool
+	// Inaccessible are the IDs of VMs whose files vCenter cannot reach, so that it knows neither configuration nor UUID.
+	Inaccessible []string
+	// Forbidden are the IDs of tasks or VMs that the user may not read.
+	Forbidden []string
+	// PageSize overrides the client's, as vCenter's own policy may.
+	PageSize int32
 }
 
 type vcenter struct {
@@ -69,7 +82,7 @@ func (vc *vcenter) serveSDK(w http.ResponseWriter, r *http.Request) {
 	}
 	maps.Copy(w.Header(), answer.Header())
 	w.WriteHeader(answer.Code)
-	_, _ = answer.Body.WriteTo(w)
+	_, _ = io.WriteString(w, vc.current().asVCenter(answer.Body.String()))
 }
 
 // intercept counts a client's call, and picks a stand-in for its target where a knob may change the answer.
@@ -81,12 +94,23 @@ func (vc *vcenter) intercept(ctx *simulator.Context, method *simulator.Method) (
 	vc.calls[method.Name]++
 	vc.mutex.Unlock()
 
+	if read, ok := method.Body.(*types.RetrievePropertiesEx); ok {
+		read.Options.MaxObjects = cmp.Or(vc.current().PageSize, read.Options.MaxObjects)
+	}
 	var standIn mo.Reference
 	switch target := ctx.Map.Get(method.This).(type) {
 	case *simulator.VirtualMachine:
 		standIn = &faultyVM{target, vc}
 	case *simulator.AuthorizationManager:
 		standIn = &faultyAuthorization{target, vc}
+	case *simulator.PropertyCollector:
+		if method.Name == "CancelRetrievePropertiesEx" {
+			standIn = &cancelingCollector{target}
+		}
+	case *simulator.ClusterComputeResource:
+		standIn = &faultyCluster{target, vc}
+	case *simulator.StorageResourceManager:
+		standIn = &faultyStorageDrs{target, vc}
 	}
 	// The simulator prefers what the session knows under a reference to what a handler returns.
 	if standIn != nil && ctx.Session != nil {
@@ -106,6 +130,8 @@ func (vm *faultyVM) PowerOnVMTask(ctx *simulator.Context, req *types.PowerOnVM_T
 	switch knobs := vm.vc.current(); {
 	case slices.Contains(knobs.Maintenance, vm.vc.nameOf(host)):
 		fault = &types.InvalidState{}
+	case !vm.hasWholeSockets():
+		fault = &types.InvalidVmConfig{Property: "numCoresPerSocket"}
 	case knobs.PoolLimit || knobs.isFull(vm.vc.nameOf(host)):
 		fault = &types.InsufficientMemoryResourcesFault{}
 	case knobs.NoSwapSpace || !vm.hasSwapSpace(ctx):
@@ -133,6 +159,11 @@ func (vm *faultyVM) ReconfigVMTask(ctx *simulator.Context, req *types.ReconfigVM
 // CloneVMTask wraps the simulator's clone in a task that can be held without locking the template.
 func (vm *faultyVM) CloneVMTask(ctx *simulator.Context, req *types.CloneVM_Task) soap.HasFault {
 	vc := vm.vc
+	if slices.Contains(vc.current().Denied, deployPrivilege) && vm.Config.Template {
+		// This is the form of vCenter 8, and a move's refusal has the older one.
+		missing := []types.NoPermissionEntityPrivileges{{Entity: req.Folder, PrivilegeIds: []string{deployPrivilege}}}
+		return &methods.CloneVM_TaskBody{Fault_: simulator.Fault("", &types.NoPermission{MissingPrivileges: missing})}
+	}
 	if knobs := vc.current(); knobs.NoSpace || knobs.VsanFull {
 		var fault types.BaseMethodFault = &types.NoDiskSpace{}
 		if knobs.VsanFull {

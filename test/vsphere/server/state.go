@@ -69,8 +69,12 @@ func (vc *vcenter) describe(vm *simulator.VirtualMachine) fields {
 			file := device.Backing.(types.BaseVirtualDeviceFileBackingInfo).GetVirtualDeviceFileBackingInfo().FileName
 			disks = append(disks, fields{"file": file, "bytes": device.CapacityInBytes})
 		case types.BaseVirtualEthernetCard:
-			cards = append(cards, device.GetVirtualEthernetCard().Backing)
+			cards = append(cards, device.GetVirtualEthernetCard())
 		}
+	}
+	tasks := []string{}
+	for _, task := range vm.RecentTask {
+		tasks = append(tasks, task.Value)
 	}
 	return fields{
 		"id": vm.Self.Value, "name": vm.Name, "uuid": config.Uuid, "instanceUuid": config.InstanceUuid,
@@ -79,7 +83,7 @@ func (vc *vcenter) describe(vm *simulator.VirtualMachine) fields {
 		"guestId": config.GuestId, "hostName": vm.Guest.HostName, "cpus": config.Hardware.NumCPU, "memory": config.Hardware.MemoryMB,
 		"memoryLocked": config.MemoryReservationLockedToMax, "diskUuid": config.Flags.DiskUuidEnabled,
 		"options": object.OptionValueList(config.ExtraConfig).StringMap(), "attributes": attributes, "vApp": vApp,
-		"disks": disks, "cards": cards,
+		"disks": disks, "cards": cards, "coresPerSocket": config.Hardware.NumCoresPerSocket, "tasks": tasks,
 	}
 }
 

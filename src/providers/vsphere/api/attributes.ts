@@ -2,7 +2,6 @@
 import { DriverError, type Runtime, writeOnce } from "../../../kit/index.js";
 import { type Cache, createCache } from "../../../support/cache.js";
 import { MINUTE } from "../../../support/clock.js";
-import { abortable } from "../../../support/signals.js";
 import { VimError } from "../errors.js";
 import { retrieveOne } from "./properties.js";
 import type { Session } from "./session.js";
@@ -30,21 +29,18 @@ export class Attributes {
   /** The names, read again if one of these numbers is new. */
   async names(keys: readonly string[], signal: AbortSignal): Promise<Names> {
     if (keys.length === 0) return new Map();
-    const known = await abortable(this.#all(), signal);
+    const known = await this.#all(signal);
     if (keys.every((key) => known.has(key))) return known;
     this.#names.drop("", known);
-    return abortable(this.#all(), signal);
+    return this.#all(signal);
   }
 
   async isDefined(name: string, signal: AbortSignal): Promise<boolean> {
-    return keyOf(await abortable(this.#all(), signal), name) !== undefined;
+    return keyOf(await this.#all(signal), name) !== undefined;
   }
 
   async set(entity: Ref, name: string, value: string, signal: AbortSignal): Promise<void> {
-    const key = await abortable(
-      this.#defined.get(name, () => this.#define(name)),
-      signal,
-    );
+    const key = await this.#defined.get(name, () => this.#define(name), signal);
     const call = { action: `set the attribute ${name}`, method: "SetField", args: { entity, key, value } };
     try {
       await this.#session.call({ ...call, on: "customFieldsManager" }, signal);
@@ -73,17 +69,19 @@ export class Attributes {
     });
   }
 
-  #all(): Promise<Names> {
-    return this.#names.get("", async () => {
-      const action = "read the custom attributes";
-      const ref = await this.#session.run(this.#runtime.signal, async ({ service }) => service("customFieldsManager"));
-      const manager = await retrieveOne(this.#session, { action, ref, paths: ["field"] }, this.#runtime.signal);
-      if (!manager) throw new DriverError("Unavailable", `could not ${action}: the answer is empty`);
-      const fields = manager
-        .list("field")
-        .filter((field) => ["", "VirtualMachine"].includes(field.at("managedObjectType")?.text ?? ""));
-      return new Map(fields.map((field) => [field.at("key")?.text ?? "", field.at("name")?.text ?? ""]));
-    });
+  #all(signal?: AbortSignal): Promise<Names> {
+    return this.#names.get("", (shared) => this.#load(shared), signal);
+  }
+
+  async #load(signal: AbortSignal): Promise<Names> {
+    const action = "read the custom attributes";
+    const ref = await this.#session.run(signal, async ({ service }) => service("customFieldsManager"));
+    const manager = await retrieveOne(this.#session, { action, ref, paths: ["field"] }, signal);
+    if (!manager) throw new DriverError("Unavailable", `could not ${action}: the answer is empty`);
+    const fields = manager
+      .list("field")
+      .filter((field) => ["", "VirtualMachine"].includes(field.at("managedObjectType")?.text ?? ""));
+    return new Map(fields.map((field) => [field.at("key")?.text ?? "", field.at("name")?.text ?? ""]));
   }
 }
 

@@ -1,6 +1,7 @@
 /** Reads properties of many objects at once. */
-import { DriverError, type Runtime } from "../../../kit/index.js";
+import { DriverError, type Runtime, readPages } from "../../../kit/index.js";
 import { type Batcher, createBatcher } from "../../../support/batcher.js";
+import { SECOND } from "../../../support/clock.js";
 import { VimError } from "../errors.js";
 import type { Session } from "./session.js";
 import { type Element, type Fields, Ref, typed } from "./xml.js";
@@ -9,6 +10,7 @@ import { type Element, type Fields, Ref, typed } from "./xml.js";
 const PAGE_SIZE = 250;
 /** With all its devices a VM takes some 10 KiB. */
 const BATCH_SIZE = 50;
+const CANCEL_MS = 2 * SECOND;
 
 export interface Query {
   /** Completes "could not …". */
@@ -23,6 +25,8 @@ export interface Query {
   once?: boolean;
   /** Leaves out objects that the user may not read, instead of failing. Never for proving that something is absent. */
   skipForbidden?: boolean;
+  /** Gets vCenter's refusal of each of those, by ID. */
+  forbidden?: Map<string, VimError>;
 }
 
 export class ManagedObject {
@@ -50,10 +54,20 @@ export class ManagedObject {
 
 /** Every page, or an error. */
 export function retrieve(session: Session, query: Query, signal: AbortSignal): Promise<ManagedObject[]> {
+  return retrieveSome(session, query, async (page) => page, signal);
+}
+
+/** Holds on only to what `pick` takes from each page. */
+export function retrieveSome<T>(
+  session: Session,
+  query: Query,
+  pick: (page: ManagedObject[]) => Promise<T[]>,
+  signal: AbortSignal,
+): Promise<T[]> {
   const { action, from, paths } = query;
   return session.run(signal, async ({ send, service }) => {
-    async function page(method: string, args: Fields): Promise<Element | undefined> {
-      return (await send({ action, on: "propertyCollector", method, args, repeatable: true }, signal))[0];
+    async function ask(method: string, args: Fields, until = signal): Promise<Element | undefined> {
+      return (await send({ action, on: "propertyCollector", method, args, repeatable: true }, until))[0];
     }
 
     const specSet = {
@@ -65,19 +79,27 @@ export function retrieve(session: Session, query: Query, signal: AbortSignal): P
       })),
       reportMissingObjectsInResults: true,
     };
-    const objects: ManagedObject[] = [];
-    let result = await page("RetrievePropertiesEx", { specSet, options: { maxObjects: PAGE_SIZE } });
-    for (;;) {
-      objects.push(...(result?.all("objects") ?? []).flatMap((content) => readObject(content, query)));
-      const token = result?.at("token")?.text;
-      if (!token) return objects;
-      result = await page("ContinueRetrievePropertiesEx", { token }).catch((caught) => {
-        // A token works once, so it is spent if the first answer to it was lost.
-        if (!VimError.is(caught, "InvalidArgument", "InvalidProperty")) throw caught;
-        throw new DriverError("Unavailable", `could not ${action}: a page was lost`);
+    let next: string | undefined;
+    try {
+      return await readPages(action, async (token) => {
+        const result = await (token
+          ? ask("ContinueRetrievePropertiesEx", { token }).catch((caught) => asLostPage(action, caught))
+          : ask("RetrievePropertiesEx", { specSet, options: { maxObjects: PAGE_SIZE } }));
+        next = result?.at("token")?.text;
+        const objects = (result?.all("objects") ?? []).flatMap((content) => readObject(content, query));
+        return { items: await pick(objects), next };
       });
+    } finally {
+      // vCenter would keep the unread pages for as long as the login lasts.
+      if (next) ask("CancelRetrievePropertiesEx", { token: next }, AbortSignal.timeout(CANCEL_MS)).catch(() => {});
     }
   });
+}
+
+/** A token works once, so it is spent if the first answer to it was lost. */
+function asLostPage(action: string, caught: unknown): never {
+  if (!VimError.is(caught, "InvalidArgument", "InvalidProperty")) throw caught;
+  throw new DriverError("Unavailable", `could not ${action}: a page was lost`);
 }
 
 /** Undefined when the object no longer exists. */
@@ -92,16 +114,21 @@ export async function retrieveOne(
 /** Reads one object by its ID, or undefined when it no longer exists. */
 export type Reader = Batcher<ManagedObject | undefined>;
 
-/** Reads that come together share one request. */
+/** Reads that come together share one request. An object that the user may not read fails only its own. */
 export function createReader(
-  { clock, signal }: Runtime,
+  { clock }: Runtime,
   session: Session,
   { action, type, paths }: { action: string; type: string; paths: readonly string[] },
 ): Reader {
-  async function load(ids: string[]): Promise<(id: string) => ManagedObject | undefined> {
+  async function load(ids: string[], signal: AbortSignal): Promise<(id: string) => ManagedObject | undefined> {
     const from = ids.map((id) => new Ref(type, id));
-    const objects = await retrieve(session, { action, from, paths: { [type]: paths } }, signal);
-    return (id) => objects.find(({ ref }) => ref.id === id);
+    const forbidden = new Map<string, VimError>();
+    const query = { action, from, paths: { [type]: paths }, skipForbidden: true, forbidden };
+    const objects = await retrieve(session, query, signal);
+    return (id) => {
+      if (forbidden.has(id)) throw forbidden.get(id);
+      return objects.find(({ ref }) => ref.id === id);
+    };
   }
   return createBatcher({ clock, limit: BATCH_SIZE, load });
 }
@@ -115,7 +142,7 @@ function traversals({ follow = [], once }: Query): Element[] {
 }
 
 /** A login that has ended shows here, under HTTP 200. Taken for "no such property", it would lose machines. */
-function readObject(content: Element, { action, skipForbidden }: Query): ManagedObject[] {
+function readObject(content: Element, { action, skipForbidden, forbidden }: Query): ManagedObject[] {
   const ref = content.at("obj")?.ref;
   const faults = content
     .all("missingSet")
@@ -123,5 +150,7 @@ function readObject(content: Element, { action, skipForbidden }: Query): Managed
   const harmless = skipForbidden ? ["ManagedObjectNotFound", "NoPermission"] : ["ManagedObjectNotFound"];
   const fault = faults.find((one) => !VimError.is(one, ...harmless));
   if (fault) throw fault;
+  const refusal = faults.find((one) => VimError.is(one, "NoPermission"));
+  if (ref && refusal) forbidden?.set(ref.id, refusal);
   return ref && faults.length === 0 ? [new ManagedObject(ref, content)] : [];
 }

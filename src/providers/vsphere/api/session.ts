@@ -111,6 +111,8 @@ export class Session {
     const response = await this.#http.send(
       {
         service: "vcenter",
+        // DRS, the events' database and the others can each hang while the rest of vCenter answers.
+        lane: target.type,
         method: "POST",
         url: this.#credentials.url,
         headers: { ...headers, accept: "text/xml", "content-type": "text/xml; charset=utf-8" },

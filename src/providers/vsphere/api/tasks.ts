@@ -32,9 +32,12 @@ export class Tasks {
     throw new VimError(`${call.action} (${id})`, error?.at("fault"), error?.at("localizedMessage")?.text);
   }
 
-  /** The IDs of those that have not ended. */
+  /** The IDs of those that have not ended. Another's task that the user may not read is left out. */
   async running(tasks: readonly Ref[], signal: AbortSignal): Promise<string[]> {
-    const states = await Promise.all(tasks.map(({ id }) => this.#read(id, signal)));
+    const unlessForbidden = (caught: unknown): undefined => {
+      if (!VimError.is(caught, "NoPermission")) throw caught;
+    };
+    const states = await Promise.all(tasks.map(({ id }) => this.#read(id, signal).catch(unlessForbidden)));
     return states.filter(isRunning).map(({ ref }) => ref.id);
   }
 

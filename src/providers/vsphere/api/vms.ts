@@ -1,7 +1,7 @@
 /** Finds and reads VMs. Concurrent reads share one request. */
 import { DriverError, type Runtime } from "../../../kit/index.js";
 import type { Attributes } from "./attributes.js";
-import { createReader, type ManagedObject, type Reader, retrieve } from "./properties.js";
+import { createReader, type ManagedObject, type Reader, retrieveSome } from "./properties.js";
 import type { Session } from "./session.js";
 import type { Element, Fields, Ref } from "./xml.js";
 
@@ -113,19 +113,22 @@ export class Vms {
     return (await this.#session.call({ ...call, on: "eventManager" }, signal)).length > 0;
   }
 
-  /** The folder's direct children. */
-  async inFolder(folder: Ref, signal: AbortSignal): Promise<VmSummary[]> {
+  /** Those of the folder's direct children that are wanted. No other outlives its page. */
+  async inFolder(folder: Ref, isWanted: (vm: VmSummary) => boolean, signal: AbortSignal): Promise<VmSummary[]> {
     const action = "list the VMs";
     // The folder's own name proves that an empty answer means an empty folder, and not a login that has ended.
     const paths = { Folder: ["name"], VirtualMachine: SUMMARY_PATHS };
     const query = { action, from: [folder], paths, follow: [["Folder", "childEntity"] as const], once: true };
-    const objects = await retrieve(this.#session, query, signal);
-    if (!objects.some(({ ref }) => ref.id === folder.id)) {
-      throw new DriverError("FailedPrecondition", `could not ${action}: their folder is gone`);
-    }
-    const vms = objects.filter(({ ref }) => ref.type === "VirtualMachine");
-    const names = await this.#attributes.names(vms.flatMap(attributeKeys), signal);
-    return vms.map((vm) => summaryOf(vm, names));
+    let hasFolder = false;
+    const pick = async (page: ManagedObject[]): Promise<VmSummary[]> => {
+      hasFolder ||= page.some(({ ref }) => ref.id === folder.id);
+      const vms = page.filter(({ ref }) => ref.type === "VirtualMachine");
+      const names = await this.#attributes.names(vms.flatMap(attributeKeys), signal);
+      return vms.map((vm) => summaryOf(vm, names)).filter(isWanted);
+    };
+    const wanted = await retrieveSome(this.#session, query, pick, signal);
+    if (!hasFolder) throw new DriverError("FailedPrecondition", `could not ${action}: their folder is gone`);
+    return wanted;
   }
 
   async #search(method: string, args: Fields, what: string, signal: AbortSignal): Promise<Vm[]> {
