@@ -32,8 +32,9 @@ export class AnswerError extends DriverError {
     const outcomeUnknown = status < 300 || isServerError(response);
     const byStatus = outcomeUnknown ? "Unavailable" : (BY_STATUS[status] ?? "FailedPrecondition");
     const final = isRateLimited(response) ? "Unavailable" : (verdict ?? byStatus);
+    const byStatusAlone = isRateLimited(response) ? "a rate limit is reached" : `the answer is not ${cloud}'s`;
     // Gardener blames the credentials only for these words.
-    const said = `${final === "Unauthenticated" ? "Authentication failed: " : ""}${reason ?? `the answer is not ${cloud}'s`}`;
+    const said = `${final === "Unauthenticated" ? "Authentication failed: " : ""}${reason ?? byStatusAlone}`;
     const request = requestID ? `, request ${requestID}` : "";
     super(final, `could not ${action}: ${said} (HTTP ${status}${request})`, { outcomeUnknown });
     this.status = status;
