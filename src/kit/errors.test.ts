@@ -19,6 +19,11 @@ it.each([
   expect(DriverError.from(caught).code).toBe(code);
 });
 
+it("does not have a lasting fault retried every 5 s, and still leaves its outcome unknown", () => {
+  const error = DriverError.from(new TransportError("lost", request, "too large", { lasting: true }));
+  expect(error).toMatchObject({ code: "FailedPrecondition", outcomeUnknown: true });
+});
+
 it("numbers the codes as gRPC does", () => {
   const names = CODES.map((_, number) => status[number].replaceAll("_", "").replace("CANCELLED", "CANCELED"));
   expect(CODES.map((code) => code.toUpperCase())).toEqual(names);

@@ -64,7 +64,7 @@ export class DriverError extends Error {
     if (caught instanceof DriverError) return caught;
     if (caught instanceof WaitTimeout) return new DriverError("DeadlineExceeded", caught.message);
     if (caught instanceof TransportError) {
-      const code = caught.failure === "rejected" ? "FailedPrecondition" : "Unavailable";
+      const code = caught.lasting ? "FailedPrecondition" : "Unavailable";
       return new DriverError(code, caught.message, { outcomeUnknown: caught.failure === "lost" });
     }
     if (!(caught instanceof Error)) return new DriverError("Internal", String(caught));

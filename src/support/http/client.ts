@@ -1,5 +1,6 @@
 import { type Clock, SECOND } from "../clock.js";
 import { createLanes } from "./lanes.js";
+import { redirected } from "./redirects.js";
 import { type HttpResponse, type Method, type Transport, TransportError, type WireRequest } from "./types.js";
 
 const ATTEMPTS = 5;
@@ -37,7 +38,7 @@ export interface HttpRequest {
 
 export interface HttpClient {
   /**
-   * Returns the last answer, whatever its status, or throws a TransportError.
+   * Returns the last answer, whatever its status, or throws a TransportError, as for a redirect that is not followed.
    *
    * A repeatable request is retried after any passing fault. Any other is sent again only when it is known to have had
    * no effect, and once on the wire it ignores `signal`: a write that was cut off could land after the next look.
@@ -46,7 +47,7 @@ export interface HttpClient {
   close(): void;
 }
 
-/** One attempt, for the metrics. `status` is undefined when no answer came. */
+/** One request on the wire, for the metrics. `status` is undefined when no answer came. */
 export interface Exchange {
   service: string;
   status: number | undefined;
@@ -78,7 +79,7 @@ export function path(literals: TemplateStringsArray, ...values: (string | number
 export function createHttpClient({ transport, clock, observe }: HttpClientOptions): HttpClient {
   const lanes = createLanes(MAX_IN_FLIGHT_PER_LANE);
 
-  async function attempt(service: string, wire: WireRequest, signal?: AbortSignal): Promise<HttpResponse> {
+  async function exchange(service: string, wire: WireRequest, signal?: AbortSignal): Promise<HttpResponse> {
     const began = clock.now();
     let response: HttpResponse | undefined;
     try {
@@ -89,21 +90,31 @@ export function createHttpClient({ transport, clock, observe }: HttpClientOption
     }
   }
 
+  async function attempt(request: HttpRequest, first: WireRequest, signal: AbortSignal): Promise<HttpResponse> {
+    const { service, lane = service } = request;
+    const onWire = isRepeatable(request) ? signal : undefined;
+    for (let wire = first, count = 1; ; count++) {
+      const response = await lanes.run(lane, signal, () => exchange(service, wire, onWire));
+      const next = redirected(wire, response, count);
+      if (!next) return response;
+      wire = next;
+    }
+  }
+
   return {
     async send(request: HttpRequest, signal: AbortSignal): Promise<HttpResponse> {
-      const { repeatable = request.method === "GET", isTransient = isServerError, attempts = ATTEMPTS } = request;
+      const { isTransient = isServerError, attempts = ATTEMPTS } = request;
+      const repeatable = isRepeatable(request);
       const wire = toWire(request);
       for (let count = 1; ; count++) {
         let pauseMs = FIRST_BACKOFF_MS * 2 ** (count - 1) * (0.5 + Math.random());
         try {
-          const response = await lanes.run(request.lane ?? request.service, signal, () =>
-            attempt(request.service, wire, repeatable ? signal : undefined),
-          );
+          const response = await attempt(request, wire, signal);
           const retry = isRateLimited(response) || (repeatable && isTransient(response));
           pauseMs = Math.max(pauseMs, retryAfterMs(response, clock.now()));
           if (!retry || count >= attempts || pauseMs > MAX_RETRY_AFTER_MS) return response;
         } catch (error) {
-          const failure = error instanceof TransportError ? error.failure : undefined;
+          const failure = error instanceof TransportError && !error.lasting ? error.failure : undefined;
           if (count >= attempts || !(failure === "unsent" || (failure === "lost" && repeatable))) throw error;
         }
         await clock.sleep(pauseMs, signal);
@@ -111,6 +122,10 @@ export function createHttpClient({ transport, clock, observe }: HttpClientOption
     },
     close: (): void => transport.close(),
   };
+}
+
+function isRepeatable({ method, repeatable }: HttpRequest): boolean {
+  return repeatable ?? method === "GET";
 }
 
 function toWire({ method, url, query = {}, headers, json, body, timeoutMs = TIMEOUT_MS }: HttpRequest): WireRequest {

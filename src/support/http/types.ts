@@ -35,16 +35,24 @@ export interface Transport {
 /**
  * - `unsent`: no connection was made, so the request had no effect.
  * - `lost`: the request may have had its effect.
- * - `rejected`: like `unsent`, but it will not pass by itself (a certificate, the proxy's refusal).
+ * - `rejected`: like `unsent`, but always lasting (a certificate, the proxy's refusal).
  */
 export type TransportFailure = "unsent" | "lost" | "rejected";
 
-/** A request without an answer. It holds no header, body or query, so it is safe to log. */
+/** A request without an answer that can be used. It holds no header, body or query, so it is safe to log. */
 export class TransportError extends Error {
   readonly failure: TransportFailure;
+  /** It will not pass by itself, so not even a read is sent again. */
+  readonly lasting: boolean;
 
-  constructor(failure: TransportFailure, request: Pick<WireRequest, "method" | "url">, reason: string) {
+  constructor(
+    failure: TransportFailure,
+    request: Pick<WireRequest, "method" | "url">,
+    reason: string,
+    { lasting = failure === "rejected" }: { lasting?: boolean } = {},
+  ) {
     super(`${request.method} ${request.url.origin}${request.url.pathname}: ${reason}`);
     this.failure = failure;
+    this.lasting = lasting;
   }
 }
