@@ -4,7 +4,7 @@ import { afterEach, beforeEach, describe, expect, it } from "vitest";
 import { gate } from "../../../test/support/manual-clock.js";
 import { createHttpClient, type Exchange, type HttpRequest, path } from "./client.js";
 import { createTransport } from "./transport.js";
-import type { Transport } from "./types.js";
+import type { Transport, WireRequest } from "./types.js";
 
 const ORIGIN = "http://cloud.test";
 const NOW = Date.UTC(2030, 0, 1);
@@ -89,6 +89,70 @@ describe("a write", () => {
     await send({ method: "POST" }, controller.signal);
     await expect(send({ method: "POST" }, controller.signal)).rejects.toBe("canceled");
     expect(statuses()).toEqual([202]);
+  });
+});
+
+it("fetches an answer that is too large only once", async () => {
+  nock(ORIGIN).get("/").times(5).reply(200, "", { "content-length": "99999999" });
+  const { send, statuses } = setUp();
+  await expect(send()).rejects.toThrow("too large");
+  expect(statuses()).toHaveLength(1);
+});
+
+describe("a redirect", () => {
+  /** Redirects `/` to `location`, and records every request. */
+  function redirecting(status: number, location?: string) {
+    const sent: WireRequest[] = [];
+    async function exchange(wire: WireRequest) {
+      sent.push(wire);
+      return wire.url.pathname === "/" ? { ...OK, status, headers: { location } } : OK;
+    }
+    return { ...setUp({ exchange, close() {} }), sent };
+  }
+
+  it.each([
+    ...[301, 302, 303, 307, 308].map((status) => ["GET", status] as const),
+    ["POST", 307],
+    ["DELETE", 308],
+  ] as const)("of a %s by %d is followed within the origin, with token and body", async (method, status) => {
+    const { send, sent, statuses } = redirecting(status, "http://user:password@CLOUD.test:80/v2/servers?limit=1");
+    expect(await send({ method, headers: { "x-auth-token": "token" }, body: "body" })).toEqual(OK);
+    expect(sent[1]).toMatchObject({ method, headers: { "x-auth-token": "token" }, body: "body" });
+    expect([sent[1]?.url.href, statuses()]).toEqual([`${ORIGIN}/v2/servers?limit=1`, [status, 200]]);
+  });
+
+  it.each([
+    ["http://sso.test/hush?ticket=hush", "http://sso.test"],
+    ["//user:hush@sub.cloud.test/", "http://sub.cloud.test"],
+    ["http://cloud.test:8080/", "http://cloud.test:8080"],
+    ["https://cloud.test/", "https://cloud.test"],
+    ["blob:http://cloud.test/hush", "blob://"],
+  ])("to %s is not followed, and only its origin is named", async (location, origin) => {
+    const { send, sent } = redirecting(307, location);
+    await expect(send()).rejects.toMatchObject({
+      failure: "rejected",
+      message: `GET ${ORIGIN}/: the answer is a redirect (HTTP 307) to ${origin}, and credentials follow none to another host, port or scheme`,
+    });
+    expect(sent).toHaveLength(1);
+  });
+
+  it.each([301, 302, 303])("by %d turns no write into a GET, and leaves its outcome unknown", async (status) => {
+    const { send, sent } = redirecting(status, "/login");
+    await expect(send({ method: "DELETE", repeatable: true })).rejects.toMatchObject({
+      failure: "lost",
+      message: expect.stringContaining(`(HTTP ${status}) within ${ORIGIN}, and a DELETE follows only 307 and 308`),
+    });
+    expect(sent).toHaveLength(1);
+  });
+
+  it.each([
+    ["/", "the 10th in a row", 10],
+    ["http://[", "no usable target", 1],
+    [undefined, "no usable target", 1],
+  ])("to %s ends as %j", async (location, reason, requests) => {
+    const { send, sent } = redirecting(302, location);
+    await expect(send()).rejects.toThrow(reason);
+    expect(sent).toHaveLength(requests);
   });
 });
 

@@ -8,9 +8,17 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { TLSSocket } from "node:tls";
 import { inspect } from "node:util";
+import { gzipSync } from "node:zlib";
 import { beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
-import { type Authority, createAuthority, type Identity } from "../../../test/support/certificates.js";
+import {
+  type Authority,
+  createAuthority,
+  createRsaIdentity,
+  type Identity,
+} from "../../../test/support/certificates.js";
+import { MIB } from "../units.js";
 import type { Environment } from "./proxy.js";
+import { createRoute } from "./routes.js";
 import { createTransport } from "./transport.js";
 import type { TlsOptions, WireRequest } from "./types.js";
 
@@ -34,6 +42,14 @@ beforeAll(async () => {
 
 const hello: http.RequestListener = (_, response) => response.end("hello");
 
+/** The variables of a machine whose operator has mounted this CA. */
+async function mounting(cert: string) {
+  const SSL_CERT_DIR = await mkdtemp(join(tmpdir(), "certs-"));
+  onTestFinished(() => rm(SSL_CERT_DIR, { recursive: true }));
+  await writeFile(join(SSL_CERT_DIR, "private.pem"), cert);
+  return { SSL_CERT_DIR };
+}
+
 async function listen(server: http.Server, host = HOST) {
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => server.close().closeAllConnections());
@@ -48,8 +64,7 @@ function client(tls: TlsOptions = {}, env: Environment = {}) {
 }
 
 /** Answers plain requests itself, and tunnels to the test's own servers unless it is to refuse. */
-async function startProxy({ refusal = "" } = {}) {
-  const server = http.createServer();
+async function startProxy({ refusal = "", server = http.createServer(), host = "127.0.0.1" } = {}) {
   const seen: { line: string; headers: http.IncomingHttpHeaders }[] = [];
   server.on("request", ({ method, url, headers }, response) => {
     seen.push({ line: `${method} ${url}`, headers });
@@ -63,8 +78,14 @@ async function startProxy({ refusal = "" } = {}) {
     socket.write("HTTP/1.1 200 OK\r\n\r\n");
     socket.pipe(onward).pipe(socket);
   });
-  return { url: await listen(server, "127.0.0.1"), seen };
+  return { url: await listen(server, host), seen };
 }
+
+it.each(["POST", "DELETE"] as const)("sends a %s with its length, and no line break in a header", async (method) => {
+  const url = await listen(http.createServer(({ headers }, response) => response.end(JSON.stringify(headers))));
+  const { text } = await client()(url, { method, headers: { token: "a\r\nforged: b\n" }, body: "é" });
+  expect(JSON.parse(text)).toMatchObject({ token: "aforged: b", "content-length": "2" });
+});
 
 describe("an answer", () => {
   it("comes as text with its status line, whatever it claims to be", async () => {
@@ -81,12 +102,47 @@ describe("an answer", () => {
     });
   });
 
-  it("that redirects is not followed", async () => {
+  it("that redirects is left to the client", async () => {
     const elsewhere = vi.fn(hello);
     const location = await listen(http.createServer(elsewhere));
     const url = await listen(http.createServer((_, response) => response.writeHead(307, { location }).end()));
     expect((await client()(url)).status).toBe(307);
     expect(elsewhere).not.toHaveBeenCalled();
+  });
+
+  it("can have 1 MiB of headers, also through a tunnel", async () => {
+    const token = "t".repeat(MIB);
+    const url = await listen(https.createServer(identity, (_, response) => response.setHeader("token", token).end()));
+    for (const env of [{}, { HTTPS_PROXY: (await startProxy()).url }]) {
+      expect((await client({ ca: authority.cert }, env)(url)).headers.token).toHaveLength(MIB);
+    }
+  });
+
+  it.each([
+    ["é", gzipSync("\ufeffé")],
+    ["", ""],
+  ])("is asked for with gzip, and inflated to %j", async (text, body) => {
+    const zipping: http.RequestListener = ({ headers }, response) =>
+      response.setHeader("content-encoding", headers["accept-encoding"] ?? "").end(body);
+    expect((await client()(await listen(http.createServer(zipping)))).text).toBe(text);
+  });
+
+  it.each<[string, string, http.RequestListener]>([
+    ["its length", "body has over 64", (_, to) => to.setHeader("content-length", 64 * MIB + 1).flushHeaders()],
+    ["its chunks", "body has over 64", (_, to) => to.write(Buffer.alloc(64 * MIB + 1))],
+    [
+      "what it inflates to",
+      "body has over 64",
+      (_, to) => to.setHeader("content-encoding", "gzip").end(gzipSync(Buffer.alloc(64 * MIB + 1))),
+    ],
+    ["its headers", "header has over 10", (_, to) => to.setHeader("token", "t".repeat(11 * MIB)).end()],
+  ])("that is too large by %s is named so, and a write may have had its effect", async (_, part, answer) => {
+    const url = await listen(http.createServer(answer));
+    await expect(client()(url, { method: "POST" })).rejects.toMatchObject({
+      failure: "lost",
+      lasting: true,
+      message: `POST ${url}/: the answer is too large: its ${part} MiB`,
+    });
   });
 
   it("leaves its connection open for the next request", async () => {
@@ -153,12 +209,44 @@ describe("TLS", () => {
   });
 
   it("trusts a mounted CA, unless a bundle replaces the system's roots", async () => {
-    const SSL_CERT_DIR = await mkdtemp(join(tmpdir(), "certs-"));
-    onTestFinished(() => rm(SSL_CERT_DIR, { recursive: true }));
-    await writeFile(join(SSL_CERT_DIR, "private.pem"), authority.cert);
+    const { SSL_CERT_DIR } = await mounting(authority.cert);
     const url = await listen(https.createServer(identity, hello));
     expect((await client({}, { SSL_CERT_DIR })(url)).text).toBe("hello");
     await expect(client({ ca: stranger.cert }, { SSL_CERT_DIR })(url)).rejects.toMatchObject(REJECTED);
+    await expect(client()(url)).rejects.toMatchObject(REJECTED);
+  });
+
+  it("trusts a chain by its intermediate or its leaf alone, and not by a sibling of either", async () => {
+    const intermediate = await authority.delegate("intermediate");
+    const leaf = await intermediate.issue(HOST);
+    const url = await listen(https.createServer({ ...leaf, cert: `${leaf.cert}\n${intermediate.cert}` }, hello));
+    for (const env of [{}, { HTTPS_PROXY: (await startProxy()).url }]) {
+      for (const { cert } of [intermediate, leaf]) expect((await client({ ca: cert }, env)(url)).text).toBe("hello");
+      for (const { cert } of [await authority.delegate("other"), await intermediate.issue(HOST)]) {
+        await expect(client({ ca: cert }, env)(url)).rejects.toMatchObject(REJECTED);
+      }
+    }
+  });
+
+  it("gives no session of a client that does not verify to one that does", async () => {
+    const resumed: http.RequestListener = ({ socket }, response) =>
+      response.setHeader("connection", "close").end(String((socket as TLSSocket).isSessionReused()));
+    const url = await listen(https.createServer(await authority.issue("other.test"), resumed));
+    const careless = client({ ca: authority.cert, insecure: true });
+    expect([(await careless(url)).text, (await careless(url)).text]).toEqual(["false", "true"]);
+    await expect(client({ ca: authority.cert })(url)).rejects.toMatchObject(REJECTED);
+  });
+
+  it("names a weak key, be it the server's or our own", async () => {
+    // Node 24 refuses 1024 bits as well, and Node 20 does not.
+    const weak = await createRsaIdentity(HOST, 768);
+    const url = await listen(https.createServer({ ...weak, ciphers: "DEFAULT@SECLEVEL=0" }, hello));
+    for (const tls of [{}, weak]) {
+      await expect(client({ ca: weak.cert, ...tls })(url, { method: "POST" })).rejects.toMatchObject({
+        failure: "rejected",
+        message: expect.stringMatching(/TLS failed: .*key too (weak|small); RSA and DH keys need 2048 bits/),
+      });
+    }
   });
 
   it("presents a client certificate, directly and through a tunnel", async () => {
@@ -189,7 +277,8 @@ describe("a proxy", () => {
     const url = await listen(http.createServer(hello));
     const proxy = await startProxy();
     expect((await client({}, { HTTP_PROXY: withLogin(proxy.url) })(`${url}/a?b=c`)).text).toBe("from the proxy");
-    expect(proxy.seen).toMatchObject([{ line: `GET ${url}/a?b=c`, headers: { "proxy-authorization": BASIC } }]);
+    const headers = { host: new URL(url).host, "proxy-authorization": BASIC };
+    expect(proxy.seen).toMatchObject([{ line: `GET ${url}/a?b=c`, headers }]);
   });
 
   it("tunnels HTTPS once for many requests, and never sees the token", async () => {
@@ -208,6 +297,46 @@ describe("a proxy", () => {
     const url = await listen(https.createServer(identity, hello));
     const send = client({ ca: stranger.cert }, { HTTPS_PROXY: (await startProxy()).url });
     await expect(send(url)).rejects.toMatchObject({ failure: "rejected" });
+  });
+
+  it("that speaks TLS is checked against the system's roots, whatever the cloud's settings", async () => {
+    const { url } = await startProxy({ server: https.createServer(await stranger.issue(HOST)), host: HOST });
+    const env = { HTTP_PROXY: url, HTTPS_PROXY: url };
+    const cloud = await listen(https.createServer(identity, hello));
+    const trusting = client({ ca: authority.cert }, { ...env, ...(await mounting(stranger.cert)) });
+    expect([(await trusting(cloud)).text, (await trusting("http://absent.test")).text]).toEqual([
+      "hello",
+      "from the proxy",
+    ]);
+    for (const target of [cloud, "http://absent.test"]) {
+      await expect(client({ ca: stranger.cert, insecure: true }, env)(target)).rejects.toThrow("TLS failed");
+    }
+  });
+
+  it("tunnels to a server that goes by its IP address", async () => {
+    const url = await listen(https.createServer(await authority.issue("other.test"), hello), "127.0.0.1");
+    const { agent } = createRoute(true, (await startProxy({ host: HOST })).url, { ca: authority.cert }, {});
+    onTestFinished(() => agent.destroy());
+    const [response] = await once(https.get(url, { agent }), "response");
+    expect(response.statusCode).toBe(200);
+  });
+
+  it("that never answers does not hold a request past its time", async () => {
+    const server = http.createServer().on("connect", (_, socket) => onTestFinished(() => void socket.destroy()));
+    const send = client({ ca: authority.cert }, { HTTPS_PROXY: await listen(server, "127.0.0.1") });
+    await expect(send("https://absent.test", { timeoutMs: 500 })).rejects.toThrow("no answer within 500ms");
+  });
+
+  it.each(["http", "https"])("that speaks SOCKS is named for %s, and gets nothing", async (scheme) => {
+    const proxy = await startProxy();
+    const socks = withLogin(proxy.url).replace("http", "socks5");
+    await expect(
+      client({}, { HTTP_PROXY: socks, HTTPS_PROXY: socks })(`${scheme}://absent.test`),
+    ).rejects.toMatchObject({
+      failure: "rejected",
+      message: `GET ${scheme}://absent.test/: the proxy variable's scheme is socks5, and the driver can use only an HTTP proxy`,
+    });
+    expect(proxy.seen).toEqual([]);
   });
 
   it("is passed by for a host in NO_PROXY", async () => {

@@ -1,68 +1,41 @@
-import type { Agent } from "node:http";
-import axios, { type AxiosProxyConfig } from "axios";
+import http from "node:http";
+import https from "node:https";
 import { formatDuration } from "../duration.js";
-import { withSignals } from "../signals.js";
+import { abortable, withSignals } from "../signals.js";
 import { MIB } from "../units.js";
-import { createAgent, TunnelRefusal } from "./agents.js";
+import { MAX_BODY_BYTES, readBody } from "./body.js";
+import { explain, tooLarge } from "./failures.js";
 import { type Environment, proxyFor } from "./proxy.js";
+import { createRoute, type Route } from "./routes.js";
 import { type HttpResponse, type TlsOptions, type Transport, TransportError, type WireRequest } from "./types.js";
 
-/** Far above any page that we ask for. It keeps a broken server from filling the memory. */
-const MAX_RESPONSE_BYTES = 64 * MIB;
+/** As in Go. Node's own limit is 16 KiB, which a token or a gateway's cookies can pass. */
+const MAX_HEADER_BYTES = 10 * MIB;
+/** What no header can hold, such as the line break at the end of a token that was read from a file. */
+const NOT_IN_A_HEADER = /[^\t\x20-\x7e\x80-\xff]/g;
 
-/** In words, because Gardener reads Node's ENOTFOUND as a configuration problem and stops retrying the Shoot. */
-const UNSENT: Record<string, string> = {
-  ENOTFOUND: "the host name did not resolve",
-  EAI_AGAIN: "the host name did not resolve",
-  ECONNREFUSED: "the connection was refused",
-};
-const TLS_CODE = /CERT|SIGNATURE|_SSL_|_OSSL_|_TLS_|EPROTO/;
-
-/** The only use of axios. Its errors hold the token and the body, so none leaves this file. */
+/** Node's own errors can hold the proxy's password, so none leaves this file. */
 export function createTransport(tls: TlsOptions, env: Environment): Transport {
-  const agents = new Map<string, Agent>();
+  const routes = new Map<string, Route>();
 
-  async function send({ method, url, headers, body }: WireRequest, signal: AbortSignal): Promise<HttpResponse> {
-    const secure = url.protocol === "https:";
+  function routeTo(url: URL): Route {
     const proxy = proxyFor(url, env);
-    const route = `${url.protocol}${proxy}`;
-    const agent = agents.get(route) ?? createAgent(secure, proxy, tls, env);
-    agents.set(route, agent);
-    const response = await axios.request<string>({
-      method,
-      url: url.href,
-      headers,
-      data: body,
-      signal,
-      httpAgent: agent,
-      httpsAgent: agent,
-      proxy: proxy && !secure ? forwardProxy(new URL(proxy)) : false,
-      // A redirect would carry the token to another origin.
-      maxRedirects: 0,
-      maxContentLength: MAX_RESPONSE_BYTES,
-      responseType: "text",
-      transformRequest: [],
-      transformResponse: [],
-      validateStatus: null,
-    });
-    return {
-      status: response.status,
-      statusText: response.statusText ?? "",
-      headers: Object.fromEntries(Object.entries(response.headers).map(([name, value]) => [name, String(value)])),
-      text: response.data,
-    };
+    const key = `${url.protocol}${proxy}`;
+    const route = routes.get(key) ?? createRoute(url.protocol === "https:", proxy, tls, env);
+    routes.set(key, route);
+    return route;
   }
 
   return {
     exchange(request: WireRequest, signal?: AbortSignal): Promise<HttpResponse> {
       return withSignals([signal], async (controller) => {
-        // axios's own timeout does not end a body that trickles in.
         const timer = setTimeout(() => controller.abort(), request.timeoutMs);
         try {
-          return await send(request, controller.signal);
-        } catch (error) {
+          // Node reports no abort while a request still waits for its tunnel.
+          return await abortable(send(routeTo(request.url), request, controller.signal), controller.signal);
+        } catch (caught) {
           signal?.throwIfAborted();
-          if (!controller.signal.aborted) throw explain(error, request);
+          if (!controller.signal.aborted) throw explain(caught, request);
           throw new TransportError("lost", request, `no answer within ${formatDuration(request.timeoutMs)}`);
         } finally {
           clearTimeout(timer);
@@ -70,28 +43,29 @@ export function createTransport(tls: TlsOptions, env: Environment): Transport {
       });
     },
     close(): void {
-      for (const agent of agents.values()) agent.destroy();
+      for (const { agent } of routes.values()) agent.destroy();
     },
   };
 }
 
-function forwardProxy({ protocol, hostname, port, username, password }: URL): AxiosProxyConfig {
+async function send({ agent, address }: Route, request: WireRequest, signal: AbortSignal): Promise<HttpResponse> {
+  const { method, url, headers, body } = request;
+  const options = { ...address(url), agent, method, signal, maxHeaderSize: MAX_HEADER_BYTES };
+  const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
+    const outgoing = (options.protocol === "https:" ? https : http).request(options, resolve);
+    outgoing.on("error", (error: NodeJS.ErrnoException) =>
+      reject(error.code === "HPE_HEADER_OVERFLOW" ? tooLarge(request, "header", MAX_HEADER_BYTES) : error),
+    );
+    for (const [name, value] of Object.entries(headers)) outgoing.setHeader(name, value.replace(NOT_IN_A_HEADER, ""));
+    if (body !== undefined) outgoing.setHeader("content-length", Buffer.byteLength(body));
+    outgoing.setHeader("accept-encoding", "gzip").end(body);
+  });
+  const text = await readBody(response);
+  if (text === undefined) throw tooLarge(request, "body", MAX_BODY_BYTES);
   return {
-    protocol,
-    host: hostname,
-    port: Number(port || (protocol === "https:" ? 443 : 80)),
-    ...(username && { auth: { username: decodeURIComponent(username), password: decodeURIComponent(password) } }),
+    status: response.statusCode ?? 0,
+    statusText: response.statusMessage ?? "",
+    headers: Object.fromEntries(Object.entries(response.headers).map(([name, value]) => [name, String(value)])),
+    text,
   };
-}
-
-function explain(error: unknown, request: WireRequest): TransportError {
-  const { code = "", cause } = error as { code?: string; cause?: { syscall?: string } };
-  if (cause instanceof TunnelRefusal) {
-    return new TransportError(cause.status >= 500 ? "unsent" : "rejected", request, cause.message);
-  }
-  if (code === "ERR_INVALID_URL") return new TransportError("rejected", request, "the proxy variable is not a URL");
-  if (TLS_CODE.test(code)) return new TransportError("rejected", request, `TLS failed (${code})`);
-  const unsent = UNSENT[code] ?? (cause?.syscall === "connect" ? `no connection could be made (${code})` : undefined);
-  if (unsent) return new TransportError("unsent", request, unsent);
-  return new TransportError("lost", request, `the connection broke before the answer (${code || "no reason given"})`);
 }

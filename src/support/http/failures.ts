@@ -1,0 +1,38 @@
+/** Names the cause of a request that got no usable answer, and tells whether it can have had its effect. */
+
+import { MIB } from "../units.js";
+import { ProxyRefusal } from "./routes.js";
+import { TransportError, type WireRequest } from "./types.js";
+
+/** In words, because Gardener reads Node's ENOTFOUND as a configuration problem and stops retrying the Shoot. */
+const UNSENT: Record<string, string> = {
+  ENOTFOUND: "the host name did not resolve",
+  EAI_AGAIN: "the host name did not resolve",
+  ECONNREFUSED: "the connection was refused",
+};
+/** UNSPECIFIED is Node's code for each fault of a certificate that it has no name for. */
+const TLS_CODE = /CERT|SIGNATURE|_SSL_|_OSSL_|_TLS_|EPROTO|INVALID_CA|INVALID_PURPOSE|PATH_LENGTH|UNSPECIFIED/;
+/** TLS says this of data that was damaged on its way, which can be after the request. */
+const DAMAGED = /BAD_RECORD_MAC/;
+const WEAK = /[\w ]+ too (weak|small)/;
+
+export function explain(caught: unknown, request: WireRequest): TransportError {
+  if (caught instanceof TransportError) return caught;
+  if (caught instanceof ProxyRefusal) {
+    return new TransportError(caught.passing ? "unsent" : "rejected", request, caught.message);
+  }
+  const { code = "", syscall, message } = caught as NodeJS.ErrnoException;
+  if (TLS_CODE.test(code) && !DAMAGED.test(code)) {
+    const weakness = WEAK.exec(message)?.[0];
+    const advice = `${weakness}; RSA and DH keys need 2048 bits, and signatures SHA-256`;
+    return new TransportError("rejected", request, weakness ? `TLS failed: ${advice}` : `TLS failed (${code})`);
+  }
+  const unsent = UNSENT[code] ?? (syscall === "connect" ? `no connection could be made (${code})` : undefined);
+  if (unsent) return new TransportError("unsent", request, unsent);
+  return new TransportError("lost", request, `the connection broke before the answer (${code || "no reason given"})`);
+}
+
+export function tooLarge(request: WireRequest, part: "body" | "header", maxBytes: number): TransportError {
+  const reason = `the answer is too large: its ${part} has over ${maxBytes / MIB} MiB`;
+  return new TransportError("lost", request, reason, { lasting: true });
+}

@@ -1,0 +1,97 @@
+import http from "node:http";
+import https from "node:https";
+import { isIP, type Socket } from "node:net";
+import { type ConnectionOptions, checkServerIdentity, type PeerCertificate } from "node:tls";
+import { urlToHttpOptions } from "node:url";
+import { HttpsProxyAgent } from "https-proxy-agent";
+import { SECOND } from "../clock.js";
+import type { Environment } from "./proxy.js";
+import { secureContextFor } from "./secure-context.js";
+import type { TlsOptions } from "./types.js";
+
+/** An idle connection ends before most load balancers would cut it, or earlier if the server asks for that. */
+const KEEP_ALIVE: http.AgentOptions = { keepAlive: true, timeout: 30 * SECOND };
+
+type ConnectArguments = Parameters<HttpsProxyAgent<string>["connect"]>;
+
+/** A connection pool for one scheme, direct or through a proxy. */
+export interface Route {
+  agent: http.Agent;
+  /** Where a request for `url` goes, and the headers that get it there. */
+  address(url: URL): http.RequestOptions;
+}
+
+/** The proxy cannot be used, and nothing has reached the server. The message never quotes the proxy's URL. */
+export class ProxyRefusal extends Error {
+  readonly passing: boolean;
+
+  constructor(message: string, passing = false) {
+    super(message);
+    this.passing = passing;
+  }
+}
+
+/** The stock agent applies TLS options to the proxy only, and passes off the proxy's refusal as the server's answer. */
+class TunnelAgent extends HttpsProxyAgent<string> {
+  readonly #target: ConnectionOptions;
+
+  constructor(proxy: URL, toProxy: ConnectionOptions, target: ConnectionOptions) {
+    super(proxy, { keepAlive: true, ...toProxy });
+    this.#target = target;
+  }
+
+  override async connect(request: ConnectArguments[0], options: ConnectArguments[1]): Promise<Socket> {
+    let status = 0;
+    request.once("proxyConnect", ({ statusCode }: { statusCode: number }) => {
+      status = statusCode;
+    });
+    const socket = await super.connect(request, {
+      ...options,
+      ...this.#target,
+      // For a server that goes by its IP address, the stock agent looks for the proxy's name in the certificate.
+      checkServerIdentity: (_: string, peer: PeerCertificate) => checkServerIdentity(request.host, peer),
+    } as ConnectArguments[1]);
+    if (status !== 200) throw new ProxyRefusal(`the proxy refused the tunnel with status ${status}`, status >= 500);
+    return socket;
+  }
+}
+
+export function createRoute(secure: boolean, proxyURL: string | undefined, tls: TlsOptions, env: Environment): Route {
+  const verifying = (options: TlsOptions): ConnectionOptions => ({
+    secureContext: secureContextFor(options, env),
+    rejectUnauthorized: !options.insecure,
+  });
+  if (!proxyURL) {
+    const agent = secure ? new https.Agent({ ...KEEP_ALIVE, ...verifying(tls) }) : new http.Agent(KEEP_ALIVE);
+    return { agent, address: urlToHttpOptions };
+  }
+  const { url: proxy, auth, protocol, hostname, port } = readProxy(proxyURL);
+  const toProxy = protocol === "https:" ? verifying({}) : undefined;
+  if (secure) return { agent: new TunnelAgent(proxy, toProxy ?? {}, verifying(tls)), address: urlToHttpOptions };
+
+  // Node would take the name for the proxy's certificate from the Host header.
+  const servername = isIP(hostname ?? "") ? "" : (hostname ?? "");
+  const login = auth && { "proxy-authorization": `Basic ${Buffer.from(auth).toString("base64")}` };
+  return {
+    agent: toProxy ? new https.Agent({ ...KEEP_ALIVE, ...toProxy, servername }) : new http.Agent(KEEP_ALIVE),
+    address: (url: URL): http.RequestOptions => ({
+      ...urlToHttpOptions(url),
+      ...{ protocol, hostname, port },
+      path: `${url.origin}${url.pathname}${url.search}`,
+      headers: { host: url.host, ...login },
+    }),
+  };
+}
+
+function readProxy(text: string): http.RequestOptions & { url: URL } {
+  if (!/^https?:/i.test(text)) {
+    const scheme = /^socks\w*/i.exec(text)?.[0] ?? "neither http nor https";
+    throw new ProxyRefusal(`the proxy variable's scheme is ${scheme}, and the driver can use only an HTTP proxy`);
+  }
+  try {
+    const url = new URL(text);
+    return { ...urlToHttpOptions(url), url };
+  } catch {
+    throw new ProxyRefusal("the proxy variable is not a URL");
+  }
+}
