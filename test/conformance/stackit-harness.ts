@@ -16,7 +16,9 @@ export const stackitBackend: Backend = {
   name: "STACKIT simulator",
   provider: stackit,
   kind: "embedded",
-  lacks: { leftovers: "one request makes server, boot volume and NIC, and they go together" },
+  lacks: {
+    leftovers: "one request makes server, boot volume and NIC, so only a delete can leave one without the others",
+  },
   parts: ["server", "volume", "nic"],
   keptInShortage: [],
   shortageReason: /No valid host was found/,
@@ -148,10 +150,10 @@ function resourcesOf(cloud: Cloud, persistent: Set<string>): CloudObject[] {
       server.status === "ACTIVE" && nicsOf(cloud, server).some((nic) => nic.allowedAddresses?.includes(POD_NETWORK)),
     state: { status: server.status, labels: { ...server.labels } },
   }));
-  // A boot volume has no labels. Once its server is gone, a restarted driver cannot wait for the cloud to finish.
+  // Nothing leads a driver to the boot volume of a server that somebody else has deleted.
   const volumes = [...cloud.volumes.values()]
-    .filter(({ status }) => status !== "DELETING")
-    .map(({ id, name, status, serverId }) => ({
+    .filter(({ status, labels }) => status !== "DELETING" || labels["mcm-driver.doomed"])
+    .map(({ id, name, status, serverId, labels }) => ({
       kind: persistent.has(id) ? "persistent volume" : "volume",
       id,
       machine: name,
@@ -159,7 +161,7 @@ function resourcesOf(cloud: Cloud, persistent: Set<string>): CloudObject[] {
       disk: persistent.has(id)
         ? undefined
         : { booted: Boolean(cloud.servers.get(serverId)?.launchedAt), heldBy: serverId },
-      state: { status, serverId },
+      state: { status, serverId, labels: { ...labels } },
     }));
   const nics = [...cloud.nics.values()].map(({ id, device, allowedAddresses = [] }) => ({
     kind: "nic",

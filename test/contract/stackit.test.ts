@@ -9,7 +9,8 @@ import { type Exchange, loadDocument } from "./stackit-document.js";
 const document = loadDocument();
 
 /** Operations of a delete that an excerpt may lack. The whole document must describe them. */
-const ATTACHMENTS = [
+const BEYOND_EXCERPT = [
+  "PATCH /volumes/{volumeId}",
   "GET /servers/{serverId}/volume-attachments",
   "PATCH /servers/{serverId}/volume-attachments/{volumeId}",
 ];
@@ -66,17 +67,20 @@ describe("STACKIT's IaaS API", () => {
 
     const onAttachments = exchanges.filter(({ url }) => url.pathname.includes("/volume-attachments"));
     expect(onAttachments.map(({ method }) => method)).toEqual(["GET", "PATCH"]);
-    const judged = exchanges.filter((one) => document.isWhole || !onAttachments.includes(one));
+    const isBeyond = (one: Exchange) =>
+      onAttachments.includes(one) || (one.method === "PATCH" && one.url.pathname.includes("/volumes/"));
+    const judged = exchanges.filter((one) => document.isWhole || !isBeyond(one));
     expect(judged.flatMap(document.faultsOf)).toEqual([]);
     expect(new Set(judged.map(document.operationOf))).toEqual(
       new Set([
-        ...(document.isWhole ? ATTACHMENTS : []),
+        ...(document.isWhole ? BEYOND_EXCERPT : []),
         "GET /servers",
         "POST /servers",
         "GET /servers/{serverId}",
         "DELETE /servers/{serverId}",
         "GET /servers/{serverId}/nics",
         "PATCH /networks/{networkId}/nics/{nicId}",
+        "GET /volumes",
         "GET /volumes/{volumeId}",
         "DELETE /volumes/{volumeId}",
       ]),

@@ -98,10 +98,11 @@ function serve(secrets: Map<string, KubeObject>, { method, url, body: text }: Wi
   const name = url.pathname.split("/")[6];
   if (method === "GET" && !name) {
     const [key, value] = url.searchParams.get("labelSelector")?.split("=") ?? [];
-    return [
-      200,
-      { kind: "SecretList", items: [...secrets.values()].filter(({ metadata }) => metadata.labels[key] === value) },
-    ];
+    const all = [...secrets.values()].filter(({ metadata }) => metadata.labels[key] === value);
+    const from = Number(url.searchParams.get("continue"));
+    const to = from + Number(url.searchParams.get("limit") ?? all.length);
+    const metadata = to < all.length ? { continue: String(to) } : {};
+    return [200, { kind: "SecretList", metadata, items: all.slice(from, to) }];
   }
   if (method === "POST") {
     const created = {

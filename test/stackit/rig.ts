@@ -12,24 +12,26 @@ export async function startRig(env: Record<string, string | undefined> = {}) {
   const clock = createTestClock();
   const simulator = await startStackitSimulator({ clock });
   const logs: string[] = [];
-  const driver = createDriver({
-    providers: [stackit],
-    clock,
-    env: { ...simulator.sampleClass().env, ...env },
-    log: pino({ level: "trace" }, { write: (line) => logs.push(line) }),
-    connect: () => ({
-      close() {},
-      async exchange(request) {
-        const { method, url, headers, body } = request;
-        if (url.origin !== simulator.url) throw new Error(`${url.origin} is not the simulator`);
-        const response = await simulator.fetch(new Request(url, { method, headers, body })).catch(() => {
-          throw new TransportError("lost", request, "the connection broke");
-        });
-        const { status, statusText } = response;
-        return { status, statusText, headers: Object.fromEntries(response.headers), text: await response.text() };
-      },
-    }),
-  });
+  const start = () =>
+    createDriver({
+      providers: [stackit],
+      clock,
+      env: { ...simulator.sampleClass().env, ...env },
+      log: pino({ level: "trace" }, { write: (line) => logs.push(line) }),
+      connect: () => ({
+        close() {},
+        async exchange(request) {
+          const { method, url, headers, body } = request;
+          if (url.origin !== simulator.url) throw new Error(`${url.origin} is not the simulator`);
+          const response = await simulator.fetch(new Request(url, { method, headers, body })).catch(() => {
+            throw new TransportError("lost", request, "the connection broke");
+          });
+          const { status, statusText } = response;
+          return { status, statusText, headers: Object.fromEntries(response.headers), text: await response.text() };
+        },
+      }),
+    });
+  let driver = start();
   onTestFinished(async () => {
     await driver.close();
     await simulator.close();
@@ -44,7 +46,11 @@ export async function startRig(env: Record<string, string | undefined> = {}) {
   return {
     clock,
     simulator,
-    driver,
+    /** Replaces the driver by one that remembers nothing. */
+    async restart() {
+      await driver.close();
+      driver = start();
+    },
     logs,
     classWith,
     create: (name: string, machineClass = classWith()) => driver.createMachine(requestFor(machineClass, name)),
@@ -52,8 +58,11 @@ export async function startRig(env: Record<string, string | undefined> = {}) {
       driver.getMachineStatus(requestFor(machineClass, { name, providerId })),
     remove: (name: string, providerId = "", machineClass = classWith()) =>
       driver.deleteMachine(requestFor(machineClass, { name, providerId })),
+    preview: (name: string, providerId = "") =>
+      driver.previewDeleteMachine(requestFor(classWith(), { name, providerId })),
     list: async (machineClass = classWith()) => (await driver.listMachines(requestFor(machineClass))).machines,
     check: (machineClass = classWith()) => driver.checkClass(requestFor(machineClass)),
+    volumes: () => [...simulator.cloud().volumes.values()],
     servers: () => [...simulator.cloud().servers.values()],
   };
 }

@@ -59,6 +59,28 @@ describe("check", () => {
     expect(lines(findings, "fault")).toEqual([expect.stringContaining("needs 10 GB, and bootVolume.size is 5")]);
   });
 
+  it("names a boot volume from an image that has no size, and metadata that the API refuses", async () => {
+    const { check, classWith } = await startRig();
+    const spec = { bootVolume: { size: null, source: { type: "image", id: IMAGE.id } }, metadata: { "a/b": "c" } };
+    await expect(check(classWith(spec))).rejects.toThrow(
+      /providerSpec.metadata.a\/b: a key must be.*providerSpec.bootVolume.size: is required for a boot volume/,
+    );
+  });
+
+  it("reads the security groups once, however many the class names", async () => {
+    const { check, classWith, simulator } = await startRig();
+    const securityGroups = Array.from({ length: 64 }, (_, index) => `unknown-${index}`);
+    expect(lines(await check(classWith({ securityGroups })), "fault")).toHaveLength(64);
+    expect(simulator.requests.filter(({ path }) => path.endsWith("/security-groups"))).toHaveLength(1);
+  });
+
+  it("warns of a key that cannot find a boot volume again", async () => {
+    const { check, simulator } = await startRig();
+    const forbidden = Response.json({ code: 403, msg: "Forbidden" }, { status: 403 });
+    simulator.intercept((request, pass) => (request.url.includes("/volumes?") ? forbidden.clone() : pass()));
+    expect(lines(await check(), "warning")).toEqual([expect.stringContaining("outlives its server is not found")]);
+  });
+
   it("blames a rejected key or an unknown project once", async () => {
     const { check, classWith, simulator } = await startRig();
     expect(lines(await check(classWith({}, { "project-id": ABSENT })), "fault")).toEqual([

@@ -5,7 +5,7 @@ import { didYouMean } from "../../support/nearest.js";
 import * as answers from "./api/answers.js";
 import type { ClassContext } from "./context.js";
 import { StackitError } from "./errors.js";
-import { listMachines } from "./list.js";
+import { belongsToClass, CLASS_LABEL, NAMESPACE_LABEL } from "./ownership.js";
 import { scopeOf } from "./parts.js";
 import { encodedUserData } from "./payload.js";
 import { bootsFromExisting, type Spec } from "./spec.js";
@@ -34,6 +34,7 @@ export async function check(context: ClassContext, spec: Spec, findings: Finding
     const [level, message] = (await findings.step(path, () => judge().catch(unlessDenied))) ?? [];
     if (level && message) findings.add(level, path, message);
   }
+  await findings.optionalStep(["secret", "serviceaccount.json"], () => checkLeftoversShow(context));
   checkUserData(context, spec, findings);
   const type = types.find(({ name }) => name === spec.machineType);
   if (type) await findings.optionalStep([], async () => findings.roomUnder(await quotasFor(context, spec, type)));
@@ -41,17 +42,25 @@ export async function check(context: ClassContext, spec: Spec, findings: Finding
 }
 
 async function checkAccess(context: ClassContext, findings: Findings): Promise<boolean> {
+  const { connection, machineClass, signal } = context;
   const place = scopeOf(context, "other");
-  const listing = await findings.step([], () =>
-    listMachines(context).catch((caught) => {
+  const servers = await findings.step([], () =>
+    connection.listServers(CLASS_LABEL, machineClass.name, signal).catch((caught) => {
       const { code, message } = DriverError.from(caught);
       const key = code === "FailedPrecondition" ? "project-id" : "serviceaccount.json";
       throw invalidField(["secret", key], `${place}: ${message}`);
     }),
   );
-  const message = `logged in; ${place} has ${listing?.machines.length} of this class's servers (STACKIT does not tell the rights to write)`;
-  if (listing) findings.add("ok", ["secret", "serviceaccount.json"], message);
-  return listing !== undefined;
+  const own = servers?.filter((server) => belongsToClass(server, context));
+  const message = `logged in; ${place} has ${own?.length} of this class's servers (STACKIT does not tell the rights to write)`;
+  if (servers) findings.add("ok", ["secret", "serviceaccount.json"], message);
+  return servers !== undefined;
+}
+
+async function checkLeftoversShow({ connection, machineClass, signal }: ClassContext): Promise<void> {
+  await connection.listVolumes(NAMESPACE_LABEL, machineClass.namespace, signal).catch((caught) => {
+    throw DriverError.from(caught).adding("without that, a boot volume that outlives its server is not found");
+  });
 }
 
 /** A create needs none of these reads, so a refused one leaves its field unproven and not wrong. */
@@ -94,8 +103,11 @@ function nameProbes(context: ClassContext, spec: Spec): Probe[] {
     connection.readGlobal("the zones", path`/v2/regions/${region}/availability-zones`, answers.zones, signal);
   const keypairs = (): Promise<Named[]> =>
     connection.readGlobal("the key pairs", "/v2/keypairs", answers.named, signal);
-  const groups = (): Promise<Named[]> =>
-    connection.read("the security groups", "/security-groups", answers.named, signal);
+  let readGroups: Promise<Named[]> | undefined;
+  function groups(): Promise<Named[]> {
+    readGroups ??= connection.read("the security groups", "/security-groups", answers.named, signal);
+    return readGroups;
+  }
   const probes: Probe[] = [];
   if (zone) probes.push([["availabilityZone"], async () => among(await zones(), "zone", zone)]);
   if (keypairName) probes.push([["keypairName"], async () => among(await keypairs(), "key pair", keypairName)]);

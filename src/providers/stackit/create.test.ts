@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { startRig } from "../../../test/stackit/rig.js";
-import { NETWORK, PROJECT_ID } from "../../simulators/stackit/catalog.js";
+import { IMAGE, NETWORK, PROJECT_ID } from "../../simulators/stackit/catalog.js";
 import { addNic, addVolume } from "../../simulators/stackit/servers.js";
-import { MINUTE } from "../../support/clock.js";
+import { MINUTE, SECOND } from "../../support/clock.js";
 
 const NOTHING = { servers: 0, volumes: 0, NICs: 0 };
 const ONE_MACHINE = { servers: 1, volumes: 1, NICs: 1 };
@@ -70,6 +70,33 @@ describe("a create", () => {
     servers()[0].status = "INACTIVE";
     await expect(create("m-1")).rejects.toMatchObject({ code: "FailedPrecondition" });
     expect(servers()).toMatchObject([{ status: "INACTIVE" }]);
+  });
+
+  it.each(["BACKING-UP", "SNAPSHOTTING", "MIGRATING", "UPDATING"])(
+    "takes a server that is %s for finished, unless it is powered off",
+    async (state) => {
+      const { create, status, servers } = await startRig();
+      const machine = await create("m-1");
+      servers()[0].status = state;
+      expect(await status("m-1", machine.providerId)).toEqual(machine);
+      expect(await create("m-1")).toEqual(machine);
+      servers()[0].powerStatus = "STOPPED";
+      await expect(status("m-1", machine.providerId)).rejects.toThrow(`is ${state}`);
+    },
+  );
+
+  it("waits for a new server that answers 404 at first", async () => {
+    const { create, simulator } = await startRig();
+    simulator.cloud().unseenMs = 20 * SECOND;
+    await create("m-1");
+    expect(simulator.inventory()).toEqual(ONE_MACHINE);
+  });
+
+  it("ends when its server is deleted before it starts", async () => {
+    const { create, simulator } = await startRig();
+    simulator.cloud().builds = "stall";
+    simulator.intercept((_, pass) => pass().finally(() => simulator.cloud().servers.clear()));
+    await expect(create("m-1")).rejects.toMatchObject({ code: "Aborted" });
   });
 
   it("shares its polls with its siblings", async () => {
@@ -236,6 +263,10 @@ describe("a class as upstream reads it", () => {
     [{ region: null }, "providerSpec.region: is required"],
     [{ region: "../eu01" }, "providerSpec.region: must be a region"],
     [{ bootVolume: { size: 50 } }, "providerSpec.imageId: is required unless bootVolume.source is set"],
+    [{ bootVolume: { source: { type: "image", id: IMAGE.id } } }, "providerSpec.bootVolume.size: is required"],
+    [{ bootVolume: { size: 0 }, imageId: IMAGE.id }, "providerSpec.bootVolume.size: is required"],
+    [{ metadata: { "example.com/team": "a" } }, "a key must be at most 255 letters"],
+    [{ metadata: { team: "a".repeat(256) } }, "providerSpec.metadata.team: must be one line of at most 255"],
     [{ imageId: "gardenlinux" }, "providerSpec.imageId: must be a UUID"],
     [{ networking: {} }, "providerSpec.networking: must have either networkId or nicIds"],
     [{ networking: { networkId: NETWORK.id, nicIds: [NETWORK.id] } }, "must have either networkId or nicIds"],
@@ -250,6 +281,23 @@ describe("a class as upstream reads it", () => {
       message: expect.stringContaining(message),
     });
     expect(simulator.requests).toEqual([]);
+  });
+
+  it("is refused for a list of over 64 entries, before any request", async () => {
+    const { create, classWith, simulator } = await startRig();
+    const ids = Array(65).fill(IMAGE.id);
+    const spec = { securityGroups: ids, volumes: ids, networking: { nicIds: ids } };
+    const { message } = await create("m-1", classWith(spec)).catch((error) => error);
+    for (const field of ["securityGroups", "volumes", "networking.nicIds"])
+      expect(message).toContain(`providerSpec.${field}: must have at most 64 entries`);
+    expect(simulator.requests).toEqual([]);
+  });
+
+  it("may have metadata up to the API's limits", async () => {
+    const { create, classWith, servers } = await startRig();
+    const metadata = { "Cost center: a.b_c-d": "ü".repeat(255) };
+    await create("m-1", classWith({ metadata }));
+    expect(servers()).toMatchObject([{ metadata }]);
   });
 
   it("needs names that fit a label", async () => {

@@ -5,9 +5,9 @@ import type { Nic, Server } from "./api/answers.js";
 import type { MachineContext } from "./context.js";
 import { removeServer } from "./delete.js";
 import { buildFailure, StackitError } from "./errors.js";
-import { serversByName } from "./find.js";
+import { serversByName, UNSEEN_MS } from "./find.js";
 import { blockedAddresses, machineInfo } from "./nics.js";
-import { hasFailedToStart, scopeOf } from "./parts.js";
+import { hasFailedToStart, isRunning, scopeOf } from "./parts.js";
 import { serverPayload, valueBehind } from "./payload.js";
 import { bootsFromExisting, type Spec } from "./spec.js";
 
@@ -19,7 +19,7 @@ export async function createMachine(context: MachineContext, spec: Spec): Promis
   try {
     const server = await awaitBuild(context, await ensureServer(context, spec));
     if (hasFailedToStart(server)) throw await clearFailure(context, server);
-    if (server.status === "ACTIVE") return machineInfo(context, server, await ensurePodTraffic(context, server));
+    if (isRunning(server)) return machineInfo(context, server, await ensurePodTraffic(context, server));
     throw new DriverError("FailedPrecondition", `server ${server.id} is ${server.status}; start or delete it`);
   } catch (caught) {
     throw DriverError.from(caught).within((resource) => scopeOf(context, resource, spec.availabilityZone));
@@ -48,9 +48,11 @@ function requestServer(context: MachineContext, spec: Spec): Promise<Server> {
 }
 
 async function awaitBuild(context: MachineContext, server: Server): Promise<Server> {
-  const { connection, machineClass, signal } = context;
+  const { connection, clock, machineClass, signal } = context;
   const { id } = server;
-  const isDone = (now: Server | undefined): boolean => !now || ["ACTIVE", "ERROR", ...HALTED].includes(now.status);
+  const unseenUntil = clock.now() + UNSEEN_MS;
+  const isDone = (now: Server | undefined): boolean =>
+    now ? isRunning(now) || ["ERROR", ...HALTED].includes(now.status) : clock.now() >= unseenUntil;
   const read = (): Promise<Server | undefined> => connection.watchServer(machineClass.name, id, signal);
   const wait = { what: `server ${id} to start`, pace: connection.pace.build, timeoutMs: BUILD_TIMEOUT_MS };
   const built = isDone(server) ? server : await waitFor(context, { ...wait, read, isDone });

@@ -1,64 +1,10 @@
 import { describe, expect, it } from "vitest";
 import { startRig } from "../../../test/stackit/rig.js";
-import { IMAGE, OTHER_PROJECT_ID, PROJECT_ID } from "../../simulators/stackit/catalog.js";
+import { OTHER_PROJECT_ID, PROJECT_ID } from "../../simulators/stackit/catalog.js";
 import { addVolume } from "../../simulators/stackit/servers.js";
+import { SECOND } from "../../support/clock.js";
 
 const NOTHING = { servers: 0, volumes: 0, NICs: 0 };
-
-describe("a boot volume", () => {
-  it("is gone when the delete returns, though the API's default would keep it", async () => {
-    const { create, remove, simulator } = await startRig();
-    await remove("m-1", (await create("m-1")).providerId);
-    expect(simulator.inventory()).toEqual(NOTHING);
-  });
-
-  it("is deleted by the driver when the cloud forgets to", async () => {
-    const { create, remove, simulator } = await startRig();
-    simulator.cloud().bootVolumeFate = "forgotten";
-    await remove("m-1", (await create("m-1")).providerId);
-    expect(simulator.inventory()).toEqual(NOTHING);
-  });
-
-  it("that cannot be observed fails the delete, and the next one finishes the job", async () => {
-    const { create, remove, simulator } = await startRig();
-    simulator.cloud().bootVolumeFate = "forgotten";
-    const { providerId } = await create("m-1");
-    simulator.intercept((request, pass) =>
-      request.url.includes("/volumes/") ? new Response("", { status: 503 }) : pass(),
-    );
-    await expect(remove("m-1", providerId)).rejects.toMatchObject({ code: "Unavailable" });
-    expect(simulator.inventory()).toEqual({ ...NOTHING, volumes: 1 });
-    simulator.intercept(undefined);
-    await remove("m-1", providerId);
-    expect(simulator.inventory()).toEqual(NOTHING);
-  });
-
-  it("that the key may not read is left to the cloud", async () => {
-    const { create, remove, simulator, servers } = await startRig();
-    const forbidden = Response.json({ code: 403, msg: "Forbidden" }, { status: 403 });
-    simulator.intercept((request, pass) => (request.url.includes("/volumes/") ? forbidden.clone() : pass()));
-    await remove("m-1", (await create("m-1")).providerId);
-    expect(servers()).toEqual([]);
-  });
-
-  it("that the cloud cannot delete is logged, and does not block the Machine", async () => {
-    const { create, remove, simulator, logs } = await startRig();
-    simulator.cloud().bootVolumeFate = "stuck";
-    await remove("m-1", (await create("m-1")).providerId);
-    const [id] = simulator.cloud().volumes.keys();
-    expect(logs.join()).toContain(`volume ${id} stays: STACKIT could not delete it`);
-  });
-
-  it("stays if the class says so, as do the class's other volumes", async () => {
-    const { create, remove, classWith, simulator } = await startRig();
-    const machineClass = classWith({
-      bootVolume: { size: 20, deleteOnTermination: false, source: { type: "image", id: IMAGE.id } },
-      volumes: [addVolume(simulator.cloud(), "m-1").id],
-    });
-    await remove("m-1", (await create("m-1", machineClass)).providerId, machineClass);
-    expect(simulator.inventory()).toEqual({ ...NOTHING, volumes: 2 });
-  });
-});
 
 describe("ownership", () => {
   it("covers a server that upstream made, with its two labels", async () => {
@@ -69,6 +15,28 @@ describe("ownership", () => {
     expect(await list()).toMatchObject([{ name: "m-1", providerId }]);
     await remove("m-1");
     expect(servers()).toEqual([]);
+  });
+
+  it("covers a server with the labels of upstream's v0.1 and v0.2", async () => {
+    const { create, status, list, remove, classWith, servers, simulator } = await startRig();
+    const [{ providerId }] = [await create("m-1"), await create("m-2")];
+    for (const server of servers()) {
+      server.labels = {
+        "mcm.gardener.cloud/machine": server.name,
+        "mcm.gardener.cloud/machineclass": "pool-a",
+        "mcm.gardener.cloud/role": "node",
+      };
+    }
+    expect(await status("m-1", providerId)).toMatchObject({ providerId });
+    expect(await list()).toMatchObject([{ name: "m-1", providerId }, { name: "m-2" }]);
+    expect(await list({ ...classWith(), name: "pool-b" })).toEqual([]);
+
+    servers()[0].name = "copy";
+    await expect(remove("copy", providerId)).rejects.toMatchObject({ code: "FailedPrecondition" });
+    servers()[0].name = "m-1";
+    await remove("m-1", providerId);
+    await remove("m-2");
+    expect(simulator.inventory()).toEqual(NOTHING);
   });
 
   it("follows a Machine into another class by its ID, and never by its name", async () => {
@@ -138,6 +106,19 @@ describe("absence", () => {
     }
   });
 
+  it("is not the 404 of a server so new that only lists show it", async () => {
+    const { create, remove, simulator } = await startRig();
+    simulator.cloud().unseenMs = 20 * SECOND;
+    simulator.intercept(({ method, url }, pass) =>
+      method === "GET" && url.includes("/servers/") ? new Response("", { status: 403 }) : pass(),
+    );
+    simulator.cloud().builds = "stall";
+    await expect(create("m-1")).rejects.toMatchObject({ code: "PermissionDenied" });
+    simulator.intercept(undefined);
+    await remove("m-1");
+    expect(simulator.inventory()).toEqual(NOTHING);
+  });
+
   it("is not judged in another project than the provider ID's", async () => {
     const { create, remove, status, classWith, servers } = await startRig();
     const { providerId } = await create("m-1");
@@ -167,6 +148,14 @@ describe("the existing volume that a class boots from", () => {
     const { remove, simulator } = await booted(deleteOnTermination);
     await remove();
     expect(simulator.inventory()).toEqual({ ...NOTHING, volumes });
+  });
+
+  it("is neither marked nor deleted by the driver, even if STACKIT was asked to and has not", async () => {
+    const { remove, list, simulator, volumes } = await booted(true);
+    simulator.cloud().bootVolumeFate = "forgotten";
+    expect((await remove()).report.parts).toMatchObject([{}, { stays: expect.stringContaining("has kept it") }]);
+    expect(volumes().map(({ name, labels, status }) => [name, labels, status])).toEqual([["golden", {}, "AVAILABLE"]]);
+    expect(await list()).toEqual([]);
   });
 
   it("survives a server that upstream made, and that server stays while the key may not spare the volume", async () => {

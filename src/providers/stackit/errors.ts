@@ -27,8 +27,6 @@ const WRONG_PLACE = /\b(project|organization|region|area|route) not found/i;
 export class StackitError extends AnswerError {
   /** The API itself says that there is no such resource. */
   readonly absent: boolean;
-  /** The API itself turns this request down, and would again. */
-  readonly refused: boolean;
 
   /** `secret` is a value of the request that the answer may echo. */
   constructor(action: string, response: HttpResponse, secret: string | undefined, verdict?: Verdict) {
@@ -43,13 +41,22 @@ export class StackitError extends AnswerError {
       verdict: verdict ?? byReason,
     });
     this.absent = status === 404 && valueAt(body, "code") === 404 && reason !== undefined && !WRONG_PLACE.test(reason);
-    this.refused = [400, 403].includes(status) && reason !== undefined;
   }
 }
 
 /** For `catch`. */
 export function ignoreGone(caught: unknown): undefined {
   if (!(caught instanceof StackitError && caught.absent)) throw caught;
+}
+
+/** The API itself turns this request down, and would again. */
+export function isRefusal(caught: unknown): caught is StackitError {
+  return caught instanceof StackitError && [400, 403].includes(caught.status) && caught.reason !== undefined;
+}
+
+/** For `catch`, on a read of volumes: upstream's keys need no rights on them. */
+export function ignoreRefusal(caught: unknown): undefined {
+  if (!isRefusal(caught)) throw caught;
 }
 
 /** For a server in the state ERROR. */

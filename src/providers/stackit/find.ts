@@ -1,14 +1,26 @@
 /** Finds a Machine's servers. */
+import { SECOND } from "../../support/clock.js";
+import { allDone } from "../../support/signals.js";
 import type { Server } from "./api/answers.js";
 import type { MachineContext } from "./context.js";
-import { belongsToClass, MACHINE_LABEL, requireOwned, serverIDIn } from "./ownership.js";
+import {
+  belongsToClass,
+  belongsToCluster,
+  EARLY_LABELS,
+  MACHINE_LABEL,
+  requireOwned,
+  serverIDIn,
+} from "./ownership.js";
+import { isRunning } from "./parts.js";
+
+/** A new server can answer 404 at first. STACKIT's SDK waits 15 s for that in another service, and not always enough. */
+export const UNSEEN_MS = 30 * SECOND;
 
 /** The class's servers under the Machine's name, running ones first, then the oldest. Names are not unique. */
 export async function serversByName(context: MachineContext): Promise<Server[]> {
-  const { connection, machine, signal } = context;
-  const rank = ({ status, createdAt, id }: Server): string => `${status === "ACTIVE" ? 0 : 1} ${createdAt} ${id}`;
-  return (await connection.listServers(MACHINE_LABEL, machine.name, signal))
-    .filter((server) => server.name === machine.name && belongsToClass(server, context))
+  const rank = (server: Server): string => `${isRunning(server) ? 0 : 1} ${server.createdAt} ${server.id}`;
+  return (await namesakes(context, MACHINE_LABEL))
+    .filter((server) => belongsToClass(server, context))
     .sort((a, b) => (rank(a) < rank(b) ? -1 : 1));
 }
 
@@ -19,4 +31,24 @@ export async function serversOfMachine(context: MachineContext): Promise<Server[
   const server = await connection.getServer(serverIDIn(machine.providerID, connection.projectID), signal);
   if (server) requireOwned(server, context);
   return server ? [server] : [];
+}
+
+/** A server with the early labels gave its Machine an ID at once, so only a delete by name is worth a second list. */
+export async function serversToDelete(context: MachineContext): Promise<Server[]> {
+  if (context.machine.providerID) return serversOfMachine(context);
+  const found = await allDone([MACHINE_LABEL, EARLY_LABELS.machine].map((label) => namesakes(context, label)));
+  return distinct(found.flat()).filter((server) => belongsToClass(server, context));
+}
+
+/** In any class. */
+export async function hasNamesake(context: MachineContext): Promise<boolean> {
+  return (await namesakes(context, MACHINE_LABEL)).some((server) => belongsToCluster(server, context));
+}
+
+export function distinct(servers: Server[]): Server[] {
+  return [...new Map(servers.map((server) => [server.id, server])).values()];
+}
+
+async function namesakes({ connection, machine, signal }: MachineContext, label: string): Promise<Server[]> {
+  return (await connection.listServers(label, machine.name, signal)).filter(({ name }) => name === machine.name);
 }

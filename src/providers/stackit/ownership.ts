@@ -1,4 +1,4 @@
-/** The labels that prove whose a server is, and provider IDs. */
+/** The labels that prove whose a server or a volume is, and provider IDs. */
 import {
   type ClassInput,
   type Fault,
@@ -7,16 +7,25 @@ import {
   type MachineCall,
   outsidePlace,
 } from "../../kit/index.js";
-import type { Server } from "./api/answers.js";
+import type { Server, Volume } from "./api/answers.js";
 import { type Basics, LABEL_VALUE, LABEL_VALUE_RULE, uuid } from "./spec.js";
 
 export const MACHINE_LABEL = "kubernetes.io/machine";
 export const CLASS_LABEL = "kubernetes.io/machineclass";
 /** Upstream's two labels do not tell apart two clusters of one project that use the same names. It ignores this one. */
-const NAMESPACE_LABEL = "kubernetes.io/machine-namespace";
+export const NAMESPACE_LABEL = "kubernetes.io/machine-namespace";
 /** STACKIT's extension for Gardener gives it to every class. */
 const CLUSTER_LABEL = "kubernetes.io/cluster";
+/** On a boot volume whose server was ordered to go: the volume's own ID, which no copy has. */
+export const DOOMED_LABEL = "mcm-driver.doomed";
+/** Upstream's up to v0.2. The role is always "node". */
+export const EARLY_LABELS = {
+  machine: "mcm.gardener.cloud/machine",
+  class: "mcm.gardener.cloud/machineclass",
+  role: "mcm.gardener.cloud/role",
+};
 
+type Marked = Pick<Server | Volume, "name" | "labels">;
 /** The little of a context that says whose a server is. */
 type Owner = ClassInput & { basics: Basics };
 
@@ -28,6 +37,18 @@ export function ownerLabels({ machine, machineClass }: MachineCall): Record<stri
   };
 }
 
+/** The volume gets the Machine's name, so that a renaming shows. */
+export function doomedMarks(call: MachineCall, server: Server, volumeID: string): Marked {
+  const cluster = server.labels[CLUSTER_LABEL];
+  const labels = { ...ownerLabels(call), ...(cluster && { [CLUSTER_LABEL]: cluster }), [DOOMED_LABEL]: volumeID };
+  return { name: call.machine.name, labels };
+}
+
+export function isDoomed(volume: Volume, context: Owner): boolean {
+  const { id, name, labels } = volume;
+  return labels[DOOMED_LABEL] === id && labels[MACHINE_LABEL] === name && belongsToCluster(volume, context);
+}
+
 /** Both names become label values. */
 export function nameFaults(className: string, machineName: string): Fault[] {
   return Object.entries({ machineClass: className, machine: machineName })
@@ -35,14 +56,19 @@ export function nameFaults(className: string, machineName: string): Fault[] {
     .map(([object]) => ({ path: [object, "name"], message: `must be ${LABEL_VALUE_RULE}, to fit a STACKIT label` }));
 }
 
+export function belongsToCluster(marked: Marked, context: Owner): boolean {
+  return !whyForeign(marked, context);
+}
+
 export function belongsToClass(server: Server, context: Owner): boolean {
-  return server.labels[CLASS_LABEL] === context.machineClass.name && !whyForeign(server, context);
+  return labelsOf(server)[CLASS_LABEL] === context.machineClass.name && belongsToCluster(server, context);
 }
 
 /** For the server that the Machine's provider ID names. The ID vouches for the class, which a Machine can change. */
 export function requireOwned(server: Server, context: Owner & MachineCall): void {
   const { name } = context.machine;
-  const isLabelled = server.labels[MACHINE_LABEL] === name || server.labels[CLASS_LABEL] === context.machineClass.name;
+  const labels = labelsOf(server);
+  const isLabelled = labels[MACHINE_LABEL] === name || labels[CLASS_LABEL] === context.machineClass.name;
   const why =
     whyForeign(server, context) ??
     (isLabelled && server.name === name ? undefined : `its label ${MACHINE_LABEL} is not that name`);
@@ -50,7 +76,9 @@ export function requireOwned(server: Server, context: Owner & MachineCall): void
 }
 
 /** A label that the server or the class lacks decides nothing. A copy has the labels under another name. */
-function whyForeign({ name, labels }: Server, { machineClass, basics }: Owner): string | undefined {
+function whyForeign(marked: Marked, { machineClass, basics }: Owner): string | undefined {
+  const { name } = marked;
+  const labels = labelsOf(marked);
   const wanted = {
     [NAMESPACE_LABEL]: machineClass.namespace,
     [CLUSTER_LABEL]: basics.labels[CLUSTER_LABEL],
@@ -58,6 +86,15 @@ function whyForeign({ name, labels }: Server, { machineClass, basics }: Owner): 
   };
   const [key] = Object.entries(wanted).find(([one, value]) => value != null && (labels[one] ?? value) !== value) ?? [];
   return key && `it is named "${name}", and its label ${key} is "${labels[key]}"`;
+}
+
+/** With the early labels under today's keys. */
+function labelsOf({ labels }: Marked): Record<string, string | null | undefined> {
+  return { [MACHINE_LABEL]: labels[EARLY_LABELS.machine], [CLASS_LABEL]: labels[EARLY_LABELS.class], ...labels };
+}
+
+export function leftoverID(projectID: string, machineName: string): string {
+  return `stackit-leftover://${projectID}/${machineName}`;
 }
 
 export function formatProviderID(projectID: string, serverID: string): string {

@@ -3,6 +3,13 @@ import { type Part, type Resource, usageIn } from "../../kit/index.js";
 import type { Server, Volume } from "./api/answers.js";
 import type { ClassContext } from "./context.js";
 
+/** A guest runs on through these, if it ran before. */
+const BUSY = ["BACKING-UP", "SNAPSHOTTING", "MIGRATING", "UPDATING"];
+
+export function isRunning({ status, powerStatus }: Server): boolean {
+  return status === "ACTIVE" || (BUSY.includes(status) && (powerStatus ?? "RUNNING") === "RUNNING");
+}
+
 /** No guest has run on it. Any other server in ERROR may hold data, and goes only with its Machine. */
 export function hasFailedToStart({ status, launchedAt }: Server): boolean {
   return status === "ERROR" && !launchedAt;

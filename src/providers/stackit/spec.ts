@@ -21,15 +21,39 @@ const labelKey = z
   )
   .refine((key) => !key.startsWith("stackit-"), "keys that start with stackit- are reserved");
 
+const metadata = z.record(
+  z
+    .string()
+    .regex(/^[-A-Za-z0-9_:. ]{1,255}$/, "a key must be at most 255 letters, digits, spaces, '-', '_', ':' and '.'"),
+  z
+    .unknown()
+    .refine(
+      (value) => typeof value !== "string" || /^[^\n]{0,255}$/u.test(value),
+      "must be one line of at most 255 characters",
+    ),
+);
+
+/** Each entry can cost a request. */
+const MAX_ENTRIES = 64;
+
+function shortList<S extends z.ZodType>(entry: S): z.ZodArray<S> {
+  return z.array(entry).max(MAX_ENTRIES, `must have at most ${MAX_ENTRIES} entries`);
+}
+
 const networking = z
   .strictObject({
     networkId: uuid.optional().describe("The network in which each server gets a new NIC."),
-    nicIds: z.array(uuid).optional().describe("Existing NICs to attach. Only one machine can use them."),
+    nicIds: shortList(uuid)
+      .optional()
+      .describe(`At most ${MAX_ENTRIES} existing NICs to attach. Only one machine can use them.`),
   })
   .refine(({ networkId, nicIds }) => !networkId !== !nicIds, "must have either networkId or nicIds");
 
 const bootVolume = z.strictObject({
-  size: wholeNumber().min(0, "must not be negative").optional().describe("In GB."),
+  size: wholeNumber()
+    .min(0, "must not be negative")
+    .optional()
+    .describe("In GB. Required for a volume that is made from an image."),
   performanceClass: z.string().nullish().describe("Such as `storage_premium_perf4`. Default: STACKIT's."),
   deleteOnTermination: z
     .boolean()
@@ -49,6 +73,12 @@ const hasSource = acrossFields((spec, refuse) => {
     refuse("is required unless bootVolume.source is set", "imageId");
 });
 
+const hasSize = acrossFields((spec, refuse) => {
+  const type = valueAt(spec, "bootVolume", "source", "type") ?? (spec.imageId && "image");
+  if (spec.bootVolume && type === "image" && !valueAt(spec, "bootVolume", "size"))
+    refuse("is required for a boot volume that is made from an image", "bootVolume", "size");
+});
+
 export const specSchema = z
   .strictObject({
     region: region.describe("Such as `eu01`."),
@@ -63,8 +93,12 @@ export const specSchema = z
       .array(z.union([z.cidrv4(), z.cidrv6()], "must be a CIDR such as 100.96.0.0/11"))
       .optional()
       .describe("CIDRs that the server may send from: the pod networks."),
-    securityGroups: z.array(z.string().min(1)).optional().describe("IDs or names of security groups."),
-    volumes: z.array(uuid).optional().describe("Existing volumes to attach. They are never deleted."),
+    securityGroups: shortList(z.string().min(1))
+      .optional()
+      .describe(`IDs or names of at most ${MAX_ENTRIES} security groups.`),
+    volumes: shortList(uuid)
+      .optional()
+      .describe(`At most ${MAX_ENTRIES} existing volumes to attach. They are never deleted.`),
     availabilityZone: z
       .string()
       .regex(/^[a-z0-9]+-(\d+|m)$/, "must be a zone such as eu01-1 or eu01-m")
@@ -89,10 +123,12 @@ export const specSchema = z
       .record(labelKey, z.string().regex(LABEL_VALUE, `must be ${LABEL_VALUE_RULE}`))
       .optional()
       .describe("Labels of the server. Class tags (`mcm-driver.*`) go here."),
-    metadata: z.record(z.string(), z.unknown()).optional().describe("Metadata of the server."),
+    metadata: metadata
+      .optional()
+      .describe("Metadata of the server. Keys have no `/`. A key or value has at most 255 characters."),
     userData: z.string().optional().describe("Replaces the Secret's user data, and so gets no bootstrap token."),
   })
-  .check(hasSource);
+  .check(hasSource, hasSize);
 
 export type Spec = z.output<typeof specSchema>;
 

@@ -2,12 +2,13 @@ import type { MachineStatus } from "../../kit/index.js";
 import type { MachineContext } from "./context.js";
 import { serversOfMachine } from "./find.js";
 import { blockedAddresses, machineInfo } from "./nics.js";
+import { isRunning } from "./parts.js";
 
 export async function getMachineStatus(context: MachineContext): Promise<MachineStatus> {
   const { connection, basics, signal } = context;
   const [server] = await serversOfMachine(context);
   if (!server) return { state: "absent" };
-  if (server.status !== "ACTIVE") return { state: "unfinished", reason: `server ${server.id} is ${server.status}` };
+  if (!isRunning(server)) return { state: "unfinished", reason: `server ${server.id} is ${server.status}` };
 
   const nics = await connection.listNics(server.id, signal);
   if (nics.length === 0) return { state: "unfinished", reason: `server ${server.id} has no NIC` };

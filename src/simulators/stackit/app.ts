@@ -4,7 +4,7 @@ import type { Handler } from "../shared/host.js";
 import * as catalog from "./catalog.js";
 import { ApiError, type Cloud, found, type Server, type Volume } from "./model.js";
 import { quotaList } from "./quota.js";
-import { createServerBody, readBody, updateAttachmentBody, updateNicBody } from "./requests.js";
+import { createServerBody, readBody, updateAttachmentBody, updateNicBody, updateVolumeBody } from "./requests.js";
 import { attachmentOf, createServer, deleteServer, deleteVolume, nicsOf, volumesOf } from "./servers.js";
 import { grantToken, isAuthorized } from "./tokens.js";
 
@@ -37,16 +37,19 @@ function projectRoutes(cloud: Cloud, projectId: string): Hono {
   const ofProject = (): Server[] => [...cloud.servers.values()].filter((server) => server.projectId === projectId);
   const serverOf = (id: string): Server =>
     found(
-      ofProject().find((server) => server.id === id),
+      ofProject().find(
+        (server) => server.id === id && Date.parse(server.createdAt) + cloud.unseenMs <= cloud.timeline.now(),
+      ),
       "server",
     );
+  const isOfProject = (volume: Volume): boolean => volume.projectId === projectId;
+  function volumeOf(id: string): Volume {
+    const volume = cloud.volumes.get(id);
+    return found(volume && isOfProject(volume) ? volume : undefined, "volume");
+  }
   const summary = (server: Server): object => serverView(cloud, server);
 
-  app.get("/servers", (c) => {
-    const pairs = parseSelector(c.req.query("label_selector"));
-    const servers = ofProject().filter(({ labels }) => pairs.every(([key, value]) => labels[key] === value));
-    return c.json({ items: servers.map(summary) });
-  });
+  app.get("/servers", (c) => c.json({ items: selected(ofProject(), c.req.query("label_selector")).map(summary) }));
   app.post("/servers", async (c) =>
     c.json(summary(createServer(cloud, projectId, await readBody(c.req.raw, createServerBody))), 201),
   );
@@ -78,12 +81,24 @@ function projectRoutes(cloud: Cloud, projectId: string): Hono {
     return c.json(attachmentView(server, volume));
   });
 
-  app.get("/volumes/:id", (c) => {
-    const { deleteOnTermination: _, ...volume } = found(cloud.volumes.get(c.req.param("id")), "volume");
-    return c.json(volume);
+  app.get("/volumes", (c) =>
+    c.json({
+      items: selected([...cloud.volumes.values()].filter(isOfProject), c.req.query("label_selector")).map(volumeView),
+    }),
+  );
+  app.get("/volumes/:id", (c) => c.json(volumeView(volumeOf(c.req.param("id")))));
+  app.patch("/volumes/:id", async (c) => {
+    const { name, labels } = await readBody(c.req.raw, updateVolumeBody);
+    const volume = volumeOf(c.req.param("id"));
+    volume.name = name ?? volume.name;
+    for (const [key, value] of Object.entries(labels)) {
+      if (value === null) delete volume.labels[key];
+      else volume.labels[key] = value;
+    }
+    return c.json(volumeView(volume));
   });
   app.delete("/volumes/:id", (c) => {
-    deleteVolume(cloud, found(cloud.volumes.get(c.req.param("id")), "volume"));
+    deleteVolume(cloud, volumeOf(c.req.param("id")));
     return c.body(null, 204);
   });
 
@@ -116,9 +131,18 @@ function serverView(cloud: Cloud, server: Server): object {
   return { ...shown, volumes: volumesOf(cloud, server).map(({ id }) => id) };
 }
 
+function volumeView({ deleteOnTermination: _, projectId: __, ...shown }: Volume): object {
+  return shown;
+}
+
 function attachmentView(server: Server, volume: Volume): object {
   const { deleteOnTermination = false } = attachmentOf(server, volume);
   return { serverId: server.id, volumeId: volume.id, deleteOnTermination };
+}
+
+function selected<T extends Server | Volume>(items: T[], selector: string | undefined): T[] {
+  const pairs = parseSelector(selector);
+  return items.filter(({ labels }) => pairs.every(([key, value]) => labels[key] === value));
 }
 
 function parseSelector(selector: string | undefined): [string, string][] {

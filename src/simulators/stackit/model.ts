@@ -9,6 +9,7 @@ export interface Server {
   machineType: string;
   availabilityZone: string;
   status: string;
+  powerStatus?: string;
   errorMessage?: string;
   createdAt: string;
   launchedAt?: string;
@@ -31,9 +32,11 @@ export interface Nic {
 
 export interface Volume {
   id: string;
+  projectId: string;
   name: string;
   availabilityZone: string;
   size: number;
+  labels: Record<string, string>;
   status: string;
   serverId?: string | undefined;
   /** Of an attachment other than the boot volume's. */
@@ -56,8 +59,15 @@ export interface Cloud {
   addressesGiven: number;
   /** How builds that begin now will end: well, in ERROR with this message, or never. */
   builds: "succeed" | "stall" | { error: string };
-  /** What becomes of a boot volume that should go with its server. */
-  bootVolumeFate: "deleted" | "forgotten" | "stuck";
+  /** How long a new server answers 404 to its ID, though lists show it. */
+  unseenMs: number;
+  /**
+   * What becomes of a boot volume that should go with its server.
+   * - `forgotten`: it stays until it is deleted by its ID.
+   * - `refused`: the same, and that is refused, as for a volume with snapshots.
+   * - `stuck`, `endless`: its deletion ends in ERROR_DELETING, or never.
+   */
+  bootVolumeFate: "deleted" | "forgotten" | "refused" | "stuck" | "endless";
 }
 
 /** An error answer of the IaaS API. */

@@ -81,7 +81,7 @@ function admit(cloud: Cloud, body: CreateServerBody): { nics: Nic[]; volumes: Vo
 function equip(cloud: Cloud, server: Server, { networking, bootVolume }: CreateServerBody): void {
   if ("networkId" in networking) cloud.builtInNics.add(Object.assign(addNic(cloud), { device: server.id }).id);
   if (server.bootVolume && !server.bootVolume.id) {
-    server.bootVolume.id = attach(addVolume(cloud, server.name, bootVolume?.size), server).id;
+    server.bootVolume.id = attach(addVolume(cloud, server.name, bootVolume?.size, server.projectId), server).id;
   }
   cloud.timeline.after(BOOT_MS, () => {
     if (server.status === "CREATING")
@@ -100,7 +100,7 @@ export function deleteServer(cloud: Cloud, server: Server): void {
     }
     for (const volume of volumesOf(cloud, server)) {
       Object.assign(volume, { serverId: undefined, status: "AVAILABLE" });
-      if (attachmentOf(server, volume).deleteOnTermination && cloud.bootVolumeFate !== "forgotten")
+      if (attachmentOf(server, volume).deleteOnTermination && !["forgotten", "refused"].includes(cloud.bootVolumeFate))
         deleteVolume(cloud, volume);
     }
   });
@@ -108,7 +108,10 @@ export function deleteServer(cloud: Cloud, server: Server): void {
 
 export function deleteVolume(cloud: Cloud, volume: Volume): void {
   if (volume.serverId) throw new ApiError(409, "Conflict");
+  if (cloud.bootVolumeFate === "refused" || volume.status.endsWith("DELETING"))
+    throw new ApiError(400, "volume status must be available or error, and it must not have snapshots");
   volume.status = "DELETING";
+  if (cloud.bootVolumeFate === "endless") return;
   cloud.timeline.after(VOLUME_DELETE_MS, () => {
     if (cloud.bootVolumeFate === "stuck") volume.status = "ERROR_DELETING";
     else cloud.volumes.delete(volume.id);
@@ -124,8 +127,16 @@ export function addNic(cloud: Cloud): Nic {
   return nic;
 }
 
-export function addVolume(cloud: Cloud, name: string, size = 20): Volume {
-  const volume = { id: randomUUID(), name, size, availabilityZone: `${catalog.REGION}-1`, status: "AVAILABLE" };
+export function addVolume(cloud: Cloud, name: string, size = 20, projectId = catalog.PROJECT_ID): Volume {
+  const volume = {
+    id: randomUUID(),
+    projectId,
+    name,
+    size,
+    labels: {},
+    availabilityZone: `${catalog.REGION}-1`,
+    status: "AVAILABLE",
+  };
   cloud.volumes.set(volume.id, volume);
   return volume;
 }

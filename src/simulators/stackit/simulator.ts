@@ -29,6 +29,7 @@ export async function startStackitSimulator(options: SimulatorOptions): Promise<
     limits: { vcpu: 4000, ram: 4000 * 4096, nics: 2000, volumes: 2000, gigabytes: 200_000 },
     addressesGiven: 0,
     builds: "succeed",
+    unseenMs: 0,
     bootVolumeFate: "deleted",
   };
   const served = await host(createApp(state), timeline, options);

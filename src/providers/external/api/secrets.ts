@@ -1,9 +1,12 @@
 import { CoreV1Api, PatchStrategy, setHeaderOptions, type V1Secret } from "@kubernetes/client-node";
+import { readPages } from "../../../kit/index.js";
 import { ignoreGone } from "../errors.js";
 import type { Connection } from "./connection.js";
 
 /** With this, a list leaves out the user data of every Machine. */
 const METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+/** As kubectl asks for. */
+const PAGE_SIZE = 500;
 
 /** What we read of a request Secret. */
 export interface Request {
@@ -42,12 +45,15 @@ export class Secrets {
     return api.readNamespacedSecret({ namespace: this.namespace, name }).then(toRequest, ignoreGone);
   }
 
-  async list(labelSelector: string): Promise<Request[]> {
-    const api = this.#api(`list the Secrets of namespace ${this.namespace}`);
+  list(labelSelector: string): Promise<Request[]> {
+    const action = `list the Secrets of namespace ${this.namespace}`;
     const options = setHeaderOptions("Accept", METADATA_ONLY);
-    const { items } = await api.listNamespacedSecret({ namespace: this.namespace, labelSelector }, options);
-    // This form has null where there is nothing.
-    return (items ?? []).map(toRequest);
+    return readPages(action, async (_continue) => {
+      const query = { namespace: this.namespace, labelSelector, limit: PAGE_SIZE, _continue };
+      const { items, metadata } = await this.#api(action).listNamespacedSecret(query, options);
+      // This form has null where there is nothing.
+      return { items: (items ?? []).map(toRequest), next: metadata?._continue };
+    });
   }
 
   async create(body: V1Secret, dryRun?: "All"): Promise<Request> {

@@ -5,19 +5,22 @@ function listOf<S extends z.ZodType>(item: S): z.ZodType<z.output<S>[]> {
   return z.object({ items: z.array(item) }).transform(({ items }) => items);
 }
 
+const labels = z
+  .record(z.string(), z.string().nullable())
+  .nullish()
+  .transform((all) => all ?? {});
+
 export const server = z.object({
   id: z.string(),
   name: z.string(),
   status: z.string().default("CREATING"),
+  powerStatus: z.string().nullish(),
   errorMessage: z.string().nullish(),
   createdAt: z.string().default(""),
   availabilityZone: z.string().nullish(),
   launchedAt: z.string().nullish(),
   volumes: z.array(z.string()).nullish(),
-  labels: z
-    .record(z.string(), z.string().nullable())
-    .nullish()
-    .transform((labels) => labels ?? {}),
+  labels,
   bootVolume: z.object({ id: z.string().nullish(), deleteOnTermination: z.boolean().nullish() }).nullish(),
 });
 export const servers = listOf(server);
@@ -36,10 +39,16 @@ export type Nic = z.output<typeof nic>;
 
 export const volume = z.object({
   id: z.string(),
+  name: z
+    .string()
+    .nullish()
+    .transform((name) => name ?? ""),
+  labels,
   status: z.string(),
   size: z.number().nullish(),
   serverId: z.string().nullish(),
 });
+export const volumes = listOf(volume);
 export type Volume = z.output<typeof volume>;
 
 export const attachment = z.object({ volumeId: z.string(), deleteOnTermination: z.boolean().nullish() });

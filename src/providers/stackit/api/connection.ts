@@ -16,12 +16,7 @@ const WATCH_LIMIT = 1000;
 /** The IaaS API of one project and region. */
 export class Connection {
   readonly projectID: string;
-  readonly pace: Record<"build" | "removal", Pace> = { build: {}, removal: {} };
-  /**
-   * By server ID, the boot volumes of servers that are being deleted. Such a volume has no labels, so once its server
-   * is gone, nothing else could tell a repeated delete about it.
-   */
-  readonly doomedVolumes = new Map<string, { machine: string; volumeID: string }>();
+  readonly pace: Record<"build" | "removal" | "volumeRemoval", Pace> = { build: {}, removal: {}, volumeRemoval: {} };
   readonly #session: Session;
   readonly #base: string;
   /** By the class's name. */
@@ -45,12 +40,12 @@ export class Connection {
     return this.#session.request({ action: `read ${what}`, method: "GET", path, answer }, signal);
   }
 
-  /** No server carries a value that is not a label's, and a comma in one would change the selector. */
-  async listServers(label: string, value: string, signal: AbortSignal): Promise<Server[]> {
-    if (!LABEL_VALUE.test(value)) return [];
-    const request = { action: "list the servers", path: "/servers", query: { label_selector: `${label}=${value}` } };
-    const all = await this.#send({ ...request, method: "GET", answer: answers.servers }, signal);
-    return all.filter(({ status }) => status !== "DELETED");
+  listServers(label: string, value: string, signal: AbortSignal): Promise<Server[]> {
+    return this.#list("servers", answers.servers, [label, value], signal);
+  }
+
+  listVolumes(label: string, value: string, signal: AbortSignal): Promise<Volume[]> {
+    return this.#list("volumes", answers.volumes, [label, value], signal);
   }
 
   /** Undefined only on the API's own word. */
@@ -69,10 +64,10 @@ export class Connection {
     return this.#send({ action, method: "POST", path: "/servers", json, answer: answers.server }, signal);
   }
 
-  /** IDs are never reused, so a second delete can do no harm. */
-  async delete(kind: "server" | "volume", id: string, signal: AbortSignal): Promise<void> {
+  /** IDs are never reused, so a second delete can do no harm. False if the API knows no such ID. */
+  async delete(kind: "server" | "volume", id: string, signal: AbortSignal): Promise<boolean> {
     const request = { action: `delete ${kind} ${id}`, path: path`/${`${kind}s`}/${id}`, answer: z.unknown() };
-    await this.#send({ ...request, method: "DELETE" }, signal).catch(ignoreGone);
+    return (await this.#send({ ...request, method: "DELETE" }, signal).then(() => true, ignoreGone)) ?? false;
   }
 
   /** Empty if the server has just gone. */
@@ -110,8 +105,31 @@ export class Connection {
     return volume?.status === "DELETED" ? undefined : volume;
   }
 
+  /** The labels are merged into the volume's, and null removes one. Undefined if the API knows no such ID. */
+  updateVolume(
+    id: string,
+    json: Partial<Pick<Volume, "name" | "labels">>,
+    signal: AbortSignal,
+  ): Promise<Volume | undefined> {
+    const request = { action: `label volume ${id}`, path: path`/volumes/${id}`, json, answer: answers.volume };
+    return this.#send({ ...request, method: "PATCH" }, signal).catch(ignoreGone);
+  }
+
   close(): void {
     this.#session.close();
+  }
+
+  /** Nothing carries a value that is not a label's, and a comma in one would change the selector. */
+  async #list<T extends { status: string }>(
+    kind: "servers" | "volumes",
+    answer: z.ZodType<T[]>,
+    [label, value]: [string, string],
+    signal: AbortSignal,
+  ): Promise<T[]> {
+    if (!LABEL_VALUE.test(value)) return [];
+    const request = { action: `list the ${kind}`, path: `/${kind}`, query: { label_selector: `${label}=${value}` } };
+    const all = await this.#send({ ...request, method: "GET", answer }, signal);
+    return all.filter(({ status }) => status !== "DELETED");
   }
 
   #send<T>(request: ApiRequest<T>, signal: AbortSignal): Promise<T> {

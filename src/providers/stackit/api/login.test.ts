@@ -91,6 +91,6 @@ describe("a key", () => {
       return Response.json({ items: [] });
     });
     await list(classWith({}, { "serviceaccount.json": "{}" }));
-    expect(seen).toEqual([null]);
+    expect(seen).toEqual([null, null, null]);
   });
 });

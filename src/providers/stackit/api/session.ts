@@ -28,6 +28,12 @@ export function variablesUsed(_: ClassInput, env: Environment): VariableUse[] {
   return uses.filter(({ name }) => env[name]);
 }
 
+/** Behind the one API lie OpenStack's services, and each can hang on its own. */
+function laneOf(path: string): string {
+  if (/\/volume/.test(path)) return "volumes";
+  return /\/(nics|networks)\b/.test(path) ? "networks" : "servers";
+}
+
 /** The connections and the token of one service-account key. */
 export class Session {
   readonly #endpoint: string;
@@ -50,7 +56,7 @@ export class Session {
   request<T>({ action, method, path, query, json, answer }: ApiRequest<T>, signal: AbortSignal): Promise<T> {
     return this.#login.use(signal, async (token) => {
       const headers = token && { authorization: `Bearer ${token.value}` };
-      const request = { service: "iaas", method, url: this.#endpoint + path, query, json, headers };
+      const request = { service: "iaas", lane: laneOf(path), method, url: this.#endpoint + path, query, json, headers };
       const response = await this.#http.send({ ...request, repeatable: method !== "POST" }, signal);
       const checked = answer.safeParse(parseJson(response.text));
       if (response.status < 300 && checked.success) return checked.data;
