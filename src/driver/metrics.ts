@@ -9,6 +9,13 @@ export type Operation =
 /** Prometheus's default buckets, which upstream uses, continued to the length of a create. */
 const BUCKETS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600];
 
+/** A process has one standard error, so this counter is the process's. */
+export const droppedLogLines: Counter = new Counter({
+  name: "mcm_driver_dropped_log_lines_total",
+  help: "Log lines that were dropped because nobody read standard error.",
+  registers: [],
+});
+
 export interface Metrics {
   registry: Registry;
   cloudRequest(provider: string, exchange: Exchange): void;
@@ -91,6 +98,7 @@ export function createMetrics(census: Census): Metrics {
     "Volumes and ports that have the cluster's marks and no server, and stay because nothing proves them unused.",
     census.unprovenParts,
   );
+  registry.registerMetric(droppedLogLines);
 
   return {
     registry,

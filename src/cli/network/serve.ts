@@ -1,10 +1,11 @@
 import { createDriver } from "../../driver/driver.js";
+import { droppedLogLines } from "../../driver/metrics.js";
 import { processPeriodMs } from "../../driver/period.js";
 import { SECOND, systemClock } from "../../support/clock.js";
 import { formatDuration } from "../../support/duration.js";
 import { refuseToLend } from "../credentials/variables.js";
 import type { TlsFiles } from "../options.js";
-import { createLog } from "../output/log.js";
+import { createLog, logWritten } from "../output/log.js";
 import { providers } from "../registry.js";
 import { reasonOf, UsageError } from "../usage.js";
 import { parseAddress } from "./address.js";
@@ -14,6 +15,8 @@ import { readMutualTls } from "./tls.js";
 
 /** A cloud that does not answer a logout must not keep the process past its 3 s. */
 const CLOSE_MS = 1.5 * SECOND;
+/** Nor must a log that nobody reads. */
+const LOG_MS = SECOND;
 
 export interface ServeOptions extends TlsFiles {
   listen: string;
@@ -31,7 +34,7 @@ export async function serve(options: ServeOptions): Promise<never> {
   const tls = await readMutualTls(address, options);
   const signalled = new Promise<string>((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
 
-  const log = createLog(options.logLevel);
+  const log = createLog(options.logLevel, () => droppedLogLines.inc());
   const isOpenToAll = address.kind === "tcp" && !tls;
   const driver = createDriver({ providers, log, periodMs, ...(isOpenToAll && { onVariables: refuseToLend }) });
   const metrics = metricsAddress && (await serveMetrics(driver, metricsAddress));
@@ -42,6 +45,7 @@ export async function serve(options: ServeOptions): Promise<never> {
   log.info({ reason }, "stopping");
   await Promise.race([driver.close(), systemClock.sleep(CLOSE_MS)]);
   await listener.close();
+  await Promise.race([logWritten(), systemClock.sleep(LOG_MS)]);
   process.exit(0);
 }
 
