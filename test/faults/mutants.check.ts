@@ -70,11 +70,6 @@ const MUTANTS: { without: string; provider?: string; edits: [string, RegExp, str
     violation: /finished machine was deleted/,
   },
   {
-    without: "dropping a shared list at a write",
-    edits: [["src/kit/shared-lists.ts", /this\.#readings\.clear\(\);/g, ""]],
-    violation: /a list left out running/,
-  },
-  {
     without: "the labels that tell clusters apart",
     provider: "stackit",
     edits: [["src/providers/stackit/ownership.ts", /function whyForeign\(.*\{\n/, "$& return undefined;"]],
@@ -108,6 +103,11 @@ it("catches a driver that makes a wave after a restart", async () => {
   const { fixedPool } = await loadWith([["src/driver/hold.ts", /applicant\.told && !ofClass\.hasSucceeded/, "false"]]);
   const { mostAttemptsInPeriod } = await fixedPool({ machines: 10, periodMs: 1_800_000, restart: true });
   expect(mostAttemptsInPeriod).toBeGreaterThan(8);
+});
+
+it("catches a driver that shares a list across its own writes", async () => {
+  const { writesBetweenLists } = await loadWith([["src/kit/shared-lists.ts", /this\.#readings\.clear\(\);/g, ""]]);
+  expect(await writesBetweenLists()).toMatchObject({ created: [] });
 });
 
 async function loadWith(edits: (typeof MUTANTS)[number]["edits"]) {

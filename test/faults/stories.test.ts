@@ -1,7 +1,7 @@
 /** The figures of docs/capacity.md. */
 import { describe, expect, it } from "vitest";
 import { MINUTE, SECOND } from "../../src/support/clock.js";
-import { autoscaledPool, fixedPool, hungryNeighbour, rivals } from "./stories.js";
+import { autoscaledPool, fixedPool, hungryNeighbour, rivals, writesBetweenLists } from "./stories.js";
 
 const asked = Number(process.env.FAULTS_MOMENTS);
 
@@ -77,3 +77,7 @@ it.each([0, 2 * SECOND, 5 * MINUTE])(
     expect((await rivals(lagMs)).volumesMade).toBeLessThanOrEqual(4);
   },
 );
+
+it("a list that classes share shows what the driver has just created and deleted", async () => {
+  expect(await writesBetweenLists()).toEqual({ before: [], created: ["m"], deleted: [] });
+});

@@ -4,11 +4,12 @@
  */
 import { MINUTE, SECOND } from "../../src/support/clock.js";
 import { openstackBackend } from "../conformance/openstack-harness.js";
+import { requestFor } from "../support/requests.js";
 import { Controller } from "./controller.js";
 import { Judge } from "./judge.js";
 import { autoscale, Pool } from "./pools.js";
 import { Sidecar } from "./sidecar.js";
-import { directWire } from "./wire.js";
+import { directWire, type Wire } from "./wire.js";
 import { inWorld, type World } from "./world.js";
 
 const SHORTAGE_MS = 120 * MINUTE;
@@ -24,6 +25,7 @@ export interface Setting {
 
 interface Stage extends World {
   sidecar: Sidecar;
+  client: Wire["client"];
   pools: [Pool, Pool];
   /** When the cloud accepted each such request, counted from the story's start. */
   accepted(method: "POST" | "DELETE", collection: string): number[];
@@ -55,6 +57,7 @@ async function tell<T>(
     figures = await story({
       ...world,
       sidecar,
+      client: wire.client,
       pools: [new Pool(controller, classes[0]), new Pool(controller, classes[1])],
       accepted: (verb, collection) =>
         harness.simulator.requests
@@ -146,5 +149,21 @@ export function rivals(lagMs: number) {
     pools[1].grow(2);
     await clock.sleep(SHORTAGE_MS);
     return { volumesMade: accepted("POST", "volumes").length };
+  });
+}
+
+/** A quick create and a delete fall between the lists of one pass. Gives each list's names. */
+export function writesBetweenLists() {
+  return tell({ periodMs: 30 * MINUTE }, async ({ clock, harness, client }) => {
+    await harness.setCapacity("free");
+    const requestOf = (name: string, machine?: object) => requestFor({ ...harness.machineClass, name }, machine);
+    const list = async (name: string) =>
+      (await clock.stoppedFor(client.listMachines(requestOf(name)))).machines.map((machine) => machine.name);
+
+    const before = await list("pool-a");
+    const { providerId } = await clock.stoppedFor(client.createMachine(requestOf("pool-b", { name: "m" })));
+    const created = await list("pool-b");
+    await clock.stoppedFor(client.deleteMachine(requestOf("pool-b", { name: "m", providerId, uid: "uid" })));
+    return { before, created, deleted: await list("pool-c") };
   });
 }

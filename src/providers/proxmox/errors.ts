@@ -1,7 +1,7 @@
 /** The one table from Proxmox's answers to codes and shortages. Most failures are a 500 or a failed task, so the text decides. */
 import { STATUS_CODES } from "node:http";
 import { DriverError, outOf, type Verdict } from "../../kit/index.js";
-import { isServerError } from "../../support/http/client.js";
+import { isRateLimited, isServerError } from "../../support/http/client.js";
 import type { HttpResponse } from "../../support/http/types.js";
 import { isRecord, parseJson, valueAt } from "../../support/json.js";
 
@@ -47,7 +47,6 @@ const BY_STATUS: Record<number, [Trouble, Verdict]> = {
   400: ["refused", "InvalidArgument"],
   401: ["refused", "Unauthenticated"],
   403: ["refused", "PermissionDenied"],
-  429: ["busy", "Unavailable"],
   501: ["refused", "Internal"],
   595: ["unreachable", "Unavailable"],
 };
@@ -64,7 +63,7 @@ export function unlessUnreachable(caught: unknown): undefined {
 /** `needs` names the request's privileges, for the 403s that do not. */
 export function answerError(what: string, response: HttpResponse, needs?: string): DriverError {
   const { status } = response;
-  const reason = reasonOf(response);
+  const reason = reasonOf(response) || (isRateLimited(response) ? "a rate limit is reached" : "");
   const known = classify(response);
   const lead = status === 401 ? "Authentication failed: " : "";
   const hint = status === 403 && needs && !reason.includes("(") ? `; it needs ${needs}` : "";
@@ -93,6 +92,7 @@ export function isTransient(response: HttpResponse): boolean {
 /** Undefined for an answer that leaves the outcome open, such as a gateway's. */
 function classify(response: HttpResponse): [Trouble, Verdict] | undefined {
   const reason = reasonOf(response);
+  if (isRateLimited(response)) return ["busy", "Unavailable"];
   if (response.status === 500 && reason) return byText(reason) ?? ["refused", "Internal"];
   return BY_STATUS[response.status] ?? (isServerError(response) ? undefined : ["refused", "FailedPrecondition"]);
 }

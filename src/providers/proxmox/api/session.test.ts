@@ -38,6 +38,15 @@ describe("entry nodes", () => {
     expect(new Set(hosts)).toEqual(new Set(["b.test"]));
   });
 
+  it("a proxy's rate limit in plain text is named", async () => {
+    const { list, simulator } = await startRig();
+    simulator.intercept(() => new Response("slow down", { status: 429, statusText: "Too Many Requests" }));
+    await expect(list()).rejects.toMatchObject({
+      code: "Unavailable",
+      message: expect.stringContaining("answered 429: a rate limit is reached"),
+    });
+  });
+
   it("with all down, the call is Unavailable", async () => {
     const { list, classWith } = await startRig();
     await expect(list(classWith({}, { url: "https://down1.test,https://down2.test" }))).rejects.toMatchObject({

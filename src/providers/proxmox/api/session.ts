@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { DriverError, Login, type Runtime } from "../../../kit/index.js";
 import { MINUTE, SECOND } from "../../../support/clock.js";
-import type { HttpClient, HttpRequest } from "../../../support/http/client.js";
+import { type HttpClient, type HttpRequest, isRateLimited } from "../../../support/http/client.js";
 import { type HttpResponse, TransportError } from "../../../support/http/types.js";
 import { parseJson, valueAt } from "../../../support/json.js";
 import { answerError, isTransient } from "../errors.js";
@@ -74,13 +74,16 @@ export class Session {
       const base = { service: "pve", lane, url: urls[entry] + path, timeoutMs: TIMEOUT_MS, isTransient };
       try {
         const response = await this.#http.send({ ...base, ...request, ...(!isLast && { attempts: 1 }) }, signal);
-        const failed = repeatable ? isTransient(response) : [NODE_UNREACHABLE, 429].includes(response.status);
+        const failed = repeatable
+          ? isTransient(response)
+          : response.status === NODE_UNREACHABLE || isRateLimited(response);
         if (!failed) this.#entry = entry;
         if (!failed || isLast) return response;
       } catch (error) {
         if (!(error instanceof TransportError)) throw error;
         if (this.#entry === entry) this.#entry = (entry + 1) % urls.length;
-        if (isLast || (error.failure === "lost" && !repeatable)) throw error;
+        // Every entry node would send the same answer that is too large.
+        if (isLast || (error.failure === "lost" && (!repeatable || error.lasting))) throw error;
       }
     }
   }
