@@ -1,13 +1,15 @@
-/** One sidecar under the real manager and API server, with one class that points at the OpenStack lab. */
+/** One sidecar under the real manager and API server, with classes that point at the OpenStack lab. */
 import { classFor, withSpec } from "../test/conformance/openstack-machines.js";
 import type { KubeObject } from "../test/e2e/support/kube.js";
 import { phaseOf, USER_DATA } from "../test/e2e/support/machines.js";
 import { type Controller, openSite, type Site } from "../test/e2e/support/site.js";
 import { type Lab, type LoggedCall, openLab } from "../test/lab/openstack.js";
-import type { Contestant, Wave } from "./results.js";
+import type { ByContestant, Contestant, Wave } from "./results.js";
 import { tenths } from "./usage.js";
 
-const CLASS = "pool";
+export const FIRST_CLASS = "pool";
+/** Lets the lab and the controllers finish what the previous step started. */
+export const REST_MS = 15_000;
 const PATIENCE = { timeoutMs: 20 * 60_000 };
 
 export interface Arena {
@@ -19,8 +21,10 @@ export interface Arena {
   machines(): Promise<KubeObject[]>;
   /** The name of each Machine that `machines` or `until` has come across. */
   seen: Set<string>;
-  /** Creates or scales a MachineDeployment. */
-  order(pool: string, replicas: number): Promise<void>;
+  /** One like the first, which the arena starts with. */
+  addClass(name: string): Promise<void>;
+  /** Creates or scales a MachineDeployment, by default of the first class. */
+  order(pool: string, replicas: number, className?: string): Promise<void>;
   /** Waits until that many Machines that are not being deleted pass the test. Returns the time, in seconds. */
   until(what: string, count: number, test: (machine: KubeObject) => unknown): Promise<number>;
 }
@@ -44,7 +48,9 @@ export async function inArena<T>(
   try {
     const shape = { subnetIDs: [lab.env.subnets.ipv4.id], podNetworkCIDRs: ["100.96.0.0/11"] };
     const made = withSpec(classFor(lab.env, site.namespace), shape, contestant.tags);
-    await site.applyClass({ ...made, name: CLASS, secret: { ...made.secret, userData: USER_DATA } });
+    const addClass = (name: string): Promise<void> =>
+      site.applyClass({ ...made, name, secret: { ...made.secret, userData: USER_DATA } });
+    await addClass(FIRST_CLASS);
     const calls = lab.watchLog("");
     const [sidecar] = await Promise.all([
       site.startSidecar({ binary: contestant.binary, args: flags }),
@@ -69,8 +75,9 @@ export async function inArena<T>(
       calls,
       machines,
       seen,
-      order: (pool, replicas) =>
-        site.applyDeployment({ name: `${site.namespace}-${pool}`, className: CLASS, replicas }),
+      addClass,
+      order: (pool, replicas, className = FIRST_CLASS) =>
+        site.applyDeployment({ name: `${site.namespace}-${pool}`, className, replicas }),
       async until(what, count, test): Promise<number> {
         const passes = (machine: KubeObject): unknown => !machine.metadata.deletionTimestamp && test(machine);
         const look = async (): Promise<boolean> => (await machines()).filter(passes).length >= count;
@@ -85,13 +92,34 @@ export async function inArena<T>(
   }
 }
 
+/** The contestants take turns, so that a drift of the machine's speed favours neither. */
+export async function inRounds<T>(
+  contestants: Contestant[],
+  count: number,
+  measure: (arena: Arena) => Promise<T>,
+): Promise<ByContestant<T[]>> {
+  const rounds: ByContestant<T[]> = {};
+  for (let index = 1; index <= count; index++) {
+    for (const contestant of contestants) {
+      const round = await inArena(contestant, [], measure);
+      console.error(`round ${index}, ${contestant.name}: ${JSON.stringify(round)}`);
+      rounds[contestant.name] = [...(rounds[contestant.name] ?? []), round];
+    }
+  }
+  return rounds;
+}
+
 /** Grows a pool until the namespace has `total` Machines. Requests count from `since`, by default from now. */
 export async function wave(arena: Arena, pool: string, replicas: number, total: number, since = now()): Promise<Wave> {
   const began = now();
   await arena.order(pool, replicas);
   const ended = await arena.until("with a provider ID", total, (machine) => machine.spec.providerID);
   await arena.until("Running", total, (machine) => phaseOf(machine) === "Running");
+  return { seconds: tenths(ended - began), ...(await requestsSince(arena, since)) };
+}
+
+export async function requestsSince(arena: Arena, since: number): Promise<Omit<Wave, "seconds">> {
   const calls = (await arena.calls()).filter((call) => isFromSidecar(call) && call.time >= since);
   const logins = calls.filter(({ method, path }) => method === "POST" && path.includes("/auth/tokens"));
-  return { seconds: tenths(ended - began), requests: calls.length, logins: logins.length };
+  return { requests: calls.length, logins: logins.length };
 }

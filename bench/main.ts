@@ -4,14 +4,17 @@ import { cpus, totalmem } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { run } from "../test/e2e/support/processes.js";
+import { inRounds } from "./arena.js";
 import { drawChart } from "./chart.js";
+import { measureDeletes } from "./deletes.js";
+import { measureLists } from "./lists.js";
 import { formatReport } from "./report.js";
 import { CONTESTANTS, type Conditions, type Contestant, type Results } from "./results.js";
 import { measureCycles, measureScale } from "./scale.js";
 import { measureShortages, SHORTAGES } from "./shortage.js";
 import { measureWaves } from "./waves.js";
 
-const SCENARIOS = ["waves", "shortage", "shortTimeout", "scale", "cycles"] as const;
+const SCENARIOS = ["waves", "deletes", "shortage", "shortTimeout", "scale", "lists", "cycles"] as const;
 
 interface Options {
   peer?: string;
@@ -26,7 +29,7 @@ const { peer, only, sidecar, rounds, out, report } = new Command("npm run bench 
   .option("--peer <path>", "a binary of machine-controller-manager-provider-openstack, v0.27 or later")
   .addOption(new Option("--only <scenario...>", "the rest keep their results").choices(SCENARIOS).default(SCENARIOS))
   .addOption(new Option("--sidecar <name...>", "in a shortage; the rest keep their results").choices(CONTESTANTS))
-  .option("--rounds <count>", "of the waves", positive, 3)
+  .option("--rounds <count>", "of the waves and the deletes", positive, 3)
   .option("--out <file>", "the results; the chart goes beside them", "docs/performance/results.json")
   .option("--report", "measure nothing: print and draw the results that are there")
   .parse()
@@ -39,7 +42,9 @@ const results: Results = JSON.parse(await readFile(out, "utf8").catch(() => "{}"
 
 for (const scenario of report ? [] : only) {
   const conditions = await describeConditions();
-  if (scenario === "waves") results.waves = { conditions, ...(await measureWaves(contestants, rounds)) };
+  if (scenario === "waves") results.waves = { conditions, rounds: await inRounds(contestants, rounds, measureWaves) };
+  if (scenario === "deletes")
+    results.deletes = { conditions, rounds: await inRounds(contestants, rounds, measureDeletes) };
   if (scenario === "shortage" || scenario === "shortTimeout") {
     const all = scenario === "shortage" ? [...contestants, withServer] : contestants;
     const setting = SHORTAGES[scenario];
@@ -50,6 +55,7 @@ for (const scenario of report ? [] : only) {
     results[scenario] = { conditions, ...setting, runs: { ...(sidecar && results[scenario]?.runs), ...runs } };
   }
   if (scenario === "scale") results.scale = { conditions, ...(await measureScale()) };
+  if (scenario === "lists") results.lists = { conditions, ...(await measureLists()) };
   if (scenario === "cycles") results.cycles = { conditions, ...(await measureCycles()) };
   await writeFile(out, `${JSON.stringify(results, null, 2)}\n`);
 }

@@ -1,12 +1,15 @@
 /** The results as Markdown tables, each figure beside its target. */
 import {
+  type ByContestant,
   CONTESTANTS,
   type Contestant,
   type Cost,
+  type ListCost,
   type Results,
   type Round,
   type Shortage,
   type Shortages,
+  type Wave,
 } from "./results.js";
 import { tenths } from "./usage.js";
 
@@ -18,7 +21,9 @@ const atMost = (limit: number): Target => [`at most ${limit}`, () => limit];
 
 const HEADS = { upstream: "Upstream", ours: "Ours", "ours, with-server": "Ours, `with-server`" };
 
-const WAVE_ROWS: [string, (round: Round) => number, Target?][] = [
+type Row<T> = [label: string, pick: (round: T) => number, target?: Target];
+
+const WAVE_ROWS: Row<Round>[] = [
   ["One create: seconds to the provider ID", ({ one }) => one.seconds, share(0.4)],
   ["One create: requests", ({ one }) => one.requests, share(1)],
   ["One create: logins", ({ one }) => one.logins, atMost(0)],
@@ -27,12 +32,25 @@ const WAVE_ROWS: [string, (round: Round) => number, Target?][] = [
     ({ twenty }) => twenty.seconds,
     ["below upstream", (its) => its - 0.1],
   ],
-  ["20 creates: requests", ({ twenty }) => twenty.requests, share(0.4)],
+  ["20 creates: requests", ({ twenty }) => twenty.requests, share(0.3)],
   ["20 creates: logins", ({ twenty }) => twenty.logins, atMost(1)],
-  ["Driver process, idle: MiB", ({ idle }) => idle.driver || Number.NaN, atMost(70)],
-  ["Driver process, peak: MiB", ({ peak }) => peak.driver || Number.NaN, atMost(130)],
-  ["Whole sidecar, idle: MiB", ({ idle }) => idle.controller + idle.driver],
-  ["Whole sidecar, peak: MiB", ({ peak }) => peak.controller + peak.driver],
+];
+
+const MEMORY_ROWS: Row<Round>[] = [
+  ["Controller, idle: resident MiB", ({ idle }) => idle.controller],
+  ["Controller, idle: private MiB", ({ idlePrivate }) => idlePrivate.controller],
+  ["Controller, after the creates: private MiB", ({ usedPrivate }) => usedPrivate.controller],
+  ["Controller, peak: resident MiB", ({ peak }) => peak.controller],
+  ["Driver, idle: resident MiB", ({ idle }) => idle.driver || Number.NaN, atMost(70)],
+  ["Driver, idle: private MiB", ({ idlePrivate }) => idlePrivate.driver || Number.NaN, atMost(0)],
+  ["Driver, after the creates: private MiB", ({ usedPrivate }) => usedPrivate.driver || Number.NaN],
+  ["Driver, peak: resident MiB", ({ peak }) => peak.driver || Number.NaN, atMost(130)],
+];
+
+const DELETE_ROWS: Row<Wave>[] = [
+  ["20 deletes: requests", ({ requests }) => requests, share(0.5)],
+  ["20 deletes: logins", ({ logins }) => logins],
+  ["20 deletes: seconds until the last Machine is gone", ({ seconds }) => seconds],
 ];
 
 const COST_ROWS: [string, keyof Cost][] = [
@@ -41,19 +59,22 @@ const COST_ROWS: [string, keyof Cost][] = [
   ["Bytes read", "bytesRead"],
 ];
 
-export function formatReport({ waves, shortage, shortTimeout, scale, cycles }: Results): string {
+export function formatReport({ waves, deletes, shortage, shortTimeout, scale, lists, cycles }: Results): string {
   const tables = [
-    waves && wavesTable(waves),
+    waves && roundsTable(WAVE_ROWS, waves.rounds),
+    waves && roundsTable(MEMORY_ROWS, waves.rounds),
+    deletes && roundsTable(DELETE_ROWS, deletes.rounds),
     shortage && shortageTable(shortage),
     shortTimeout && shortageTable(shortTimeout),
     scale && scaleTables(scale),
+    lists && listTables(lists),
     cycles && series("Cycles", "Driver: MiB", cycles.residentAfter),
   ];
   return tables.filter(Boolean).join("\n\n");
 }
 
-function wavesTable({ rounds }: NonNullable<Results["waves"]>): string {
-  const rows = WAVE_ROWS.map(([label, pick, target]) => {
+function roundsTable<T>(layout: Row<T>[], rounds: ByContestant<T[]>): string {
+  const rows = layout.map(([label, pick, target]) => {
     const [upstream = [], ours = []] = [rounds.upstream, rounds.ours].map((all) =>
       all?.map(pick).sort((a, b) => a - b),
     );
@@ -92,6 +113,40 @@ function scaleTables({ costAt, bytesReadWithForeign }: NonNullable<Results["scal
   return [
     table(["Per machine", "100 machines", "1,000 machines", "Ratio"], costs),
     series("Foreign servers, ports and volumes", "Bytes that a create reads", bytesReadWithForeign),
+  ].join("\n\n");
+}
+
+function listTables({ beside, proxmoxConfigReads }: NonNullable<Results["lists"]>): string {
+  const costs = Object.values(beside);
+  const row = (label: string, pick: (cost: ListCost) => number, judged = ""): string[] => [
+    label,
+    ...costs.map(pick).map(figure),
+    judged,
+  ];
+  const ratio = (value: number, of: string): string => `${value.toFixed(2)} × ${of}, ${verdict(atMost(1.2), value)}`;
+  const peaks = costs.map(({ peakMiB }) => peakMiB);
+  return [
+    table(
+      ["Others' servers", ...Object.keys(beside).map(Number).map(figure), "Target"],
+      [
+        row("One class: MB read", (cost) => cost.bytesOfOne / 1e6),
+        row(
+          "10 classes: MB read",
+          (cost) => cost.bytesOfAll / 1e6,
+          ratio(Math.max(...costs.map((cost) => cost.bytesOfAll / cost.bytesOfOne)), "one class"),
+        ),
+        row("10 classes: CPU seconds of the driver", (cost) => cost.cpuMs / 1000),
+        row(
+          "Driver, peak: resident MiB",
+          (cost) => cost.peakMiB,
+          ratio(Math.max(...peaks) / Math.min(...peaks), "the smaller"),
+        ),
+      ],
+    ),
+    table(
+      ["1,000 own Proxmox VMs", "10 classes", "Target"],
+      [["Reads of a VM's configuration", figure(proxmoxConfigReads), verdict(atMost(1100), proxmoxConfigReads)]],
+    ),
   ].join("\n\n");
 }
 

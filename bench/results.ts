@@ -19,14 +19,14 @@ export interface Conditions {
 }
 
 export interface Wave {
-  /** Until the last provider ID. */
+  /** Until the last provider ID, or until the last Machine is gone. */
   seconds: number;
-  /** Until all Machines are Running. Logins count as requests too. */
+  /** Until all Machines are Running, or gone. Logins count as requests too. */
   requests: number;
   logins: number;
 }
 
-/** Resident MiB. `driver` is 0 for upstream, which is one process. */
+/** MiB. `driver` is 0 for upstream, which is one process. */
 export interface Memory {
   controller: number;
   driver: number;
@@ -35,8 +35,12 @@ export interface Memory {
 export interface Round {
   one: Wave;
   twenty: Wave;
+  /** These two are resident memory. */
   idle: Memory;
   peak: Memory;
+  idlePrivate: Memory;
+  /** At rest after the creates. */
+  usedPrivate: Memory;
 }
 
 export interface ShortageSetting {
@@ -69,8 +73,18 @@ export interface Cost {
   bytesRead: number;
 }
 
+/** Of listing ten classes in turn. */
+export interface ListCost {
+  /** What a single class's list reads. */
+  bytesOfOne: number;
+  bytesOfAll: number;
+  cpuMs: number;
+  peakMiB: number;
+}
+
 export interface Results {
   waves?: { conditions: Conditions; rounds: ByContestant<Round[]> };
+  deletes?: { conditions: Conditions; rounds: ByContestant<Wave[]> };
   shortage?: Shortages;
   /** With a creation timeout that is shorter than the period. */
   shortTimeout?: Shortages;
@@ -79,6 +93,12 @@ export interface Results {
     costAt: Record<number, Cost>;
     /** The bytes that one create reads, by the number of foreign servers, ports and volumes. */
     bytesReadWithForeign: Record<number, number>;
+  };
+  lists?: {
+    conditions: Conditions;
+    /** By the number of foreign servers. */
+    beside: Record<number, ListCost>;
+    proxmoxConfigReads: number;
   };
   cycles?: {
     conditions: Conditions;

@@ -1,21 +1,12 @@
-/** A driver process against the simulator, where thousands of machines fit. */
-import { existsSync } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+/** What a machine costs the driver as their number grows, and over time. */
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
-import { bundle } from "../scripts/bundle.js";
-import type { DriverApi } from "../src/driver/api.js";
-import { connectDriver } from "../src/driver/grpc/client.js";
 import { type OpenStackSimulator, startOpenStackSimulator } from "../src/simulators/openstack/simulator.js";
-import { systemClock } from "../src/support/clock.js";
-import { start, waitFor } from "../test/e2e/support/processes.js";
 import { requestFor } from "../test/support/requests.js";
+import { bytesRead, inRig, type Rig as RigOn } from "./driver-process.js";
 import type { Cost, Results } from "./results.js";
 import { cpuMs, residentMiB, tenths } from "./usage.js";
 
-const LATENCY_MS = 20;
 const CALLS_AT_A_TIME = 50;
 const POLL_GRID_MS = 8000;
 const FOREIGN = 10_000;
@@ -23,29 +14,23 @@ const CYCLES = 10_000;
 const CYCLES_A_SAMPLE = 1000;
 /** A cycle spends most of its time waiting for the simulated hypervisor, so more of them run side by side. */
 const CYCLES_AT_A_TIME = 250;
-/** As the bridge starts the driver. */
-const NODE_FLAGS = ["--optimize-for-size", "--max-semi-space-size=1", "--max-opt=1"];
 
-interface Rig {
-  cloud: OpenStackSimulator;
-  driver: DriverApi;
-  pid: number;
-}
+type Rig = RigOn<OpenStackSimulator>;
 
 let serial = 0;
 
 export async function measureScale(): Promise<Omit<NonNullable<Results["scale"]>, "conditions">> {
-  const bytesReadWithForeign = await inRig(async (rig) => {
+  const bytesReadWithForeign = await inRig(startOpenStackSimulator, async (rig) => {
     await bytesOfCreates(rig);
     const alone = await bytesOfCreates(rig);
     rig.cloud.addForeign(FOREIGN);
     return { 0: alone, [FOREIGN]: await bytesOfCreates(rig) };
   });
-  return { costAt: await inRig(costsBySize), bytesReadWithForeign };
+  return { costAt: await inRig(startOpenStackSimulator, costsBySize), bytesReadWithForeign };
 }
 
 export async function measureCycles(): Promise<Omit<NonNullable<Results["cycles"]>, "conditions">> {
-  return { residentAfter: await inRig(residentOverCycles) };
+  return { residentAfter: await inRig(startOpenStackSimulator, residentOverCycles) };
 }
 
 async function costsBySize(rig: Rig): Promise<Record<number, Cost>> {
@@ -101,24 +86,4 @@ async function remove(
   { name, providerId }: { name: string; providerId: string },
 ): Promise<void> {
   await driver.deleteMachine(requestFor(cloud.sampleClass(), { name, providerId, uid: `uid-of-${name}` }));
-}
-
-function bytesRead({ requests }: OpenStackSimulator): number {
-  return requests.reduce((sum, { responseBytes }) => sum + responseBytes, 0);
-}
-
-async function inRig<T>(work: (rig: Rig) => Promise<T>): Promise<T> {
-  const folder = await mkdtemp(join(tmpdir(), "mcm-driver-bench-"));
-  const socket = join(folder, "socket");
-  const command = await bundle(join(folder, "driver"));
-  const cloud = await startOpenStackSimulator({ clock: systemClock, latencyMs: LATENCY_MS });
-  const server = start(process.execPath, [...NODE_FLAGS, command, "serve", "--listen", `unix:${socket}`]);
-  const driver = connectDriver(`unix:${socket}`);
-  try {
-    await waitFor("the driver to listen", () => existsSync(socket));
-    return await work({ cloud, driver, pid: server.pid });
-  } finally {
-    await Promise.all([driver.close(), server.stop(), cloud.close()]);
-    await rm(folder, { recursive: true, force: true });
-  }
 }

@@ -4,8 +4,10 @@ import { readFile } from "node:fs/promises";
 /** The kernel reports CPU time in hundredths of a second on every architecture. */
 const TICK_MS = 10;
 
-/** `VmRSS` is what is resident now, and `VmHWM` the most that ever was. */
-export async function residentMiB(pid: number, field: "VmRSS" | "VmHWM"): Promise<number> {
+/** `VmRSS` is what is resident now, `VmHWM` the most that ever was, and `RssAnon` the part that no other process can share. */
+export type MemoryField = "VmRSS" | "VmHWM" | "RssAnon";
+
+export async function residentMiB(pid: number, field: MemoryField): Promise<number> {
   const status = await readFile(`/proc/${pid}/status`, "utf8");
   return tenths(Number(new RegExp(`${field}:\\s+(\\d+) kB`).exec(status)?.[1]) / 1024);
 }
