@@ -1,6 +1,6 @@
 /**
- * Shortages on simulated time, with Gardener's settings and no faults: the model of MCM, the real driver, and the
- * OpenStack simulator. Each story returns figures from the cloud's request log.
+ * Scripted runs on simulated time, with Gardener's settings and no faults: the model of MCM, the real driver, and the
+ * OpenStack simulator. Each story returns what it has counted or seen.
  */
 import { MINUTE, SECOND } from "../../src/support/clock.js";
 import { openstackBackend } from "../conformance/openstack-harness.js";
