@@ -346,8 +346,8 @@ describe.concurrent("answers that only a real vCenter gives", () => {
     "a recent task that the user may not read blocks no delete, of its VM or of one that is read with it",
     onRig(async (rig) => {
       const machines = await Promise.all([rig.machine("a"), rig.machine("b")]);
-      const forbidden = (await rig.harness.vms())[0].tasks;
-      expect(forbidden).not.toEqual([]);
+      const forbidden = (await rig.harness.server.control("state", {})).tasks.a;
+      expect(forbidden.length).toBeGreaterThan(0);
       await rig.harness.server.control("knobs", { knobs: { forbidden } });
       await Promise.all(["a", "b"].map((name, at) => rig.calls.delete(name, { providerID: machines[at].providerID })));
       expect(await rig.harness.vms()).toEqual([]);

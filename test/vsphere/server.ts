@@ -23,8 +23,6 @@ export interface Vm {
   vApp: Record<string, string>;
   disks: { file: string; bytes: number }[];
   cards: { macAddress: string; addressType: string; externalId?: string; backing: object }[];
-  /** The IDs of its recent tasks. */
-  tasks: string[];
 }
 
 export interface State {
@@ -37,6 +35,8 @@ export interface State {
   logins: number;
   /** UUIDs by the switch's name. */
   switches: Record<string, string>;
+  /** The IDs of recent tasks, by the VM's name. */
+  tasks: Record<string, string[]>;
 }
 
 interface Commands {

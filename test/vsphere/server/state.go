@@ -19,12 +19,15 @@ func (vc *vcenter) state() fields {
 		vc.clones.Wait()
 	}
 	registry := vc.service.Context.Map
-	vms := []fields{}
+	vms, tasks := []fields{}, map[string][]string{}
 	for _, entity := range registry.All("VirtualMachine") {
 		vm := entity.(*simulator.VirtualMachine)
 		vc.locked(vm, func() {
 			if folder := vc.nameOf(vm.Parent); folder != "vm" && folder != "templates" {
 				vms = append(vms, vc.describe(vm))
+				for _, task := range vm.RecentTask {
+					tasks[vm.Name] = append(tasks[vm.Name], task.Value)
+				}
 			}
 		})
 	}
@@ -46,7 +49,7 @@ func (vc *vcenter) state() fields {
 	}
 	return fields{
 		"vms": vms, "volumes": volumes, "calls": maps.Clone(vc.calls), "logins": logins,
-		"switches": switches,
+		"switches": switches, "tasks": tasks,
 	}
 }
 
@@ -72,10 +75,6 @@ func (vc *vcenter) describe(vm *simulator.VirtualMachine) fields {
 			cards = append(cards, device.GetVirtualEthernetCard())
 		}
 	}
-	tasks := []string{}
-	for _, task := range vm.RecentTask {
-		tasks = append(tasks, task.Value)
-	}
 	return fields{
 		"id": vm.Self.Value, "name": vm.Name, "uuid": config.Uuid, "instanceUuid": config.InstanceUuid,
 		"folder": vc.nameOf(vm.Parent), "host": vc.nameOf(vm.Runtime.Host), "pool": vc.nameOf(vm.ResourcePool),
@@ -83,7 +82,7 @@ func (vc *vcenter) describe(vm *simulator.VirtualMachine) fields {
 		"guestId": config.GuestId, "hostName": vm.Guest.HostName, "cpus": config.Hardware.NumCPU, "memory": config.Hardware.MemoryMB,
 		"memoryLocked": config.MemoryReservationLockedToMax, "diskUuid": config.Flags.DiskUuidEnabled,
 		"options": object.OptionValueList(config.ExtraConfig).StringMap(), "attributes": attributes, "vApp": vApp,
-		"disks": disks, "cards": cards, "coresPerSocket": config.Hardware.NumCoresPerSocket, "tasks": tasks,
+		"disks": disks, "cards": cards, "coresPerSocket": config.Hardware.NumCoresPerSocket,
 	}
 }
 
