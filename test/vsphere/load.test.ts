@@ -1,7 +1,9 @@
 /** Many classes, long lists, and a vCenter that hangs in part. */
 import { describe, expect, it, vi } from "vitest";
 import { MAX_PAGES } from "../../src/kit/index.js";
+import { MIB } from "../../src/support/units.js";
 import { outcomeOf } from "../conformance/calls.js";
+import type { CloudReply } from "../conformance/harness.js";
 import type { Rig } from "../conformance/rig.js";
 import { methodOf, onRig, type VsphereHarness } from "./harness.js";
 import { TAGS } from "./server.js";
@@ -126,5 +128,20 @@ it.for(["PlaceVm", "CloneVM_Task"])("a status and a list wait for none of 20 cre
       end();
       await Promise.all(creates);
     }
+  })(),
+);
+
+it.for<[string, () => CloudReply, number]>([
+  ["a rate limit", () => ({ status: 429, headers: {}, body: "slow down" }), 5],
+  ["a redirect (HTTP 302)", () => ({ status: 302, headers: { location: "/ui" }, body: "" }), 1],
+  ["too large", () => ({ status: 200, headers: {}, body: Buffer.alloc(65 * MIB) }), 1],
+])("a list names an answer that is %s", ([cause, reply, attempts]) =>
+  onRig(async (rig) => {
+    await rig.calls.list();
+    const requests = rig.record();
+    rig.proxy.intercept(async () => reply());
+    expect((await outcomeOf(rig.calls.list())).message).toContain(cause);
+    expect(requests("read")).toHaveLength(attempts);
+    rig.proxy.intercept(undefined);
   })(),
 );
