@@ -17,9 +17,8 @@ export async function adopt(context: CreateContext, servers: Server[]): Promise<
   for (const listed of servers) {
     const server = listed.status === "BUILD" ? await awaitBuild(context, listed.id) : listed;
     if (!server) continue;
-    const isGoing = isBeingDeleted(server) || server.status === "DELETED";
     if (isRunning(server) && (await finish(context, server))) adopted ??= server;
-    else if (isGoing || hasFailedToStart(server)) await removeServer(context, server);
+    else if (isBeingDeleted(server) || hasFailedToStart(server)) await removeServer(context, server);
     else obstacle = `server ${server.id} ${isRunning(server) ? "has no port" : `is ${server.status}`}`;
   }
   if (adopted) context.reused("server");

@@ -2,11 +2,14 @@ import type { Findings } from "../../kit/index.js";
 import { requireEndpoint } from "./api/catalog.js";
 import type { Token } from "./api/keystone.js";
 import type { ClassContext } from "./context.js";
+import { lacksPortTags, networkFaults } from "./network-features.js";
 import { type Resolution, resolve } from "./plan.js";
 import { checkRoom } from "./room.js";
 import { sizeFaults } from "./sizes.js";
 import { field, rootDiskOf, type Spec, VOLUME_ZONE_TAG, volumeZoneOf } from "./spec.js";
 import { encodeUserData, MAX_USER_DATA } from "./user-data.js";
+
+const NO_TAGS = "Neutron lacks the extension standard-attr-tag, so ports are marked only by their description";
 
 export async function check(context: ClassContext, { spec }: { spec: Spec }, findings: Findings): Promise<void> {
   const { connection, secret, signal } = context;
@@ -21,7 +24,8 @@ export async function check(context: ClassContext, { spec }: { spec: Spec }, fin
     if (error) findings.add(unverified ? "warning" : "fault", path, error.message);
     else findings.add("ok", path, `"${value}" exists`);
   }
-  for (const { path, message } of sizeFaults(found)) findings.add("fault", path, message);
+  for (const { path, message } of [...sizeFaults(found), ...networkFaults(found)]) findings.add("fault", path, message);
+  if (lacksPortTags(found)) findings.add("warning", field("tags"), NO_TAGS);
   checkDisk(found, findings);
   await checkVolumeZone(context, spec, findings);
   const size = `${encodeUserData(secret.userData).length} of ${MAX_USER_DATA} characters as base64`;

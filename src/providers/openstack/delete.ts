@@ -7,7 +7,7 @@ import { allDone } from "../../support/signals.js";
 import type { Volume } from "./api/cinder.js";
 import type { Port } from "./api/neutron.js";
 import type { Server } from "./api/nova.js";
-import { attachedTo, cascades, isNovasRoot, isRoot, volumesOf } from "./attachments.js";
+import { attachedTo, cascades, isNovasRoot, isRoot, mayCascade, volumesOf } from "./attachments.js";
 import type { MachineContext } from "./context.js";
 import { KnownServers } from "./known-servers.js";
 import { isClusterVolume, isOwnVolume, isUnusedPort, targetOf } from "./ownership.js";
@@ -27,7 +27,7 @@ export async function deleteMachine(context: MachineContext): Promise<DeletionRe
   const attached = servers.flatMap(attachedTo);
   const read = await volumesOf(
     context,
-    attached.filter((one) => one.delete_on_termination || !isOrder(context)),
+    attached.filter((one) => mayCascade(one) || !isOrder(context)),
   );
   // If the collector's call is cut off, no Machine is left to repeat it, and the next list would show no server.
   const doomed = isOrder(context) ? [] : read.filter((volume) => isOwnVolume(context, volume));
@@ -37,7 +37,8 @@ export async function deleteMachine(context: MachineContext): Promise<DeletionRe
   const found = servers.length > 0 ? await takeSurvey(context) : (survey ?? (await surveyRemains(context)));
   // A read by ID outranks a list.
   const unlisted = without(attached, [...found.volumes, ...found.used]);
-  const cascading = read.filter((volume) => cascades(servers, volume));
+  // Where Nova does not tell, an own volume counts as cascading, and can still be there.
+  const cascading = read.filter((volume) => cascades(servers, volume) && !isOwnVolume(context, volume));
   const rest = await volumesOf(context, without(unlisted, cascading));
   const volumes = [...found.volumes, ...(await freeOwnVolumes(context, rest))];
   // A server names its port well before it binds it, so beside one in BUILD no port is known to be unused.

@@ -53,6 +53,11 @@ export function ignoreGone(caught: unknown): undefined {
   if (!isGone(caught)) throw caught;
 }
 
+/** This cloud does not offer the request, or not to this user. */
+export function isWithheld(caught: unknown): boolean {
+  return caught instanceof OpenStackError && (caught.status === 403 || (caught.status === 404 && !isGone(caught)));
+}
+
 /** For a request that builds on something just read, such as a page's marker: if that is gone, a new attempt will do. */
 export function asOvertaken(caught: unknown): never {
   const overtaken = isGone(caught) || (caught instanceof OpenStackError && /marker .* not found/i.test(caught.message));

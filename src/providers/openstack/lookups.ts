@@ -1,10 +1,12 @@
 /** Finds what one name or ID in a class stands for. Only what was found is remembered. */
 import { DriverError, outOf } from "../../kit/index.js";
 import { didYouMean } from "../../support/nearest.js";
+import { dropsMicroversions } from "./api/catalog.js";
 import type { Network } from "./api/neutron.js";
 import type { Flavor, Image } from "./api/nova.js";
 import type { Named } from "./api/service.js";
 import type { ClassContext } from "./context.js";
+import { isWithheld } from "./errors.js";
 
 /** The cloud answered, and has no such thing, or several. */
 export class Unresolved extends DriverError {}
@@ -26,11 +28,16 @@ export async function findFallback({ connection, signal }: ClassContext, name: s
 
 export function findImage({ connection, signal }: ClassContext, by: "id" | "name", value: string): Promise<Image> {
   return connection.lookups.get(`image ${by} ${value}`, signal, async (shared) => {
+    const list = (name: string | undefined): Promise<Image[]> => connection.nova.images(name, shared);
     const image =
       by === "id"
         ? await connection.nova.image(value, shared)
-        : await theOneNamed("image", value, (name) => connection.nova.images(name, shared));
-    if (!image) throw absent("image", value, []);
+        : await theOneNamed("image", value, list).catch(withoutImageProxy);
+    if (!image) {
+      // A 404 speaks of the image only where the list exists.
+      await list(value);
+      throw absent("image", value, []);
+    }
     if (image.status !== "ACTIVE") throw new Unresolved("FailedPrecondition", `image "${value}" is ${image.status}`);
     return image;
   });
@@ -45,7 +52,10 @@ export function findNetwork({ connection, signal }: ClassContext, by: "id" | "na
   });
 }
 
-export function findSubnet({ connection, signal }: ClassContext, networkID: string, id: string): Promise<string> {
+/** The remembered network can be older than the subnet, so only a list shows that there is none. */
+export async function findSubnet(context: ClassContext, networkID: string, id: string): Promise<string> {
+  const { connection, signal } = context;
+  if ((await findNetwork(context, "id", networkID)).subnets.includes(id)) return id;
   return connection.lookups.get(`subnet ${networkID} ${id}`, signal, async (shared) => {
     const ids = (await connection.neutron.subnets(networkID, shared)).map((subnet) => subnet.id);
     return among(`subnet of network ${networkID}`, id, ids);
@@ -64,10 +74,27 @@ export function findSecurityGroup({ connection, signal }: ClassContext, wanted: 
   });
 }
 
+/** Cinder's database ignores letter case, so a class that works with upstream can have any. */
 export function findVolumeType({ connection, signal }: ClassContext, name: string): Promise<Named> {
   return connection.lookups.get(`volume type ${name}`, signal, async (shared) => {
     const types = await connection.cinder.types(shared);
-    return theOneNamed("volume type", name, async () => types);
+    const [alike, ...others] = types.filter((type) => type.name?.toLowerCase() === name.toLowerCase());
+    return alike && others.length === 0 ? alike : theOneNamed("volume type", name, async () => types);
+  });
+}
+
+/** The aliases of Neutron's extensions. */
+export function findExtensions({ connection, signal }: ClassContext): Promise<string[]> {
+  return connection.lookups.get("extensions", signal, (shared) => connection.neutron.extensions(shared));
+}
+
+export function findMicroversion({ connection, basics, signal }: ClassContext, version: string): Promise<void> {
+  return connection.lookups.get(version, signal, async (shared) => {
+    if (dropsMicroversions((await connection.login.token(shared)).catalog, basics.region)) {
+      const message = `needs microversion ${version}, which Nova drops at the catalog's compute URL with /v2`;
+      throw new Unresolved("FailedPrecondition", message);
+    }
+    await connection.nova.tryMicroversion(version, shared);
   });
 }
 
@@ -90,6 +117,12 @@ export function findServerGroup({ connection, signal }: ClassContext, id: string
     if (!(await connection.nova.serverGroup(id, shared))) throw absent("server group", id, []);
     return id;
   });
+}
+
+function withoutImageProxy(caught: unknown): never {
+  if (!isWithheld(caught)) throw caught;
+  const { code, message } = DriverError.from(caught).adding("without Nova's image proxy, set imageID instead");
+  throw new Unresolved(code === "PermissionDenied" ? code : "FailedPrecondition", message);
 }
 
 async function flavorNamed(name: string, flavors: Flavor[]): Promise<Flavor> {

@@ -1,6 +1,6 @@
 /** Bad input: one error names every faulty field, before any request. */
 import { expect, it } from "vitest";
-import { CLUSTER, type ClassChanges, failureOf, ROLE, startRig } from "../../../test/support/openstack-rig.js";
+import { CLUSTER, type ClassChanges, failureOf, NOTHING, ROLE, startRig } from "../../../test/support/openstack-rig.js";
 
 async function faultsOf(changes: ClassChanges, name = "m") {
   const rig = await startRig();
@@ -63,6 +63,30 @@ it.each([
   [{ secret: { userData: "#".repeat(49_150) } }, ["secret.userData"]],
 ])("names the fields of bad class %#", async (changes, fields) => {
   expect(fieldsIn(await faultsOf(changes))).toEqual(fields);
+});
+
+const MANY = Array.from({ length: 2000 }, (_, index) => `unknown-${index}`);
+
+it.each<[string, ClassChanges]>([
+  ["securityGroups", { spec: { securityGroups: MANY } }],
+  ["subnetIDs", { spec: { subnetIDs: MANY } }],
+  ["networks", { spec: { networkID: null, networks: MANY.map((name) => ({ name, podNetwork: true })) } }],
+  ["tags.mcm-driver.fallback-flavors", { tags: { "mcm-driver.fallback-flavors": MANY.slice(0, 5).join() } }],
+])("refuses too many %s with no request, and still serves status, list and delete", async (field, changes) => {
+  const rig = await startRig();
+  const { providerId } = await rig.pool().create("m");
+  rig.forgetRequests();
+  const pool = rig.pool(changes);
+  const { code, message } = await failureOf(pool.create("other"));
+  expect([code, fieldsIn(message)]).toEqual(["InvalidArgument", [field]]);
+  expect(message).toMatch(/at most \d+ /);
+  expect(rig.sent()).toEqual([]);
+
+  expect(await pool.status("m")).toMatchObject({ providerId });
+  expect(await pool.list()).toMatchObject([{ providerId }]);
+  expect(rig.sent().length).toBeLessThan(10);
+  await pool.deleteOwn("m", providerId);
+  expect(rig.cloud.inventory()).toEqual(NOTHING);
 });
 
 it("does not quote a password in authURL", async () => {

@@ -98,7 +98,7 @@ export function whyForeign(marks: Marks, server: Server): string | undefined {
   return isRenamed(server) ? `it is named "${name}", and was made as "${metadata[MACHINE_KEY]}"` : undefined;
 }
 
-export function hasMachineMark({ metadata }: Server): boolean {
+export function hasMachineMark({ metadata }: Server | Volume): boolean {
   return MACHINE_KEY in metadata;
 }
 

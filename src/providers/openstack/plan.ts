@@ -4,19 +4,25 @@ import type { Network } from "./api/neutron.js";
 import type { Flavor, Image } from "./api/nova.js";
 import type { Named } from "./api/service.js";
 import type { ClassContext } from "./context.js";
+import { isWithheld } from "./errors.js";
 import * as lookups from "./lookups.js";
+import { networkFaults } from "./network-features.js";
+import { TYPED_MAPPING_API } from "./server-request.js";
 import { sizeFaults } from "./sizes.js";
-import { FALLBACK_TAG, fallbacksOf, field, rootDiskOf, type Spec, subnetsOf } from "./spec.js";
+import { FALLBACK_TAG, fallbacksOf, field, ROOT_DISK_TAG, rootDiskOf, type Spec, subnetsOf } from "./spec.js";
 
 export interface Plan {
   spec: Spec;
   flavor: Flavor;
   /** Those that exist, in the order in which they are tried. */
   fallbacks: Flavor[];
-  image: Image;
+  image: Pick<Image, "id" | "minDisk">;
   networks: Network[];
   securityGroups: Named[];
-  volumeType: Named | undefined;
+  /** In Cinder's spelling, if the user may list the types. */
+  volumeType: string | undefined;
+  /** Neutron's, if they could be listed. */
+  extensions: string[] | undefined;
   /** False if the user may not list the zones. */
   zoneExists: boolean;
 }
@@ -26,13 +32,13 @@ export interface Reference {
   path: FieldPath;
   value: string;
   error?: DriverError;
-  /** The user may not read it, but a create does not need to. */
+  /** The cloud does not let the user read it, but a create does not need to. */
   unverified?: boolean;
 }
 
 export interface Resolution extends Omit<Plan, "flavor" | "image"> {
   flavor: Flavor | undefined;
-  image: Image | undefined;
+  image: Plan["image"] | undefined;
   references: Reference[];
 }
 
@@ -45,13 +51,13 @@ export async function resolve(context: ClassContext, spec: Spec): Promise<Resolu
     references.push(reference);
     return find.catch((caught) => {
       reference.error = DriverError.from(caught);
-      reference.unverified = !needed && reference.error.code === "PermissionDenied";
+      reference.unverified = !needed && isWithheld(caught);
       return undefined;
     });
   }
 
   const { flavorName, imageID, keyName, availabilityZone, networkID, serverGroupID } = spec;
-  const imageKey = imageID || spec.imageName || "";
+  const imageName = spec.imageName ?? "";
   const typeName = rootDiskOf(spec) === "by-driver" || rootDiskOf(spec) === "typed-by-nova" ? spec.rootDiskType : "";
   const networkLookups = networkID
     ? [look(["networkID"], networkID, lookups.findNetwork(context, "id", networkID))]
@@ -59,12 +65,14 @@ export async function resolve(context: ClassContext, spec: Spec): Promise<Resolu
         const [by, value] = id ? (["id", id] as const) : (["name", name ?? ""] as const);
         return look(["networks", index, by], value, lookups.findNetwork(context, by, value));
       });
-  const [flavor, fallbacks, image, networks, securityGroups, volumeType, , zone] = await Promise.all([
+  const [flavor, fallbacks, image, networks, securityGroups, volumeType, extensions, , zone] = await Promise.all([
     look(["flavorName"], flavorName, lookups.findFlavor(context, flavorName)),
     Promise.all(
       fallbacksOf(spec).map((name) => look(["tags", FALLBACK_TAG], name, lookups.findFallback(context, name))),
     ),
-    look([imageID ? "imageID" : "imageName"], imageKey, lookups.findImage(context, imageID ? "id" : "name", imageKey)),
+    imageID
+      ? look(["imageID"], imageID, lookups.findImage(context, "id", imageID), false)
+      : look(["imageName"], imageName, lookups.findImage(context, "name", imageName)),
     Promise.all(networkLookups),
     Promise.all(
       (spec.securityGroups ?? []).map((name, index) =>
@@ -72,9 +80,13 @@ export async function resolve(context: ClassContext, spec: Spec): Promise<Resolu
       ),
     ),
     typeName ? look(["rootDiskType"], typeName, lookups.findVolumeType(context, typeName), false) : undefined,
+    // Without the list, Neutron's own refusal names what it lacks.
+    lookups.findExtensions(context).catch(() => undefined),
     look(["keyName"], keyName, lookups.findKeyPair(context, keyName), false),
     look(["availabilityZone"], availabilityZone, lookups.findZone(context, availabilityZone), false),
     serverGroupID && look(["serverGroupID"], serverGroupID, lookups.findServerGroup(context, serverGroupID), false),
+    rootDiskOf(spec) === "typed-by-nova" &&
+      look(["tags", ROOT_DISK_TAG], TYPED_MAPPING_API, lookups.findMicroversion(context, TYPED_MAPPING_API), false),
     ...subnetsOf(spec).map((id) => {
       const index = spec.subnetIDs?.indexOf(id) ?? -1;
       return look(
@@ -88,10 +100,11 @@ export async function resolve(context: ClassContext, spec: Spec): Promise<Resolu
     spec,
     flavor,
     fallbacks: fallbacks.filter((fallback) => fallback !== undefined),
-    image,
+    image: image ?? (imageID ? { id: imageID, minDisk: 0 } : undefined),
     networks: networks.filter((network) => network !== undefined),
     securityGroups: securityGroups.filter((group) => group !== undefined),
-    volumeType,
+    volumeType: volumeType?.name ?? (typeName || undefined),
+    extensions,
     zoneExists: zone !== undefined,
     references,
   };
@@ -108,7 +121,7 @@ export async function resolvePlan(context: ClassContext, spec: Spec): Promise<Pl
     .flatMap(({ path, error }) => (error ? [{ path, error }] : []));
   if (flavor && image && failed.length === 0) {
     const plan = { ...rest, flavor, image };
-    refuseFaults(sizeFaults(plan));
+    refuseFaults([...sizeFaults(plan), ...networkFaults(plan)]);
     return plan;
   }
 

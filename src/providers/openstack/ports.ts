@@ -2,6 +2,7 @@
 import { type Part, writeOnce } from "../../kit/index.js";
 import type { Port } from "./api/neutron.js";
 import type { MachineContext } from "./context.js";
+import { isWithheld } from "./errors.js";
 import type { CreateContext } from "./kept.js";
 import { ownsPort, portDescription, portTags } from "./ownership.js";
 import { portPart } from "./parts.js";
@@ -22,10 +23,13 @@ export async function removeSparePort(context: CreateContext, port: Port): Promi
   context.kept.drop(await removePort(context, port));
 }
 
-/** Upstream's tags, which no create request can carry. */
+/** Upstream's tags, which no create request can carry. The description has the same marks, so a cloud may lack them. */
 export async function ensureTags({ connection, basics, signal }: MachineContext, port: Port): Promise<void> {
   const missing = portTags(basics).filter((tag) => !port.tags.includes(tag));
-  if (missing.length > 0) await connection.neutron.setTags(port.id, [...port.tags, ...missing], signal);
+  if (missing.length === 0) return;
+  await connection.neutron.setTags(port.id, [...port.tags, ...missing], signal).catch((caught) => {
+    if (!isWithheld(caught)) throw caught;
+  });
 }
 
 export async function removePort(context: MachineContext, port: Port): Promise<Part> {

@@ -28,7 +28,7 @@ export async function ensureRootVolume(
   for (const candidate of found.toReversed().sort((a, b) => Number(mayRemove(a)) - Number(mayRemove(b)))) {
     const volume = await settle(context, candidate.id, candidate);
     if (!volume) continue;
-    const fits = volume.status === "available" && !isDoomed(volume) && orderOf(volume) === orderFor(plan);
+    const fits = volume.status === "available" && !isDoomed(volume) && isOrderedAs(volume, plan);
     if (fits && !kept) kept = volume;
     else await removeSpareVolume(context, volume);
   }
@@ -80,11 +80,11 @@ async function settle(context: CreateContext, id: string, found: Volume | undefi
 async function createVolume(context: CreateContext, plan: Plan, earlier: Volume[]): Promise<RootVolume> {
   const { connection, basics, signal } = context;
   const { name } = context.machine;
-  const { spec, image } = plan;
+  const { spec, image, volumeType } = plan;
   const volume = {
     name,
     size: spec.rootDiskSize ?? 0,
-    volume_type: spec.rootDiskType,
+    volume_type: volumeType,
     imageRef: image.id,
     availability_zone: volumeZoneOf(spec),
     metadata: { ...metadataOf(spec), ...ownMetadata(basics, name), [ORDER_KEY]: orderFor(plan) },
@@ -140,12 +140,14 @@ async function awaitReady(context: CreateContext, id: string, orderedAt: number 
 }
 
 function orderFor({ spec, image, volumeType }: Plan): string {
-  return order(image.id, spec.rootDiskSize, volumeType?.name ?? spec.rootDiskType, volumeZoneOf(spec));
+  return order(image.id, spec.rootDiskSize, volumeType, volumeZoneOf(spec));
 }
 
-/** A volume that upstream made has no record, and is judged by what it is. */
-function orderOf({ metadata, volume_image_metadata, size, volume_type, availability_zone }: Volume): unknown {
-  return metadata[ORDER_KEY] ?? order(volume_image_metadata?.image_id, size, volume_type, availability_zone);
+/** A volume that upstream made has no record, and is judged by what it is. The type can be in another letter case. */
+function isOrderedAs(volume: Volume, plan: Plan): boolean {
+  const { metadata, volume_image_metadata, size, volume_type, availability_zone } = volume;
+  const ordered = metadata[ORDER_KEY] ?? order(volume_image_metadata?.image_id, size, volume_type, availability_zone);
+  return String(ordered).toLowerCase() === orderFor(plan).toLowerCase();
 }
 
 /** Cinder takes 255 characters. */

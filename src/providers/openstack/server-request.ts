@@ -8,7 +8,7 @@ import { metadataOf, rootDiskOf } from "./spec.js";
 import { encodeUserData } from "./user-data.js";
 
 /** The first that takes a volume type in a block device mapping. */
-const TYPED_MAPPING_API = "compute 2.67";
+export const TYPED_MAPPING_API = "compute 2.67";
 /** The metadata key that only a server on a fallback flavor has. It names that flavor. */
 export const FELL_BACK_KEY = "mcm-driver.fell-back-to";
 
@@ -25,7 +25,7 @@ export function serverRequest(
   { port, volume }: Prepared,
   flavor: Flavor,
 ): ServerRequest {
-  const { spec, image, networks } = plan;
+  const { spec, image, networks, volumeType } = plan;
   const fallback = flavor === plan.flavor ? {} : { [FELL_BACK_KEY]: flavor.name };
   const disk = rootDiskOf(spec);
   const root = { boot_index: 0, destination_type: "volume", volume_size: spec.rootDiskSize };
@@ -33,7 +33,7 @@ export function serverRequest(
   const mapping = volume
     ? { ...root, source_type: "volume", uuid: volume.id, delete_on_termination: false }
     : { ...root, source_type: "image", uuid: image.id, delete_on_termination: true };
-  const type = disk === "typed-by-nova" ? spec.rootDiskType : undefined;
+  const type = disk === "typed-by-nova" ? volumeType : undefined;
   const server = {
     name,
     flavorRef: flavor.id,

@@ -13,7 +13,7 @@ export function isRunning(server: Server): boolean {
 
 /** It will never run, and no guest has run on it, so its own disks hold nothing. A cloud that does not tell proves nothing. */
 export function hasFailedToStart(server: Server): boolean {
-  const isDead = ["ERROR", "DELETED", "SOFT_DELETED"].includes(server.status) || isBeingDeleted(server);
+  const isDead = ["ERROR", "SOFT_DELETED"].includes(server.status) || isBeingDeleted(server);
   return isDead && server["OS-SRV-USG:launched_at"] === null;
 }
 
@@ -52,7 +52,6 @@ export async function serverByID(context: MachineContext, id: string): Promise<S
         (server.name === context.machine.name ? undefined : `it is named "${server.name}"`))
       : `it lies outside the login's project, "${project.name}"`;
   if (!why) return server;
-  if (server.status === "DELETED") return undefined;
   throw leftAlone(`server ${id}`, context.machine.name, why);
 }
 
@@ -66,11 +65,11 @@ export function awaitBuild(context: MachineContext, id: string): Promise<Server 
   });
 }
 
-/** Returns when Nova answers 404. Of its volumes, only the root that Nova made goes with it. */
+/** Returns when Nova says that it is gone. Of its volumes, only the root that Nova made goes with it. */
 export async function removeServer(context: MachineContext, server: Server, attached?: Volume[]): Promise<void> {
   const { connection, signal } = context;
   const { id } = server;
-  if (!isBeingDeleted(server) && server.status !== "DELETED") await spareVolumes(context, server, attached);
+  if (!isBeingDeleted(server)) await spareVolumes(context, server, attached);
   if (server.status !== "SOFT_DELETED") await connection.nova.deleteServer(id, signal);
 
   // A server that never reached a host is gone when the delete is answered.

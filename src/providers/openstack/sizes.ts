@@ -7,7 +7,7 @@ export interface Sizes {
   spec: Spec;
   flavor: Flavor | undefined;
   fallbacks: Flavor[];
-  image: Image | undefined;
+  image: Pick<Image, "minDisk"> | undefined;
 }
 
 export function sizeFaults({ spec, flavor, fallbacks, image }: Sizes): Fault[] {

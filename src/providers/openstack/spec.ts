@@ -9,6 +9,8 @@ export const VOLUME_ZONE_TAG = "mcm-driver.volume-zone";
 export const FALLBACK_TAG = "mcm-driver.fallback-flavors";
 
 const MAX_FALLBACKS = 4;
+/** For each list whose entries are looked up in the cloud. */
+const MAX_ENTRIES = 50;
 /** A worker's label is a Kubernetes label, whose value has no comma, and only signs that flavors' names have too. */
 const FALLBACK_SEPARATOR = /,|_or_/;
 
@@ -67,14 +69,18 @@ const machineSpec = z
     keyName: name.min(1).describe("The Nova key pair."),
     imageID: name.nullish().describe("The image's ID. It wins over `imageName`; one of the two is required."),
     imageName: name.nullish().describe("The name of exactly one image."),
-    securityGroups: z.array(name.min(1)).nullish().describe("Names of security groups."),
+    securityGroups: listOf(name.min(1)).nullish().describe(`Names of up to ${MAX_ENTRIES} security groups.`),
     tags: tags.describe(
       "Metadata of server and volume. One key must contain `kubernetes.io-cluster-` and one `kubernetes.io-role-`.",
     ),
     networkID: name.nullish().describe("The network of the one interface. Either this or `networks` is required."),
-    subnetIDs: z.array(name.min(1)).nullish().describe("With `networkID`: the port gets one address in each."),
+    subnetIDs: listOf(name.min(1))
+      .nullish()
+      .describe(`With \`networkID\`: up to ${MAX_ENTRIES} subnets. The port gets one address in each.`),
     subnetID: name.nullish().describe("Deprecated. Added to `subnetIDs`."),
-    networks: z.array(network).nullish().describe("One interface each, in this order."),
+    networks: listOf(network)
+      .nullish()
+      .describe(`Up to ${MAX_ENTRIES} networks, with one interface each, in this order.`),
     podNetworkCIDRs: z.array(cidr.min(1)).nullish().describe("Pod ranges, allowed on the pod network's port."),
     podNetworkCidr: cidr.nullish().describe("Deprecated. Added to `podNetworkCIDRs`; one of the two is required."),
     rootDiskSize: wholeNumber()
@@ -102,7 +108,7 @@ export const basicsSchema = z
       networkID: name.nullish().catch(undefined),
       subnetIDs: z.array(name).nullish().catch(undefined),
       subnetID: name.nullish().catch(undefined),
-      networks: z.array(network).nullish().catch(undefined),
+      networks: listOf(network).nullish().catch(undefined),
       podNetworkCIDRs: z.array(cidr).nullish().catch(undefined),
       podNetworkCidr: cidr.nullish().catch(undefined),
       rootDiskSize: wholeNumber().nullish().catch(undefined),
@@ -145,6 +151,10 @@ export function field(...path: FieldPath): FieldPath {
 
 export function metadataOf({ tags }: Spec): Record<string, string> {
   return Object.fromEntries(Object.entries(tags).map(([key, value]) => [key, value ?? ""]));
+}
+
+function listOf<T extends z.ZodType>(entry: T): z.ZodArray<T> {
+  return z.array(entry).max(MAX_ENTRIES, `must have at most ${MAX_ENTRIES} entries`);
 }
 
 function namesIn(list: string): string[] {

@@ -15,7 +15,7 @@ const MAX_URL_LENGTH = 8192;
 /** All five services on one origin, each under its own path. */
 export function createApp(cloud: Cloud): Handler {
   // Nova and Cinder answer with and without the project's ID after the version.
-  const projectSegment = /(?<=^\/(?:compute\/v2\.1|volume\/v3))\/[0-9a-f]{32}/;
+  const projectSegment = /(?<=^\/(?:compute\/v2(?:\.1)?|volume\/v3))\/[0-9a-f]{32}/;
   const app = new Hono({
     getPath: ({ url }) => new URL(url).pathname.replace(projectSegment, "").replace(/(?<=.)\/$/, ""),
   });
@@ -30,6 +30,7 @@ export function createApp(cloud: Cloud): Handler {
   app.route("/identity/v3", keystone(cloud));
   for (const service of ["compute", "volume", "network", "image"]) app.use(`/${service}/*`, requireToken(cloud));
   app.route("/compute/v2.1", nova(cloud));
+  app.route("/compute/v2", nova(cloud, "legacy"));
   app.route("/volume/v3", cinder(cloud));
   app.route("/network/v2.0", neutron(cloud));
   app.route("/image/v2", glance(cloud));

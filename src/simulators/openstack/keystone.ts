@@ -137,7 +137,9 @@ function credentialUser(cloud: Cloud, { identity, scope }: Auth): User {
 }
 
 function catalog({ region, settings }: Cloud, project: Named, c: Context): object[] {
-  const offered = Object.entries(endpointsAt(originOf(c), project.id)).filter(([type]) => settings.services.has(type));
+  const offered = Object.entries(endpointsAt(originOf(c), project.id, settings.computePath)).filter(([type]) =>
+    settings.services.has(type),
+  );
   return offered.map(([type, url]) => ({
     id: type,
     type,

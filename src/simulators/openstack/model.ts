@@ -170,6 +170,16 @@ export interface Settings {
   tokenLifeMs: number;
   /** The highest minor version of Nova's API. */
   maxComputeVersion: number;
+  /** How Nova matches its `name` filter. */
+  nameFilter: "pattern" | "substring";
+  /** A gateway or a policy can take Nova's image proxy away. */
+  imageProxy: "on" | "absent" | "denied";
+  /** The version in the catalog's compute URL. Nova serves both, and drops microversions at `v2`. */
+  computePath: "v2.1" | "v2";
+  /** Nova goes on showing a server that it has deleted from a host, in lists too, as DELETED. */
+  showsDeleted: boolean;
+  /** The aliases of Neutron's extensions. */
+  extensions: Set<string>;
   /** The types in the catalog. */
   services: Set<string>;
 }

@@ -29,10 +29,10 @@ export interface OpenStackEnv {
 export type Endpoints = Record<"identity" | "compute" | "volumev3" | "network" | "image", string>;
 export type Seed = Omit<OpenStackEnv, "authURL" | "endpoints">;
 
-export function endpointsAt(origin: string, projectId: string): Endpoints {
+export function endpointsAt(origin: string, projectId: string, computePath = "v2.1"): Endpoints {
   return {
     identity: `${origin}/identity/v3`,
-    compute: `${origin}/compute/v2.1`,
+    compute: `${origin}/compute/${computePath}`,
     volumev3: `${origin}/volume/v3/${projectId}`,
     network: `${origin}/network`,
     image: `${origin}/image`,
@@ -85,6 +85,18 @@ export function defaultSettings(): Settings {
     softDelete: false,
     tokenLifeMs: 60 * MINUTE,
     maxComputeVersion: 93,
+    nameFilter: "pattern",
+    imageProxy: "on",
+    computePath: "v2.1",
+    showsDeleted: false,
+    extensions: new Set([
+      "standard-attr-tag",
+      "standard-attr-description",
+      "revision-if-match",
+      "allowed-address-pairs",
+      "port-security",
+      "quota_details",
+    ]),
     services: new Set(["identity", "compute", "volumev3", "network", "image"]),
   };
 }

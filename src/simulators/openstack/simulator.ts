@@ -48,7 +48,8 @@ export async function startOpenStackSimulator(options: SimulatorOptions): Promis
     tally: (): Record<string, number> => tally(server.requests),
     inventory(): Record<string, number> {
       const { servers, volumes, ports } = state();
-      return { servers: servers.size, volumes: volumes.size, ports: ports.size };
+      const existing = [...servers.values()].filter(({ status }) => status !== "DELETED");
+      return { servers: existing.length, volumes: volumes.size, ports: ports.size };
     },
   };
 }

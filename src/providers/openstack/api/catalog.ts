@@ -42,6 +42,11 @@ export function findEndpoint(catalog: Catalog, service: ServiceName, region: str
     })[0];
 }
 
+/** Nova's older address, `/v2`, serves the same API, but drops the microversion of every request without a word. */
+export function dropsMicroversions(catalog: Catalog, region: string): boolean {
+  return /[^/]\/v2(\.0)?(\/|$)/.test(requireEndpoint(catalog, "nova", region));
+}
+
 export function requireEndpoint(catalog: Catalog, service: ServiceName, region: string): string {
   const url = findEndpoint(catalog, service, region);
   if (url) return url;

@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Runtime } from "../../../kit/index.js";
 import { type Batcher, createBatcher } from "../../../support/batcher.js";
 import { path, type Query } from "../../../support/http/client.js";
+import { OpenStackError } from "../errors.js";
 import { BATCH_LIMIT, type Named, namedSchema, type Service } from "./service.js";
 
 const textSchema = z
@@ -27,7 +28,10 @@ const portSchema = z.object({
   revision_number: z.number().optional(),
 });
 const PORT_FIELDS = Object.keys(portSchema.shape);
-const networkSchema = namedSchema.extend({ port_security_enabled: z.boolean().default(true) });
+const networkSchema = namedSchema.extend({
+  port_security_enabled: z.boolean().default(true),
+  subnets: z.array(z.string()).default([]),
+});
 const groupSchema = namedSchema.extend({ project_id: z.string().optional() });
 const portQuotaSchema = z.object({ limit: z.number(), used: z.number(), reserved: z.number().default(0) });
 
@@ -63,7 +67,7 @@ export class Neutron {
   async ports(filter: Query, signal: AbortSignal): Promise<Port[]> {
     const tenant_id = await this.#service.projectID(signal);
     const request = { what: "list ports", path: "/ports", query: { ...filter, tenant_id, fields: PORT_FIELDS } };
-    const ports = await this.#service.list(request, "ports", portSchema, signal);
+    const ports = await this.#service.list(request, "ports", portSchema, signal).catch(withoutTags);
     return ports.filter((port) => port.tenant_id === tenant_id);
   }
 
@@ -108,9 +112,20 @@ export class Neutron {
     return this.#service.list(request, "security_groups", groupSchema, signal);
   }
 
+  extensions(signal: AbortSignal): Promise<string[]> {
+    const schema = z.object({ alias: z.string() }).transform(({ alias }) => alias);
+    return this.#service.list({ what: "list Neutron's extensions", path: "/extensions" }, "extensions", schema, signal);
+  }
+
   async portQuota(signal: AbortSignal): Promise<PortQuota> {
     const projectID = await this.#service.projectID(signal);
     const request = { what: "read Neutron's limits", path: path`/quotas/${projectID}/details` };
     return (await this.#service.read(request, "quota", z.object({ port: portQuotaSchema }), signal)).port;
   }
+}
+
+/** For `catch`. Where Neutron knows no tags, no port has any. */
+function withoutTags(caught: unknown): Port[] {
+  if (caught instanceof OpenStackError && /\[u?'tags'\] is invalid attribute/.test(caught.message)) return [];
+  throw caught;
 }

@@ -4,11 +4,18 @@ import type { Runtime } from "../../../kit/index.js";
 import { type Batcher, createBatcher } from "../../../support/batcher.js";
 import { path } from "../../../support/http/client.js";
 import { ignoreGone } from "../errors.js";
+import { firstPage } from "./first-page.js";
+import { patternFilter, plainFilter } from "./name-filter.js";
 import { BATCH_LIMIT, type Named, namedSchema, type Service } from "./service.js";
 
 /** The first that tells which volumes go with their server, and the first that lets that be changed. */
 const READ_API = "compute 2.3";
 const ATTACHMENT_API = "compute 2.85";
+
+const LIST_SERVERS = { what: "list servers", path: "/servers/detail", microversion: READ_API };
+/** How many servers a look-up by a shared start of names may read: a small pool, and a few for each request saved. */
+const PAGE_BASE = 20;
+const PAGE_PER_NAME = 4;
 
 const attachedSchema = z.object({ id: z.string(), delete_on_termination: z.boolean().optional() });
 const serverSchema = z.object({
@@ -43,7 +50,7 @@ export interface ServerRequest {
 
 export interface ServerFilter {
   /** For Nova's name filter. */
-  pattern?: string;
+  pattern?: string | undefined;
   /** Drops the others page by page, so that they never fill the memory. */
   keep?: (server: Server) => boolean;
 }
@@ -52,6 +59,8 @@ export class Nova {
   readonly #service: Service;
   /** Whoever owns them. The list leaves out soft-deleted servers, and those of a cell that is down. */
   readonly serversNamed: Batcher<Server[]>;
+  /** Whether a pattern has found a server. Until then, one that finds nothing proves nothing. */
+  #takesPatterns = false;
 
   constructor(service: Service, { clock }: Runtime) {
     this.#service = service;
@@ -59,7 +68,7 @@ export class Nova {
       clock,
       limit: BATCH_LIMIT,
       load: async (names, signal) => {
-        const servers = await this.servers(signal, { pattern: patternOf(names) });
+        const servers = await this.#serversAmong(names, signal);
         return (name) => servers.filter((server) => server.name === name);
       },
     });
@@ -67,14 +76,40 @@ export class Nova {
 
   /** Of the login's project only, whatever its roles. */
   servers(signal: AbortSignal, { pattern, keep }: ServerFilter): Promise<Server[]> {
-    const request = { what: "list servers", path: "/servers/detail", query: { name: pattern }, microversion: READ_API };
-    return this.#service.list(request, "servers", serverSchema, signal, keep);
+    const request = { ...LIST_SERVERS, query: { name: pattern } };
+    return this.#service.list(request, "servers", serverSchema, signal, (one) => exists(one) && (keep?.(one) ?? true));
+  }
+
+  /** At least the servers with these names, in one request if that reads few others. */
+  async #serversAmong(names: string[], signal: AbortSignal): Promise<Server[]> {
+    if (this.#takesPatterns) return this.servers(signal, { pattern: patternFilter(names) });
+    const query = { name: plainFilter(names), limit: PAGE_BASE + PAGE_PER_NAME * names.length };
+    const { items, isWhole } = await firstPage(
+      this.#service,
+      { ...LIST_SERVERS, query },
+      "servers",
+      serverSchema,
+      signal,
+    );
+    if (isWhole) return items.filter(exists);
+
+    // With the name of a server that exists, the pattern finds nothing only where the filter is a substring.
+    const known = items.slice(-1).map(({ name }) => name);
+    const matched = await this.servers(signal, { pattern: patternFilter([...names, ...known]) });
+    if (matched.length > 0) {
+      this.#takesPatterns = true;
+      return matched;
+    }
+    const named = (name: string): Promise<Server[]> =>
+      this.servers(signal, { pattern: plainFilter([name]), keep: (server) => server.name === name });
+    return (await Promise.all(names.map(named))).flat();
   }
 
   /** Undefined is Nova's word that the server does not exist. It can be another project's. */
   async server(id: string, signal: AbortSignal): Promise<Server | undefined> {
     const request = { what: `read server ${id}`, path: path`/servers/${id}`, microversion: READ_API };
-    return this.#service.find(request, "server", serverSchema, signal);
+    const server = await this.#service.find(request, "server", serverSchema, signal);
+    return server && exists(server) ? server : undefined;
   }
 
   createServer({ body, microversion }: ServerRequest, signal: AbortSignal): Promise<Named> {
@@ -108,6 +143,12 @@ export class Nova {
     return this.#service.update(request, signal);
   }
 
+  /** The guest loses the disk at once, but the volume is free only later. */
+  detachVolume(serverID: string, volumeID: string, signal: AbortSignal): Promise<void> {
+    const what = `detach volume ${volumeID} from server ${serverID}`;
+    return this.#service.remove({ what, path: path`/servers/${serverID}/os-volume_attachments/${volumeID}` }, signal);
+  }
+
   flavors(signal: AbortSignal): Promise<Flavor[]> {
     return this.#service.list({ what: "list flavors", path: "/flavors/detail" }, "flavors", flavorSchema, signal);
   }
@@ -137,17 +178,18 @@ export class Nova {
     return this.#service.read(request, "availabilityZoneInfo", zonesSchema, signal);
   }
 
+  /** Nova refuses any request at a microversion that it lacks. */
+  async tryMicroversion(microversion: string, signal: AbortSignal): Promise<void> {
+    await this.#service.send({ what: `use ${microversion}`, path: "/limits", microversion }, signal);
+  }
+
   async limits(signal: AbortSignal): Promise<Record<string, number>> {
     const request = { what: "read Nova's limits", path: "/limits" };
     return (await this.#service.read(request, "limits", limitsSchema, signal)).absolute;
   }
 }
 
-/**
- * The name filter is a regular expression, run by Nova's database. Nova escapes `|`, so a row of optional groups stands
- * for the alternatives, and a wildcard for each character that could have a meaning. The caller compares names again.
- */
-function patternOf(names: string[]): string {
-  const literals = names.map((name) => name.replace(/[^a-z0-9-]/giu, "."));
-  return `^${literals.length === 1 ? literals : literals.map((name) => `(${name})?`).join("")}$`;
+/** Nova shows a server as DELETED once it has let go of all that it had. Some clouds go on showing it for long. */
+function exists({ status }: Server): boolean {
+  return status !== "DELETED";
 }

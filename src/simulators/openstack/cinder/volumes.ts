@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { byIdOrName, type Cloud, exceeds, type Image, sumOf, type Volume } from "../model.js";
 import { fault, refuse } from "../refusal.js";
+import { sameText } from "../wire.js";
 
 export const VOLUME_CREATE_MS = 800;
 const DELETE_MS = 300;
@@ -30,7 +31,7 @@ export function usedGigabytes(cloud: Cloud): number {
 
 export function createVolume(cloud: Cloud, projectId: string, order: VolumeOrder): Volume {
   const typeName = order.volume_type || "__DEFAULT__";
-  const type = byIdOrName(cloud.volumeTypes, typeName);
+  const type = cloud.volumeTypes.find(({ id, name }) => id === typeName || sameText(name, typeName));
   if (!type) {
     const reference = z.guid().safeParse(typeName).success ? typeName : `with name ${typeName}`;
     throw fault(404, `Volume type ${reference} could not be found.`);

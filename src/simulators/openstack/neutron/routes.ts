@@ -3,7 +3,7 @@ import { type Context, Hono } from "hono";
 import { z } from "zod";
 import { callerOf, mayReach } from "../keystone.js";
 import type { Cloud, Named, Network, Port, Subnet } from "../model.js";
-import { neutronError, type Refusal } from "../refusal.js";
+import { neutronError, type Refusal, refuse, unknownPath } from "../refusal.js";
 import { bodyOf } from "../wire.js";
 import { type Collection, list, ownerOf, withFields } from "./listing.js";
 import {
@@ -33,13 +33,8 @@ const NewSubnet = z.object({
   }),
 });
 const NewGroup = z.object({ security_group: z.object({ name }) });
-const EXTENSIONS = [
-  "standard-attr-tag",
-  "standard-attr-description",
-  "revision-if-match",
-  "allowed-address-pairs",
-  "quota_details",
-];
+/** The port's attributes that come with an extension. */
+const EXTENDED = { tags: "standard-attr-tag", allowed_address_pairs: "allowed-address-pairs" };
 
 function badInput(issue: z.core.$ZodIssue, value: unknown): Refusal {
   if (issue.code === "unrecognized_keys") {
@@ -61,7 +56,9 @@ function badInput(issue: z.core.$ZodIssue, value: unknown): Refusal {
 
 export function neutron(cloud: Cloud): Hono {
   const app = new Hono()
-    .get("/extensions", (c) => c.json({ extensions: EXTENSIONS.map((alias) => ({ alias, name: alias })) }))
+    .get("/extensions", (c) =>
+      c.json({ extensions: [...cloud.settings.extensions].map((alias) => ({ alias, name: alias })) }),
+    )
     .get("/quotas/:project/:page{details(?:\\.json)?}", (c) => {
       if (c.req.param("project") !== cloud.project.id) {
         throw neutronError(
@@ -95,6 +92,19 @@ function addReads<T extends Named>(
 }
 
 function addPorts(app: Hono, cloud: Cloud): void {
+  const lacking = (): string[] =>
+    Object.entries(EXTENDED).flatMap(([attribute, alias]) => (cloud.settings.extensions.has(alias) ? [] : attribute));
+  function known<T extends object>(fields: T): T {
+    const unknown = lacking().find((attribute) => attribute in fields);
+    return unknown ? refuse(neutronError(400, "HTTPBadRequest", `Unrecognized attribute(s) '${unknown}'`)) : fields;
+  }
+  app.use("/ports/*", (c, next) => {
+    if (!lacking().includes("tags")) return next();
+    if (c.req.query("tags")) throw neutronError(400, "HTTPBadRequest", "['tags'] is invalid attribute for filtering");
+    if (c.req.path.includes("/tags")) throw neutronError(404, "HTTPNotFound", unknownPath().message);
+    return next();
+  });
+
   const show = addReads<Port>(app, cloud, {
     key: "ports",
     filters: [
@@ -111,7 +121,13 @@ function addPorts(app: Hono, cloud: Cloud): void {
     ],
     all: (c) => [...cloud.ports.values()].filter(({ project_id }) => mayReach(cloud, c, project_id)),
     one: (id) => portOf(cloud, id),
-    view: (port) => ({ ...port, admin_state_up: true, extra_dhcp_opts: [], "binding:vnic_type": "normal" }),
+    view: (port) => ({
+      ...port,
+      ...Object.fromEntries(lacking().map((attribute) => [attribute, undefined])),
+      admin_state_up: true,
+      extra_dhcp_opts: [],
+      "binding:vnic_type": "normal",
+    }),
   });
 
   function portToChange(c: Context): Port {
@@ -131,10 +147,10 @@ function addPorts(app: Hono, cloud: Cloud): void {
   }
 
   app.post("/ports", async (c) =>
-    show(c, createPort(cloud, callerOf(cloud, c).project.id, (await bodyOf(c, NewPort, badInput)).port), 201),
+    show(c, createPort(cloud, callerOf(cloud, c).project.id, known((await bodyOf(c, NewPort, badInput)).port)), 201),
   );
   app.put("/ports/:id", async (c) => {
-    const change = (await bodyOf(c, ChangedPort, badInput)).port;
+    const change = known((await bodyOf(c, ChangedPort, badInput)).port);
     const port = portToChange(c);
     changePort(cloud, port, change);
     return show(c, port);

@@ -55,6 +55,7 @@ function describeServer(
   if (groupId && !cloud.serverGroups.some(({ id }) => id === groupId)) {
     throw fault(400, `Instance group ${groupId} could not be found.`);
   }
+  const groups = (fields.security_groups ?? []).map(({ name }) => name);
   return {
     id: randomUUID(),
     serial: ++cloud.serial,
@@ -74,7 +75,8 @@ function describeServer(
     userData: fields.user_data,
     metadata: fields.metadata ?? {},
     tags: fields.tags ?? [],
-    securityGroupIds: (fields.security_groups ?? []).map(({ name }) => securityGroupId(cloud, name)),
+    // Neutron gives a port `default` by itself, if it can have any group.
+    securityGroupIds: groups.join() === "default" ? [] : groups.map((name) => securityGroupId(cloud, name)),
     groupId,
     nics: (fields.networks ?? [{ uuid: onlyNetworkId(cloud) }]).map(({ uuid, port }) => nicFor(cloud, uuid, port)),
     disks: mappings.map((mapping) => diskFor(cloud, mapping)),

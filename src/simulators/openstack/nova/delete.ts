@@ -27,7 +27,7 @@ export function finishDelete(cloud: Cloud, server: Server): void {
   releasePorts(cloud, server);
   cloud.timeline.after(LINGER_MS, () => {
     destroy(cloud, server);
-    cloud.timeline.after(LINGER_MS, () => forget(cloud, server));
+    if (!cloud.settings.showsDeleted) cloud.timeline.after(LINGER_MS, () => forget(cloud, server));
   });
 }
 

@@ -7,10 +7,16 @@ import { membersOf, usage } from "./create.js";
 import { addServers } from "./servers.js";
 import { flavorView, imageView } from "./views.js";
 
-export function nova(cloud: Cloud): Hono<Versioned> {
+/** The legacy address serves microversion 2.1, whatever the request asks for. */
+export function nova(cloud: Cloud, address?: "legacy"): Hono<Versioned> {
   const { settings } = cloud;
   const app = new Hono<Versioned>();
-  app.use(microversions("compute", () => ({ major: 2, min: 1, max: settings.maxComputeVersion })));
+  if (address === "legacy") {
+    app.use((c, next) => {
+      c.set("version", 1);
+      return next();
+    });
+  } else app.use(microversions("compute", () => ({ major: 2, min: 1, max: settings.maxComputeVersion })));
   addServers(app, cloud);
 
   // No filter by name: `name` is ignored, and a name in the path is a 404.
@@ -26,15 +32,19 @@ export function nova(cloud: Cloud): Hono<Versioned> {
       flavor: flavorView(flavor ?? refuse(fault(404, `Flavor ${c.req.param("id")} could not be found.`))),
     });
   });
+  app.use("/images/*", (c, next) => {
+    if (c.get("version") >= 36 || settings.imageProxy === "absent")
+      throw fault(404, "The resource could not be found.");
+    if (settings.imageProxy === "denied") throw fault(403, "Policy doesn't allow images to be read.");
+    return next();
+  });
   app.on("GET", ["/images", "/images/detail"], (c) => {
-    if (c.get("version") >= 36) throw fault(404, "The resource could not be found.");
     const page = pageOf(c, afterMarkerById(c, imagesNamed(cloud, c.req.query("name"))), settings.pageSize ?? 1000);
     return c.json(
       listBody("images", page, c.req.path.endsWith("detail") ? imageView : ({ id, name }) => ({ id, name })),
     );
   });
   app.get("/images/:id", (c) => {
-    if (c.get("version") >= 36) throw fault(404, "The resource could not be found.");
     const image = cloud.images.find(({ id }) => id === c.req.param("id"));
     return c.json({ image: imageView(image ?? refuse(fault(404, "Image not found."))) });
   });

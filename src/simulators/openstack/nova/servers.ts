@@ -103,7 +103,7 @@ function serverPage(cloud: Cloud, c: Context<Versioned>): Page<Server> {
   const unknown = Object.keys(query).find((name) => !LIST_PARAMETERS.includes(name));
   if (unknown && c.get("version") >= 75) throw fault(400, `Invalid input for query parameters ${unknown}.`);
   if (query.status === "DELETED") throw fault(403, "Only administrators may list deleted instances");
-  const name = namePattern(query.name);
+  const hasName = nameFilter(cloud, query.name);
   const marker = query.marker === undefined ? Number.POSITIVE_INFINITY : markerSerial(cloud, query.marker);
   const [all, any] = c.get("version") >= 26 ? [query.tags?.split(","), query["tags-any"]?.split(",")] : [];
   const { project } = callerOf(cloud, c);
@@ -111,8 +111,9 @@ function serverPage(cloud: Cloud, c: Context<Versioned>): Page<Server> {
     (server) =>
       server.projectId === project.id &&
       server.serial < marker &&
-      name.test(server.name) &&
-      !(server.cellDown || server.status === "DELETED" || server.status === "SOFT_DELETED") &&
+      hasName(server.name) &&
+      !(server.cellDown || server.status === "SOFT_DELETED") &&
+      (server.status !== "DELETED" || cloud.settings.showsDeleted) &&
       (query.status === undefined || server.status === query.status.toUpperCase()) &&
       (all?.every((tag) => server.tags.includes(tag)) ?? true) &&
       (any?.some((tag) => server.tags.includes(tag)) ?? true),
@@ -121,9 +122,11 @@ function serverPage(cloud: Cloud, c: Context<Versioned>): Page<Server> {
 }
 
 /** On MySQL, Nova escapes every `|`, so a pattern has no alternatives. */
-function namePattern(source = ""): RegExp {
+function nameFilter({ settings }: Cloud, source = ""): (name: string) => boolean {
+  if (settings.nameFilter === "substring") return (name) => name.toLowerCase().includes(source.toLowerCase());
   try {
-    return new RegExp(source.replaceAll("|", "\\|"), "i");
+    const pattern = new RegExp(source.replaceAll("|", "\\|"), "i");
+    return (name) => pattern.test(name);
   } catch {
     throw fault(400, `Invalid input for query parameters name. Value: ${source}. '${source}' is not a 'regex'`);
   }
@@ -178,6 +181,8 @@ function addVolumeAttachments(app: Hono<Versioned>, cloud: Cloud): void {
   app.delete("/servers/:id/os-volume_attachments/:volume", (c) => {
     const server = serverOf(cloud, c);
     const disk = diskOf(server, c.req.param("volume"));
+    if (disk.device === "/dev/sda") throw fault(400, "Cannot detach a root device volume");
+    requireStatus(server, "detach_volume", "ACTIVE", "SHUTOFF", "SOFT_DELETED");
     server.disks = server.disks.filter((other) => other !== disk);
     detachVolume(cloud, volumeOf(cloud, c.req.param("volume")));
     return c.body(null, 202);
