@@ -57,6 +57,10 @@ it("looks every 8 s in a crowd, and at the usual pace once that has gone", async
   expect(pace.waits).toBe(0);
 });
 
+it("looks at the pace of its crowd, though no other wait of its kind has begun", async () => {
+  expect(await looksAt(useManualClock(), 9 * SECOND, { crowd: { size: 9 } })).toEqual([8000, 16_000]);
+});
+
 it("says what it waited for at the deadline", async () => {
   const clock = useManualClock();
   const failure = poll({ ...options, clock }, async () => undefined).catch((error) => error);

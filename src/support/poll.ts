@@ -16,11 +16,18 @@ const CROWD_STEP_MS = SECOND;
 
 export class WaitTimeout extends Error {}
 
+/** Calls that go through the same waits, though not all at the same time. */
+export interface Crowd {
+  readonly size: number;
+}
+
 /** How long one kind of operation has been taking on one cloud. `poll` reads and updates it. */
 export interface Pace {
   expectedMs?: number;
   /** The waits that are under way. */
   waits?: number;
+  /** Counts in place of the waits, if it is larger. */
+  crowd?: Crowd;
 }
 
 export interface PollOptions {
@@ -56,6 +63,12 @@ export function lookForLateWrite<T>(
   return pollUntilDeadline({ clock, signal, timeoutMs: LATE_WRITE_MS }, look);
 }
 
+/** Waits for the next moment at which a wait would look that has this many others beside it. */
+export function awaitSharedLook(clock: Clock, signal: AbortSignal, others: number): Promise<void> {
+  const grid = gridOf(others * CROWD_STEP_MS);
+  return clock.sleep(grid - (clock.now() % grid), signal);
+}
+
 async function pollUntilDeadline<T>(
   { clock, signal, timeoutMs, pace }: Omit<PollOptions, "what">,
   look: () => Promise<T | undefined>,
@@ -78,8 +91,13 @@ async function pollUntilDeadline<T>(
 function pauseMs(now: number, began: number, pace: Pace | undefined): number {
   const elapsed = now - began;
   const skip = Math.min((pace?.expectedMs ?? 0) * 0.7 - elapsed, MAX_SKIP_MS);
-  const crowd = ((pace?.waits ?? 1) - 1) * CROWD_STEP_MS;
-  const wanted = Math.min(Math.max(skip, crowd, elapsed / 5, MIN_INTERVAL_MS), MAX_INTERVAL_MS);
-  const grid = MIN_INTERVAL_MS * 2 ** Math.floor(Math.log2(wanted / MIN_INTERVAL_MS));
+  const crowd = (Math.max(pace?.waits ?? 1, pace?.crowd?.size ?? 1) - 1) * CROWD_STEP_MS;
+  const grid = gridOf(Math.max(skip, crowd, elapsed / 5));
   return Math.ceil((now + grid / 2) / grid) * grid - now;
+}
+
+/** Powers of two, so that each moment of a slow grid is one of every faster grid. */
+function gridOf(wantedMs: number): number {
+  const bounded = Math.min(Math.max(wantedMs, MIN_INTERVAL_MS), MAX_INTERVAL_MS);
+  return MIN_INTERVAL_MS * 2 ** Math.floor(Math.log2(bounded / MIN_INTERVAL_MS));
 }

@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { DriverError, type MachineInfo, outOf } from "../../kit/index.js";
 import { adopt, removeSpares } from "./adopt.js";
+import type { Volume } from "./api/cinder.js";
 import type { Server } from "./api/nova.js";
 import { build } from "./build.js";
 import type { MachineContext } from "./context.js";
@@ -21,7 +22,7 @@ export async function createMachine(call: MachineContext, { spec }: { spec: Spec
   targetOf(call);
   const context = { ...call, kept: new Kept() };
   try {
-    const server = await ensureServer(context, spec);
+    const server = await context.connection.wave.run(context.signal, () => ensureServer(context, spec));
     const fallback = server.metadata[FELL_BACK_KEY];
     if (typeof fallback === "string") context.fellBack(fallback);
     return machineInfo(context, server);
@@ -33,7 +34,8 @@ export async function createMachine(call: MachineContext, { spec }: { spec: Spec
 }
 
 async function ensureServer(context: CreateContext, spec: Spec): Promise<Server> {
-  const found = await look(context, spec);
+  const { connection, machine, signal } = context;
+  const found = await look(context, spec, () => connection.cinder.volumesNamedIfAny(machine.name, signal));
   if (found.servers.length === 0) return planAndBuild(context, spec, found);
   const adopted = await adopt(context, found.servers);
   const left = await look(context, spec);
@@ -58,8 +60,8 @@ async function planAndBuild(context: CreateContext, spec: Spec, found: Survey): 
   }
 }
 
-async function look(context: CreateContext, spec: Spec): Promise<Survey> {
-  const found = await takeSurvey(context, kindsOf(spec));
+async function look(context: CreateContext, spec: Spec, listVolumes?: () => Promise<Volume[]>): Promise<Survey> {
+  const found = await takeSurvey(context, kindsOf(spec), listVolumes);
   context.kept.reset(context, found);
   return found;
 }

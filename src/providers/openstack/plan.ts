@@ -1,13 +1,12 @@
 /** A class with every name in it resolved. Create and check share it, so that they cannot disagree. */
 import { DriverError, type FieldPath, formatFault, refuseFaults } from "../../kit/index.js";
 import type { Network } from "./api/neutron.js";
-import type { Flavor, Image } from "./api/nova.js";
+import { type Flavor, type Image, TYPED_MAPPING_API } from "./api/nova.js";
 import type { Named } from "./api/service.js";
 import type { ClassContext } from "./context.js";
 import { isWithheld } from "./errors.js";
 import * as lookups from "./lookups.js";
 import { networkFaults } from "./network-features.js";
-import { TYPED_MAPPING_API } from "./server-request.js";
 import { sizeFaults } from "./sizes.js";
 import { FALLBACK_TAG, fallbacksOf, field, ROOT_DISK_TAG, rootDiskOf, type Spec, subnetsOf } from "./spec.js";
 

@@ -1,5 +1,5 @@
 import type { Port } from "./api/neutron.js";
-import type { Flavor, ServerRequest } from "./api/nova.js";
+import { type Flavor, type ServerRequest, TYPED_MAPPING_API } from "./api/nova.js";
 import type { MachineContext } from "./context.js";
 import { ownMetadata } from "./ownership.js";
 import type { Plan } from "./plan.js";
@@ -7,8 +7,6 @@ import type { RootVolume } from "./proof.js";
 import { metadataOf, rootDiskOf } from "./spec.js";
 import { encodeUserData } from "./user-data.js";
 
-/** The first that takes a volume type in a block device mapping. */
-export const TYPED_MAPPING_API = "compute 2.67";
 /** The metadata key that only a server on a fallback flavor has. It names that flavor. */
 export const FELL_BACK_KEY = "mcm-driver.fell-back-to";
 

@@ -26,6 +26,7 @@ export function machineInfo({ basics, machine: { name } }: MachineContext, serve
 async function candidates(context: MachineContext): Promise<Server[]> {
   const { serverID } = targetOf(context);
   if (!serverID) return ownServers(context);
+  await context.connection.wave.awaitPoll(serverID, context.signal);
   const server = await serverByID(context, serverID);
   return server ? [server] : [];
 }

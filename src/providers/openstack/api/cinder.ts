@@ -3,10 +3,13 @@ import { z } from "zod";
 import { type Runtime, SharedPolls } from "../../../kit/index.js";
 import { path, type Query } from "../../../support/http/client.js";
 import { ignoreGone } from "../errors.js";
+import { firstPage } from "./first-page.js";
 import { limitsSchema, zonesSchema } from "./nova.js";
 import { type Named, namedSchema, type Service } from "./service.js";
 
 const MAX_SHARED_POLL = 100;
+/** How many IDs and names are worth reading to save one request. */
+const NAMES_PER_REQUEST = 50;
 const ATTACHMENTS_API = "volume 3.27";
 const MESSAGES_API = "volume 3.5";
 
@@ -39,6 +42,10 @@ export class Cinder {
   /** By the metadata filter. */
   readonly #sharedPolls: SharedPolls<Volume>;
   readonly #sharedLists: SharedPolls<Volume[]>;
+  /** True for a name that no volume of the project has. */
+  readonly #unusedNames: SharedPolls<true>;
+  /** The largest page that the project's volumes have not fitted. */
+  #outgrownPage = 0;
 
   constructor(service: Service, runtime: Runtime) {
     this.#service = service;
@@ -50,6 +57,14 @@ export class Cinder {
     this.#sharedLists = new SharedPolls(runtime, MAX_SHARED_POLL, async (metadata, names, signal) => {
       const volumes = await this.volumes({ metadata }, signal);
       return names.map((name) => [name, volumes.filter((volume) => volume.name === name)]);
+    });
+    this.#unusedNames = new SharedPolls(runtime, MAX_SHARED_POLL, async (_, names, signal) => {
+      const limit = NAMES_PER_REQUEST * names.length;
+      if (limit <= this.#outgrownPage || !(await service.isInCatalog(signal))) return [];
+      const request = { what: "list volumes", path: "/volumes", query: { limit } };
+      const { items, isWhole } = await firstPage(service, request, "volumes", namedSchema, signal);
+      if (!isWhole) this.#outgrownPage = limit;
+      return names.filter((name) => isWhole && items.every((one) => one.name !== name)).map((name) => [name, true]);
     });
   }
 
@@ -63,6 +78,11 @@ export class Cinder {
   /** Whoever owns them. */
   async volumesNamed(name: string, signal: AbortSignal): Promise<Volume[]> {
     return (await this.volumes({ name }, signal)).filter((volume) => volume.name === name);
+  }
+
+  /** Like `volumesNamed`, for a name that is likely new. In a small project, one list of names answers all who ask. */
+  async volumesNamedIfAny(name: string, signal: AbortSignal): Promise<Volume[]> {
+    return (await this.#unusedNames.read("", name, signal)) ? [] : this.volumesNamed(name, signal);
   }
 
   /** Like `volumesNamed`, in one list for all who ask at the same time, which holds all that pass the metadata filter. */

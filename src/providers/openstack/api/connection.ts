@@ -2,6 +2,7 @@ import { type Login, Lookups, type Runtime } from "../../../kit/index.js";
 import { MINUTE } from "../../../support/clock.js";
 import type { Pace } from "../../../support/poll.js";
 import type { Credentials } from "../secret.js";
+import { Wave } from "../wave.js";
 import type { ServiceName } from "./catalog.js";
 import { Cinder } from "./cinder.js";
 import { createLogin, type Token } from "./keystone.js";
@@ -19,6 +20,7 @@ export interface Connection {
   neutron: Neutron;
   cinder: Cinder;
   lookups: Lookups;
+  wave: Wave;
   pace: Record<"server" | "volume" | "serverDeletion" | "volumeDeletion", Pace>;
   close(): void;
 }
@@ -28,13 +30,15 @@ export function connect(runtime: Runtime, credentials: Credentials & { region: s
   const http = runtime.createHttpClient({ ca, cert, key, insecure: insecure === "true" });
   const login = createLogin(runtime, http, credentials);
   const service = (name: ServiceName): Service => new Service({ name, region, http, login });
+  const wave = new Wave(runtime.clock);
   return {
     login,
     nova: new Nova(service("nova"), runtime),
     neutron: new Neutron(service("neutron"), runtime),
     cinder: new Cinder(service("cinder"), runtime),
     lookups: new Lookups(runtime, LOOKUP_LIFE_MS),
-    pace: { server: {}, volume: {}, serverDeletion: {}, volumeDeletion: {} },
+    wave,
+    pace: { server: { crowd: wave }, volume: { crowd: wave }, serverDeletion: {}, volumeDeletion: {} },
     close: (): void => http.close(),
   };
 }

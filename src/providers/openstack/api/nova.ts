@@ -11,6 +11,8 @@ import { BATCH_LIMIT, type Named, namedSchema, type Service } from "./service.js
 /** The first that tells which volumes go with their server, and the first that lets that be changed. */
 const READ_API = "compute 2.3";
 const ATTACHMENT_API = "compute 2.85";
+/** The first that takes a volume type in a block device mapping. */
+export const TYPED_MAPPING_API = "compute 2.67";
 
 const LIST_SERVERS = { what: "list servers", path: "/servers/detail", microversion: READ_API };
 /** How many servers a look-up by a shared start of names may read: a small pool, and a few for each request saved. */
