@@ -13,7 +13,8 @@ const contexts = new Map<string, WeakRef<SecureContext>>();
  */
 export function secureContextFor({ ca, cert, key }: TlsOptions, env: Environment): SecureContext {
   const mounted = ca ? [] : mountedRoots(env);
-  const id = fingerprint(ca, cert, key, mounted);
+  // Of a string that has named a property V8 keeps one copy, so a bundle that many Secrets repeat is paid once.
+  const id = fingerprint({ [ca ?? ""]: [cert, key, mounted] });
   const shared = contexts.get(id)?.deref();
   if (shared) return shared;
 
