@@ -16,6 +16,7 @@ import {
   createRsaIdentity,
   type Identity,
 } from "../../../test/support/certificates.js";
+import { gate } from "../../../test/support/manual-clock.js";
 import { MIB } from "../units.js";
 import type { Environment } from "./proxy.js";
 import { createRoute } from "./routes.js";
@@ -143,6 +144,25 @@ describe("an answer", () => {
       lasting: true,
       message: `POST ${url}/: the answer is too large: its ${part} MiB`,
     });
+  });
+
+  it("that is large comes whole, also after one that broke off, and holds up no small one", async () => {
+    const large = "x".repeat(20 * MIB);
+    const stalled = gate<http.ServerResponse>();
+    const url = await listen(
+      http.createServer((request, response) => {
+        if (request.url === "/stalls") response.write(large, () => stalled.open(response));
+        else response.end(request.url === "/large" ? large : "small");
+      }),
+    );
+    const send = client();
+    const first = send(`${url}/stalls`).catch((error) => error.failure);
+    const response = await stalled.promise;
+    const later = [send(`${url}/large`), send(`${url}/large`)];
+    expect((await send(url)).text).toBe("small");
+    response.destroy();
+    expect(await first).toBe("lost");
+    expect((await Promise.all(later)).map(({ text }) => text === large)).toEqual([true, true]);
   });
 
   it("leaves its connection open for the next request", async () => {

@@ -60,7 +60,7 @@ async function send({ agent, address }: Route, request: WireRequest, signal: Abo
     if (body !== undefined) outgoing.setHeader("content-length", Buffer.byteLength(body));
     outgoing.setHeader("accept-encoding", "gzip").end(body);
   });
-  const text = await readBody(response);
+  const text = await readBody(response, url, signal);
   if (text === undefined) throw tooLarge(request, "body", MAX_BODY_BYTES);
   return {
     status: response.statusCode ?? 0,
