@@ -11,7 +11,7 @@ import type { KubeObject } from "../e2e/support/kube.js";
 import { requestFor } from "../support/requests.js";
 import { createTestClock } from "../support/test-clock.js";
 
-type Reply = [status: number, body: unknown];
+type Reply = [status: number, body: unknown, headers?: Record<string, string>];
 
 export const KUBECONFIG = `
 current-context: control
@@ -32,7 +32,7 @@ export async function startRig({ kubeconfig = KUBECONFIG, env = {} } = {}) {
   /** The annotations that the driver has written on m-1. */
   const written: Record<string, string> = {};
   const sent: (WireRequest & { tls: TlsOptions })[] = [];
-  let interceptor: ((request: WireRequest) => Reply | undefined) | undefined;
+  let interceptor: ((request: WireRequest) => Reply | undefined | Promise<undefined>) | undefined;
 
   const driver = createDriver({
     providers: [external],
@@ -43,10 +43,10 @@ export async function startRig({ kubeconfig = KUBECONFIG, env = {} } = {}) {
       close() {},
       async exchange(request) {
         sent.push({ ...request, tls });
-        const [status, body] =
-          interceptor?.(request) ??
+        const [status, body, headers = {}] =
+          (await interceptor?.(request)) ??
           (request.url.pathname.includes("/machines/") ? serveMachine(written, request) : serve(secrets, request));
-        return { status, statusText: "", headers: {}, text: JSON.stringify(body) };
+        return { status, statusText: "", headers, text: JSON.stringify(body) };
       },
     }),
   });

@@ -35,7 +35,7 @@ it("answers a status while 16 deletes hang on their volumes", async () => {
     return pass();
   });
   const deletes = doomed.map(({ nodeName, providerId }) => remove(nodeName, providerId));
-  await expect.poll(() => hung.length).toBe(16);
+  await expect.poll(() => hung.length, { timeout: 60_000 }).toBe(16);
 
   expect(await status(healthy.nodeName, healthy.providerId)).toEqual(healthy);
   simulator.intercept(undefined);

@@ -71,6 +71,8 @@ export class Connection {
       http.send(
         {
           service: "kubernetes",
+          // A write can hang in an admission webhook, which no read passes.
+          lane: request.getHttpMethod() === "GET" ? "reads" : "writes",
           method: request.getHttpMethod() as Method,
           url: request.getUrl(),
           headers: Object.fromEntries(headers),
