@@ -11,6 +11,7 @@ import { PERIOD_OPTION, periodSchema } from "./period.js";
 
 const MAX_SPEC_BYTES = MIB;
 const MAX_SECRET_BYTES = 2 * MIB;
+const MAX_SECRET_KEYS = 10_000;
 const MAX_SPEC_DEPTH = 32;
 /** Each wrong value becomes a fault, which takes far more memory than the value did. */
 const MAX_SPEC_VALUES = 10_000;
@@ -30,10 +31,11 @@ export interface ClassRequest {
 
 /** The limits of every call. A client checks them too, so that gRPC's own size limit is never reached. */
 export function sizeFaults({ machineClass, secret }: ClassRequest): Fault[] {
-  const secretBytes = Object.entries(secret?.data ?? {}).reduce(
-    (sum, [key, { length }]) => sum + key.length + length,
-    0,
-  );
+  const keys = Object.keys(secret?.data ?? {});
+  if (keys.length > MAX_SECRET_KEYS) {
+    return [{ path: ["secret"], message: `has ${keys.length} keys; the limit is ${MAX_SECRET_KEYS}` }];
+  }
+  const secretBytes = keys.reduce((sum, key) => sum + key.length + (secret?.data[key]?.length ?? 0), 0);
   const sizes = [
     ["providerSpec", machineClass?.providerSpec.length ?? 0, MAX_SPEC_BYTES],
     ["secret", secretBytes, MAX_SECRET_BYTES],

@@ -10,12 +10,19 @@ export interface Fault {
   message: string;
 }
 
-/** One InvalidArgument that names every fault. */
+/** A refusal names so many faults, and counts the rest. */
+export const MAX_FAULTS = 20;
+/** The driver cuts a message that is a little longer, and the count at its end must stay. */
+const MAX_MESSAGE_BYTES = 2200;
+/** A longer key would push what is wrong with it out of the message. */
+const MAX_KEY_LENGTH = 512;
+
+/** One InvalidArgument for all the faults. */
 export class InvalidInput extends DriverError {
   readonly faults: readonly Fault[];
 
   constructor(faults: readonly Fault[]) {
-    super("InvalidArgument", faults.map(formatFault).join("; "));
+    super("InvalidArgument", formatFaults(faults));
     this.faults = faults;
   }
 }
@@ -45,5 +52,19 @@ export function formatFault({ path, message }: Fault): string {
 }
 
 export function formatPath(path: FieldPath): string {
-  return path.map((key, index) => (typeof key === "number" ? `[${key}]` : index > 0 ? `.${key}` : key)).join("");
+  const steps = path.map((key, index) => {
+    if (typeof key === "number") return `[${key}]`;
+    return (index > 0 ? "." : "") + (key.length > MAX_KEY_LENGTH ? `(a key of ${key.length} characters)` : key);
+  });
+  return steps.join("");
+}
+
+export function moreFaults(count: number): string {
+  return `and ${count} more ${count === 1 ? "fault" : "faults"}`;
+}
+
+function formatFaults(faults: readonly Fault[]): string {
+  const named = faults.slice(0, MAX_FAULTS).map(formatFault);
+  while (named.length > 1 && Buffer.byteLength(named.join("; ")) > MAX_MESSAGE_BYTES) named.pop();
+  return [...named, ...(faults.length > named.length ? [moreFaults(faults.length - named.length)] : [])].join("; ");
 }

@@ -34,6 +34,19 @@ it("refuses with one error that names every fault", () => {
   );
 });
 
+it("names 20 faults, and counts the rest", () => {
+  const networks = Array(21).fill({});
+  expect(() => parseOrRefuse(schema, { flavorName: "x", networks }, [])).toThrow(
+    /networks\[19\].id: is required; and 1 more fault$/,
+  );
+});
+
+it("tells the length of a huge key in its place", () => {
+  expect(() => parseOrRefuse(schema, { flavorName: "x", ["k".repeat(100_000)]: 1 }, ["spec"])).toThrow(
+    /^spec.\(a key of 100000 characters\): is not a known field/,
+  );
+});
+
 it("trims a Secret's values, a byte order mark too, and drops blank ones", () => {
   expect(secretText({ user: Buffer.from("\ufeffdemo\r\n"), domain: Buffer.from(" \n") })).toEqual({ user: "demo" });
 });

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { isRecord } from "../support/json.js";
 import { didYouMean } from "../support/nearest.js";
-import { type Fault, type FieldPath, InvalidInput } from "./faults.js";
+import { type Fault, type FieldPath, InvalidInput, MAX_FAULTS } from "./faults.js";
 
 /** For `.check()`: a rule across the fields of a map, which runs beside their own faults, and so on unchecked input. */
 export function acrossFields(
@@ -36,7 +36,7 @@ const TYPE_NAMES: Record<string, string> = {
   record: "a map",
 };
 
-/** Every fault of `value`, with paths under `root`. */
+/** Every fault of `value`, with paths under `root`. Only as many as a refusal names get a hint. */
 export function faultsOf(schema: z.ZodType, value: unknown, root: FieldPath): Fault[] {
   const allowedKeys = new Map<string, string[]>();
   const result = schema.safeParse(value, {
@@ -48,18 +48,20 @@ export function faultsOf(schema: z.ZodType, value: unknown, root: FieldPath): Fa
       return message;
     },
   });
+  let hints = 0;
   return (result.error?.issues ?? []).flatMap((issue): Fault[] => {
     const path = [...root, ...issue.path.map((key) => (typeof key === "number" ? key : String(key)))];
     if (issue.code === "invalid_key") return issue.issues.map(({ message }) => ({ path, message }));
     if (issue.code !== "unrecognized_keys") return [{ path, message: issue.message }];
     return issue.keys.map((key) => {
-      const hint = didYouMean(key, allowedKeys.get(issue.message) ?? []) || ` (${issue.message})`;
+      const allowed = allowedKeys.get(issue.message) ?? [];
+      const hint = hints++ < MAX_FAULTS ? didYouMean(key, allowed) || ` (${issue.message})` : "";
       return { path: [...path, key], message: `is not a known field${hint}` };
     });
   });
 }
 
-/** The parsed value, or one InvalidArgument that names every fault. */
+/** The parsed value, or one InvalidArgument for all its faults. */
 export function parseOrRefuse<S extends z.ZodType>(schema: S, value: unknown, root: FieldPath): z.output<S> {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
@@ -91,8 +93,10 @@ export function asGoDecodes(schema: z.core.$ZodType, value: unknown, decoding: G
   const inner = schema instanceof z.ZodOptional ? schema.unwrap() : schema;
   if (!(inner instanceof z.ZodObject) || !isRecord(value)) return value;
   const fields = new Map(Object.entries(value).filter(([, field]) => !isUnset(field)));
+  const keys = [...fields.keys()].map((key) => ({ key, lower: key.toLowerCase() }));
   for (const [name, fieldSchema] of Object.entries(inner.shape)) {
-    const spellings = [...fields.keys()].filter((key) => key.toLowerCase() === name.toLowerCase());
+    const wanted = name.toLowerCase();
+    const spellings = keys.filter(({ lower }) => lower === wanted).map(({ key }) => key);
     const preferred = fields.has(name) ? [name] : spellings.slice(0, 1);
     const taken = decoding.twoSpellings === "refused" ? preferred : spellings;
     const field = taken.map((key) => fields.get(key)).at(-1);

@@ -1,11 +1,15 @@
+/** Longer than any name in Kubernetes or a cloud. */
+const MAX_LENGTH = 512;
+
 /** The candidate that `typed` is most likely a typo of, if any is close. */
 export function nearest(typed: string, candidates: Iterable<string>): string | undefined {
+  if (typed.length > MAX_LENGTH) return undefined;
+  const lower = typed.toLowerCase();
   let best: string | undefined;
-  let bestDistance = Math.max(1, Math.min(3, Math.floor(typed.length / 3))) + 1;
+  let allowed = Math.max(1, Math.min(3, Math.floor(typed.length / 3)));
   for (const candidate of candidates) {
-    if (Math.abs(candidate.length - typed.length) >= bestDistance) continue;
-    const distance = editDistance(typed.toLowerCase(), candidate.toLowerCase());
-    if (distance < bestDistance) [best, bestDistance] = [candidate, distance];
+    if (Math.abs(candidate.length - typed.length) > allowed) continue;
+    while (isWithin(allowed, lower, candidate.toLowerCase())) [best, allowed] = [candidate, allowed - 1];
   }
   return best;
 }
@@ -16,14 +20,16 @@ export function didYouMean(typed: string, candidates: Iterable<string>): string 
   return match === undefined ? "" : ` (did you mean "${match}"?)`;
 }
 
-function editDistance(a: string, b: string): number {
-  let row = Array.from({ length: b.length + 1 }, (_, column) => column);
-  for (let i = 0; i < a.length; i++) {
-    const next = [i + 1];
-    for (let j = 0; j < b.length; j++) {
-      next.push(Math.min((row[j] ?? 0) + (a[i] === b[j] ? 0 : 1), (row[j + 1] ?? 0) + 1, (next[j] ?? 0) + 1));
-    }
-    row = next;
-  }
-  return row[b.length] ?? 0;
+/** Whether so many edits turn `a` from `i` on into `b` from `j` on. One adds, drops or changes a letter, or swaps two. */
+function isWithin(edits: number, a: string, b: string, i = 0, j = 0): boolean {
+  if (Math.abs(a.length - i - (b.length - j)) > edits) return false;
+  while (i < a.length && a[i] === b[j]) [i, j] = [i + 1, j + 1];
+  if (i >= a.length || j >= b.length) return true;
+  const left = edits - 1;
+  return (
+    isWithin(left, a, b, i + 1, j + 1) ||
+    isWithin(left, a, b, i + 1, j) ||
+    isWithin(left, a, b, i, j + 1) ||
+    (a[i] === b[j + 1] && a[i + 1] === b[j] && isWithin(left, a, b, i + 2, j + 2))
+  );
 }
