@@ -39,6 +39,32 @@ describe("check, offline", () => {
     expect(cloud.requests).toEqual([]);
   });
 
+  it("names a size of .inf once, and takes an unquoted commit for text", async () => {
+    const { cwd, manifests } = await cloudAndClass((text) =>
+      text.replace(/rootDiskSize: .*/, "rootDiskSize: .inf").replace('role-node: "1"', "$&\n      commit: 12e03456"),
+    );
+    expect((await check(cwd)).faults).toMatchObject([
+      { field: "providerSpec.spec.rootDiskSize", line: lineOf(manifests, ".inf") },
+    ]);
+  });
+
+  it("names 20 of 9,000 faults, and counts the rest", async () => {
+    const fields = Array.from({ length: 9000 }, (_, n) => `    keyNam${n}: x\n`).join("");
+    const { cwd } = await cloudAndClass((text) => text.replace("    keyName", `${fields}$&`));
+    const { status, stdout, stderr } = await run("check -f class.yaml", { cwd });
+    const lines = stdout.trimEnd().split("\n");
+    expect([status, lines.length, lines.at(-1)]).toEqual([1, 21, expect.stringMatching(/and 8980 more faults$/)]);
+    expect(stderr).toContain("9000 faults");
+  });
+
+  it("takes no login from the environment when the Secret's name has a typo", async () => {
+    const { cloud, cwd } = await cloudAndClass((text) => text.replace("name: sample", "name: sampel"));
+    const env = { OS_AUTH_URL: cloud.sampleClass().secret.authURL ?? "", OS_USERNAME: "u", OS_PASSWORD: "p" };
+    const { status, stderr } = await run("list -f class.yaml", { cwd, env });
+    expect({ status, stderr }).toEqual({ status: 2, stderr: expect.stringContaining('did you mean "sampel"') });
+    expect(cloud.requests).toEqual([]);
+  });
+
   it("reports each class of the files on its own", async () => {
     const { cloud, cwd } = await cloudAndClass((text) => {
       const [, machineClass = ""] = text.split("---\n");

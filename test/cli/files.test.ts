@@ -94,6 +94,8 @@ describe("files as people save them", () => {
     ["CRLF", CLEAN.replaceAll("\n", "\r\n")],
     ["CR", CLEAN.replaceAll("\n", "\r")],
     ["a BOM", `\ufeff${CLEAN}`],
+    ["files with a BOM each, joined", [CREDENTIALS, USER_DATA, CLASS].map((text) => `\ufeff${text}`).join("---\n")],
+    ["a kind that only resembles ours", `kind: AWSMachineClass\nspec: {}\n---\n${CLEAN}`],
     ["comments", `# top\n${CLEAN.replace("size: 50", "size: 50 # GB\n# between")}`],
     ["empty documents", `---\n---\n# nothing\n---\n${CLEAN}---\n...\n`],
     ["unrelated objects", `kind: ConfigMap\ndata: {a: 1}\n---\nplain text\n---\n${CLEAN}`],
@@ -124,6 +126,56 @@ describe("files as people save them", () => {
     expect(document?.value).toEqual([true, false, 0o755, "2024-01-01", "e1000", "52:54:00:12:34:56", 1.1]);
   });
 
+  // The values are those of sigs.k8s.io/yaml v1.6.0.
+  it.each<[string, unknown]>([
+    ["12e03456", "12e03456"],
+    ["-1e999", "-1e999"],
+    ["0x10000000000000000", "0x10000000000000000"],
+    ["1_000", 1000],
+    ["0b11", 3],
+    ["-0X1f", -31],
+    ["-017", -15],
+    ["089", 89],
+    ["12e03", 12_000],
+    ["_1", "_1"],
+    ["Null", null],
+    ["nULL", "nULL"],
+    ["!!str 1", "1"],
+    ['!!int "1"', 1],
+  ])("reads %s as %j", (text, value) => {
+    expect(parseYaml(`a: ${text}`, "f")[0]?.value).toEqual({ a: value });
+  });
+
+  it("keeps the commit that Helm writes without quotes", async () => {
+    const { providerSpec } = await load(CLEAN.replace('role: "1"', "commit: 12e03456"));
+    expect(providerSpec.tags).toEqual({ commit: "12e03456" });
+  });
+
+  it("finds the text and the line of a value behind an alias or a merge key", () => {
+    const text = "a: &a {x: &n 007, y: 1}\nb: &n 1.10\nc: {<<: [*a, {x: 2}], y: 3}\nd: *n";
+    const [document] = parseYaml(text, "f");
+    const found = [["c", "x"], ["c", "y"], ["d"]].map((path) => document?.at(...path));
+    expect(found.map((one) => [one?.value, one?.typed, one?.position.line])).toEqual([
+      [7, "007", 1],
+      [3, "3", 3],
+      [1.1, "1.10", 4],
+    ]);
+  });
+
+  it.each([
+    ["size: .inf", "size: is not a finite number"],
+    ["size: -.INF", "size: is not a finite number"],
+    ["size: [1, .nan]", "size[1]: is not a finite number"],
+    ["size: 12345678901234567891", "size: is too large a number"],
+    ["on: x", "on: kubectl reads this key as true"],
+    ["1.10: x", "1.10: kubectl reads this key as 1.1"],
+    ["null: x", "null: kubectl reads this key as null"],
+  ])("refuses a create with %s, and no other call", async (line, fault) => {
+    const text = CLEAN.replace("size: 50", line);
+    expect(await refusal(text)).toContain(`:${lineOf(CLEAN, "size: 50")}: providerSpec.${fault}`);
+    expect((await load(text, {}, "credentials")).providerSpec.tags).toEqual({ role: "1" });
+  });
+
   it("reads back every text that it writes", () => {
     const text = fc.oneof(fc.string(), fc.constantFrom("on", "007", "1e3", "null", "a: b", "<<", "x\n y\n"));
     const property = fc.property(text, (value) => {
@@ -150,6 +202,7 @@ describe("files as people save them", () => {
     expect((await load(files, { class: "garden/pool" })).name).toBe("pool");
     expect(await refusal(files)).toContain("choose one with --class: garden/pool, garden/other");
     expect(await refusal(files, { class: "othr" })).toContain('did you mean "other"');
+    expect(await refusal(files, { class: "gardn/other" })).toContain('did you mean "garden/other"');
   });
 });
 
@@ -157,9 +210,26 @@ describe("a faulty file", () => {
   const withPassword = (text: string) => CLEAN.replace(base64(PASSWORD), text);
   const line = lineOf(CLEAN, "password:");
 
-  it.each<[string, string | Buffer | string[], string]>([
+  it.each<[string, string | Buffer | string[], string | RegExp]>([
     ["a missing Secret", [CLASS, USER_DATA], "credentialsSecretRef: the files hold no Secret garden/cloud; add it"],
-    ["a misspelt Secret", CLEAN.replace("name: cloud", "name: clout"), 'did you mean "clout"'],
+    ["a misspelt Secret", CLEAN.replace("name: cloud", "name: clout"), /did you mean "clout", at .*:4\?\)$/],
+    [
+      "a misspelt kind of Secret",
+      CLEAN.replace("Secret", "Secert"),
+      ':2 has the kind "Secert" (did you mean "Secret"?)',
+    ],
+    ["a Secret with no kind", CLEAN.replace("kind:", "Kind:"), ':1 lacks "kind: Secret"'],
+    [
+      "a misspelt kind of class",
+      CLEAN.replace("MachineClass", "MachineClas"),
+      `:${lineOf(CLEAN, "MachineClass")}: kind: the object has the kind "MachineClas" (did you mean "MachineClass"?)`,
+    ],
+    [
+      "a misspelt namespace",
+      [CREDENTIALS.replace("garden", "x"), CLEAN.replace("garden", "gardne")],
+      /only gardne\/cloud, at .*1.yaml:5$/,
+    ],
+    ["a merge of text", CLEAN.replace("size: 50", "<<: text"), '"<<" can merge only maps'],
     ["a Secret in another namespace", CLEAN.replace("garden", "x"), "no Secret garden/cloud, only x/cloud"],
     ["plain text under data", withPassword(PASSWORD), `:${line}: secret.password: is not valid base64`],
     ["a number as a value", withPassword("12345678"), `:${line}: secret.password: must be a string, not a number`],
@@ -188,7 +258,7 @@ describe("a faulty file", () => {
     ["nothing", "", 'no object with "kind: MachineClass"'],
     ["UTF-16", Buffer.from(`\ufeff${CLEAN}`, "utf16le"), "is not UTF-8 text"],
   ])("with %s gets the cause, and shows no secret", async (_, texts, cause) => {
-    expect(await refusal(texts)).toContain(cause);
+    expect(await refusal(texts)).toMatch(cause);
   });
 
   it("that does not exist is named", async () => {
@@ -199,14 +269,18 @@ describe("a faulty file", () => {
 
 describe("limits", () => {
   const levels = Array.from({ length: 12 }, (_, n) => `a${n + 1}: &a${n + 1} [${`*a${n},`.repeat(9)}]`);
+  const merges = levels.map((level) => level.replace(/\[.*/, "{<<: $&}"));
 
   it.each([
     ["size", "#".repeat(MAX_FILE_BYTES + 1), "is larger than the limit of 8 MiB"],
-    ["depth of brackets", "[".repeat(1_000_000), "nests deeper than 64 levels"],
-    ["depth of a block", `${"- ".repeat(100_000)}x`, "nests deeper than 64 levels"],
+    ["depth of brackets", "[".repeat(20_000), "nests deeper than 64 levels"],
+    ["depth of a block", `${"- ".repeat(20_000)}x\n- y`, "nests deeper than 64 levels"],
     ["an alias bomb", ["a0: &a0 x", ...levels].join("\n"), "aliases expand the file to over 16 MiB"],
     ["a circular alias", "a: &a [*a]", "names no earlier anchor"],
-    ["the number of aliases", `a: &a x\nb: [${"*a, ".repeat(1001)}]`, "over 1000 aliases"],
+    ["a bomb of empty maps", ["a0: &a0 {}", ...merges].join("\n"), "aliases expand the file to over 16 MiB"],
+    ["depth, by one level", `${"[".repeat(65)}x${"]".repeat(65)}`, "nests deeper than 64 levels"],
+    ["the number of documents", "---\n".repeat(10_001), "over 10000 documents"],
+    ["the number of objects", "- kind: Secret\n".repeat(2001), "over 2000 MachineClasses and Secrets"],
     ["the number of tokens", `[${"1,".repeat(300_000)}]`, "over 400000 YAML tokens"],
   ])("refuses a file past the limit on %s", async (_, text, cause) => {
     expect(await refusal(text)).toContain(cause);

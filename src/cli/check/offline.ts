@@ -1,7 +1,7 @@
 /** All that can be said of a class without its cloud. */
 import { classAnnotations, createFaults, readClass } from "../../driver/input.js";
 import { findEntry } from "../../driver/providers.js";
-import { type Fault, InvalidInput } from "../../kit/faults.js";
+import { type Fault, formatPath, InvalidInput, MAX_FAULTS, moreFaults } from "../../kit/faults.js";
 import type { ProviderEntry, ProviderModule } from "../../kit/provider.js";
 import { didYouMean } from "../../support/nearest.js";
 import type { LoadedClass } from "../manifests/load.js";
@@ -19,38 +19,40 @@ const CLASS_FIELDS = [
   "nodeTemplate",
 ];
 const SECRET_FIELDS = [...OBJECT_FIELDS, "type", "immutable", "data", "stringData"];
-/** Finding a field's line takes a search, so a huge faulty class is not reported to its end. */
-const MAX_FAULTS = 200;
 
 export async function checkOffline(loaded: LoadedClass, providers: readonly ProviderEntry[]): Promise<Line[]> {
   const lines: Line[] = [
-    ...unknownFields(loaded.object, CLASS_FIELDS),
-    ...loaded.secrets.flatMap((secret) => unknownFields(secret, SECRET_FIELDS)),
+    ...unknownFields(loaded.object, "MachineClass", CLASS_FIELDS),
+    ...loaded.secrets.flatMap((secret) => unknownFields(secret, "Secret", SECRET_FIELDS)),
     ...loaded.faults.map((fault): Line => ({ level: "fault", ...fault })),
   ];
   try {
     const module = await findEntry(providers, loaded.request.machineClass.provider).load();
-    const faults = createFaults(module, readClass(loaded.request), classAnnotations(loaded.request)).filter(
-      (fault) => !isEcho(fault, loaded),
-    );
-    const shown = faults.length > MAX_FAULTS ? [...faults.slice(0, MAX_FAULTS), more(faults)] : faults;
-    lines.push(...shown.map((fault) => place({ level: "fault", ...fault }, loaded)), ...misspeltKeys(module, loaded));
+    const faults = createFaults(module, readClass(loaded.request), classAnnotations(loaded.request));
+    for (const fault of withoutEchoes(faults, loaded)) lines.push(place({ level: "fault", ...fault }, loaded));
+    lines.push(...misspeltKeys(module, loaded));
   } catch (caught) {
     if (!(caught instanceof InvalidInput)) throw caught;
     lines.push(...caught.faults.map((fault) => place({ level: "fault", ...fault }, loaded)));
   }
   if (!hasFault(lines))
     lines.push(place({ level: "ok", path: [], message: "the class and its Secret are valid" }, loaded));
-  return lines.sort((a, b) => a.file.localeCompare(b.file) || (a.line ?? 0) - (b.line ?? 0));
+  const faults = lines.filter(({ level }) => level === "fault");
+  const shown = [...faults.slice(0, MAX_FAULTS), ...lines.filter(({ level }) => level !== "fault")];
+  shown.sort((a, b) => a.file.localeCompare(b.file) || (a.line ?? 0) - (b.line ?? 0));
+  const more = faults.length - MAX_FAULTS;
+  return more > 0
+    ? [...shown, { ...place({ level: "fault", path: [], message: moreFaults(more) }, loaded), count: more }]
+    : shown;
 }
 
 /** kubectl refuses such an object. */
-function unknownFields(object: Located, allowed: readonly string[]): Line[] {
-  const unknown = object.keys.filter((key) => !allowed.includes(key)).slice(0, MAX_FAULTS);
+function unknownFields(object: Located, kind: string, allowed: readonly string[]): Line[] {
+  const unknown = object.keys.filter((key) => !allowed.includes(key));
   return unknown.map((field) => {
     const hint = didYouMean(field, allowed) || ` (allowed are ${allowed.join(", ")})`;
-    const message = `is not a field of a ${object.at("kind").text}${hint}`;
-    return { level: "fault", ...object.at(field).position, field, message };
+    const message = `is not a field of a ${kind}${hint}`;
+    return { level: "fault", ...object.at(field).position, field: formatPath([field]), message };
   });
 }
 
@@ -60,17 +62,16 @@ function misspeltKeys(module: ProviderModule, loaded: LoadedClass): Line[] {
   const { data } = loaded.request.secret;
   const absent = known.filter((key) => !Object.hasOwn(data, key));
   const unknown = Object.keys(data).filter((key) => !known.includes(key));
-  return unknown.slice(0, MAX_FAULTS).flatMap((key) => {
+  const warnings = unknown.flatMap((key) => {
     const hint = didYouMean(key, absent);
     return hint ? [place({ level: "warning", path: ["secret", key], message: `is ignored${hint}` }, loaded)] : [];
   });
+  return warnings.slice(0, MAX_FAULTS);
 }
 
-/** With a Secret absent or unreadable, what the provider says of its keys only repeats that. */
-function isEcho({ path }: Fault, loaded: LoadedClass): boolean {
-  return path[0] === "secret" && loaded.faults.length > 0;
-}
-
-function more(faults: readonly Fault[]): Fault {
-  return { path: [], message: `and ${faults.length - MAX_FAULTS} more faults` };
+/** Where the files are at fault, what the provider says of that field, or of a Secret's keys, only repeats that. */
+function withoutEchoes(faults: readonly Fault[], loaded: LoadedClass): Fault[] {
+  const fields = new Set(loaded.faults.map(({ field }) => field));
+  const isSecretAtFault = [...fields].some((field) => !/^(kind|providerSpec)\b/.test(field));
+  return faults.filter(({ path }) => !(path[0] === "secret" && isSecretAtFault) && !fields.has(formatPath(path)));
 }

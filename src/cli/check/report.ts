@@ -1,5 +1,6 @@
 import { formatPath } from "../../kit/faults.js";
 import type { Finding } from "../../kit/provider.js";
+import { sum } from "../../support/sum.js";
 import type { LoadedClass } from "../manifests/load.js";
 import { paint, print, printable, printJson, printNote, type Style } from "../output/print.js";
 import { formatPosition, type Position } from "../yaml/located.js";
@@ -8,6 +9,8 @@ import { formatPosition, type Position } from "../yaml/located.js";
 export interface Line extends Position, Omit<Finding, "path"> {
   /** Empty when it is about none. */
   field: string;
+  /** Of the findings that it stands for. Default 1. */
+  count?: number;
 }
 
 const STYLES: Record<Finding["level"], Style> = { ok: "green", warning: "yellow", fault: "red" };
@@ -30,8 +33,8 @@ export function report(name: string, lines: readonly Line[], askedCloud: boolean
     }
   }
   const counts = (["fault", "warning"] as const).map((level) => {
-    const { length } = lines.filter((line) => line.level === level);
-    return `${length} ${level}${length === 1 ? "" : "s"}`;
+    const total = sum(lines.filter((line) => line.level === level).map(({ count = 1 }) => count));
+    return `${total} ${level}${total === 1 ? "" : "s"}`;
   });
   if (output === "text") printNote(`${name}: ${counts.join(", ")}${askedCloud ? "" : "; the cloud was not asked"}`);
 }

@@ -8,7 +8,7 @@ import { didYouMean } from "../../support/nearest.js";
 import { abridge } from "../manifests/objects.js";
 import { UsageError } from "../usage.js";
 import { formatPosition, type Located, type Position } from "../yaml/located.js";
-import { readYaml } from "../yaml/read.js";
+import { readYaml } from "../yaml/parse.js";
 
 export interface Setting {
   text: string;

@@ -1,9 +1,9 @@
 /** Replaces the sidecar's image in an OCM component descriptor. */
 import type { FieldPath } from "../../kit/faults.js";
 import { UsageError } from "../usage.js";
-import { applyEdits, type Edit } from "../yaml/edit.js";
 import { formatPosition, type Located } from "../yaml/located.js";
 import { parseYaml } from "../yaml/parse.js";
+import { applyEdits, type Edit } from "./edit.js";
 import { type Image, referenceOf, versionOf } from "./reference.js";
 
 /** In schema v2, and in v3alpha1. */

@@ -3,8 +3,9 @@ import { isDeepStrictEqual } from "node:util";
 import { isScalar, stringify } from "yaml";
 import type { FieldPath } from "../../kit/faults.js";
 import { UsageError } from "../usage.js";
-import type { Located } from "./located.js";
-import { parseYaml } from "./parse.js";
+import type { Located } from "../yaml/located.js";
+import { parseYaml } from "../yaml/parse.js";
+import { readUnquoted } from "../yaml/scalars.js";
 
 export interface Edit {
   document: Located;
@@ -37,7 +38,10 @@ export function applyEdits(text: string, file: string, documents: readonly Locat
 }
 
 function isSafeBare(value: string): boolean {
-  return stringify([value], { compat: "yaml-1.1", collectionStyle: "flow", lineWidth: 0 }) === `[ ${value} ]\n`;
+  return (
+    readUnquoted(value) === value &&
+    stringify([value], { compat: "yaml-1.1", collectionStyle: "flow", lineWidth: 0 }) === `[ ${value} ]\n`
+  );
 }
 
 function valuesIn(text: string, file: string): unknown {

@@ -2,14 +2,25 @@
 
 import type { MachineClass, Secret } from "../../driver/generated/mcm/driver/v1/driver.js";
 import { isOption } from "../../driver/input.js";
-import type { FieldPath } from "../../kit/faults.js";
+import { type FieldPath, formatPath, MAX_FAULTS, moreFaults } from "../../kit/faults.js";
 import { standInCredentials } from "../credentials/stand-in.js";
 import { labelOf, readBytes } from "../files.js";
 import type { ClassOptions } from "../options.js";
 import { UsageError } from "../usage.js";
 import { formatPosition, type Located, type Position } from "../yaml/located.js";
-import { abridge, fullNameOf, isLive, nameOf, namespaceOf, readManifests, selectClasses } from "./objects.js";
-import { type FileFault, findSecret, type SecretContent } from "./secrets.js";
+import { misreadFaults } from "./misread.js";
+import {
+  abridge,
+  fullNameOf,
+  hasKind,
+  isLive,
+  kindFault,
+  nameOf,
+  namespaceOf,
+  readManifests,
+  selectClasses,
+} from "./objects.js";
+import { type FileFault, findSecret, type MissingSecret, type SecretContent } from "./secrets.js";
 
 export interface LoadedRequest {
   machineClass: MachineClass;
@@ -40,7 +51,11 @@ export async function loadClass(options: ClassOptions, needs: Needs): Promise<Lo
   }
   const { request, faults } = await load(only);
   if (faults.length === 0) return { ...request, live: isLive(only) };
-  throw new UsageError(faults.map((fault) => `${formatPosition(fault)}: ${fault.field}: ${fault.message}`).join("\n"));
+  const lines = faults
+    .slice(0, MAX_FAULTS)
+    .map((fault) => `${formatPosition(fault)}: ${fault.field}: ${fault.message}`);
+  if (faults.length > MAX_FAULTS) lines.push(moreFaults(faults.length - MAX_FAULTS));
+  throw new UsageError(lines.join("\n"));
 }
 
 /** Every class that the flags select, each with the faults of its files. */
@@ -63,7 +78,9 @@ async function openFiles(
     async load(object: Located): Promise<LoadedClass> {
       const main = findSecret(object, "secretRef", manifests.secrets);
       const own = findSecret(object, "credentialsSecretRef", manifests.secrets);
-      const standIn = await standInCredentials(object, [main, own].filter(isContent), options.osCloud, process.env);
+      // A typo in a Secret's name must not hand the call to the login in the environment.
+      const meant = [main, own].flatMap((reading) => (isContent(reading) ? reading : (reading?.meant ?? [])));
+      const standIn = await standInCredentials(object, meant, options.osCloud, process.env);
       const credentials = standIn ?? own;
       const mainIsSpare = credentials !== undefined && (needs === "credentials" || userData !== undefined);
       // Keys of two logins must not mix, so beside a stand-in a Secret gives only its user data.
@@ -76,12 +93,13 @@ async function openFiles(
         standIn,
         userData,
       ];
-      return assemble(object, readings, { main, credentials });
+      const loaded = assemble(object, readings, { main, credentials });
+      return { ...loaded, faults: [...classFaults(object, needs), ...loaded.faults] };
     },
   };
 }
 
-type SecretReading = SecretContent | FileFault | undefined;
+type SecretReading = SecretContent | MissingSecret | undefined;
 
 /** Later readings win. `homes` are where a missing key belongs. */
 function assemble(
@@ -106,6 +124,15 @@ function assemble(
       return values.get(String(key))?.position() ?? (isContent(home) ? home : object).position;
     },
   };
+}
+
+/** As over gRPC, a wrong value in the providerSpec blocks only a create. */
+function classFaults(object: Located, needs: Needs): FileFault[] {
+  const faults = needs === "everything" ? misreadFaults(object.at("providerSpec"), ["providerSpec"]) : [];
+  if (!hasKind(object, "MachineClass")) {
+    faults.unshift({ path: ["kind"], message: `the object ${kindFault(object, "MachineClass")}` });
+  }
+  return faults.map(({ path, message }) => ({ ...object.at(...path).position, field: formatPath(path), message }));
 }
 
 function machineClassOf(object: Located): MachineClass {

@@ -1,14 +1,18 @@
 /** Finds the Kubernetes objects in the files of `-f`. */
 import { isDeepStrictEqual } from "node:util";
-import { didYouMean } from "../../support/nearest.js";
+import { didYouMean, nearest } from "../../support/nearest.js";
 import { labelOf } from "../files.js";
 import { UsageError } from "../usage.js";
 import { formatPosition, type Located } from "../yaml/located.js";
-import { readYaml } from "../yaml/read.js";
+import { readYaml } from "../yaml/parse.js";
 
 /** The fields of a class that reach the driver. */
 const CLASS_FIELDS = ["provider", "providerSpec", "secretRef", "credentialsSecretRef", "nodeTemplate"];
 
+/** Each class is held against each Secret. */
+const MAX_OBJECTS = 2000;
+
+/** Both hold the objects whose kind is only nearly right, too, so that a fault can point at them. */
 export interface Manifests {
   classes: Located[];
   secrets: Located[];
@@ -19,15 +23,38 @@ export async function readManifests(files: readonly string[]): Promise<Manifests
   const documents: Located[][] = [];
   for (const file of new Set(files)) documents.push(await readYaml(file));
   const objects = documents.flat().flatMap(unwrap);
-  const ofKind = (kind: string): Located[] =>
-    objects.filter((object) => object.at("kind").text.toLowerCase() === kind.toLowerCase());
-  const classes = ofKind("MachineClass");
+  // Kinds such as AWSMachineClass are near too, and have no providerSpec.
+  const classes = objects.filter(
+    (one) => hasKind(one, "MachineClass") || (one.at("providerSpec").node && mayBe(one, "MachineClass")),
+  );
+  const secrets = objects.filter(
+    (one) => hasKind(one, "Secret") || (mayBe(one, "Secret") && (one.at("data").node || one.at("stringData").node)),
+  );
+  const label = files.map(labelOf).join(", ");
+  if (classes.length + secrets.length > MAX_OBJECTS) {
+    throw new UsageError(`${label}: found over ${MAX_OBJECTS} MachineClasses and Secrets`);
+  }
   if (classes.length === 0) {
     const kinds = [...new Set(objects.map((object) => object.at("kind").text).filter(Boolean))];
     const found = kinds.length > 0 ? `, only ${abridge(kinds)}` : "";
-    throw new UsageError(`${files.map(labelOf).join(", ")}: found no object with "kind: MachineClass"${found}`);
+    throw new UsageError(`${label}: found no object with "kind: MachineClass"${found}`);
   }
-  return { classes, secrets: ofKind("Secret") };
+  return { classes, secrets };
+}
+
+export function hasKind(object: Located, kind: string): boolean {
+  return object.at("kind").text.toLowerCase() === kind.toLowerCase();
+}
+
+/** Completes a sentence about an object that was meant to be of this kind. */
+export function kindFault(object: Located, kind: string): string {
+  const typed = object.at("kind").text;
+  return typed ? `has the kind ${JSON.stringify(typed)} (did you mean "${kind}"?)` : `lacks "kind: ${kind}"`;
+}
+
+function mayBe(object: Located, kind: string): boolean {
+  const typed = object.at("kind").text;
+  return typed === "" || nearest(typed, [kind]) !== undefined;
 }
 
 /** The classes that `--class` names, or all. Copies of one class count once. */
@@ -40,7 +67,9 @@ export function selectClasses({ classes }: Manifests, wanted: string | undefined
     if (!earlier || isLive(object)) byName.set(fullNameOf(object), object);
   }
   if (byName.size > 0) return [...byName.values()];
-  const hint = didYouMean(wanted ?? "", classes.map(nameOf)) || `, only ${abridge(classes.map(fullNameOf))}`;
+  const hint =
+    didYouMean(wanted ?? "", [...classes.map(nameOf), ...classes.map(fullNameOf)]) ||
+    `, only ${abridge(classes.map(fullNameOf))}`;
   throw new UsageError(`--class: the files hold no class ${JSON.stringify(wanted)}${hint}`);
 }
 

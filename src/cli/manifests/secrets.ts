@@ -1,8 +1,11 @@
 /** Reads the Secrets that a class refers to. No message shows a value. */
+import { formatPath } from "../../kit/faults.js";
 import { isRecord } from "../../support/json.js";
-import { didYouMean } from "../../support/nearest.js";
-import type { Located, Position } from "../yaml/located.js";
-import { fullNameOf, nameOf, namespaceOf, requireSame } from "./objects.js";
+import { nearest } from "../../support/nearest.js";
+import { formatPosition, type Located, type Position } from "../yaml/located.js";
+import { fullNameOf, hasKind, kindFault, nameOf, namespaceOf, requireSame } from "./objects.js";
+
+const MAX_NAME_LENGTH = 253;
 
 /** A fault in the files themselves, found before any provider sees the class. */
 export interface FileFault extends Position {
@@ -24,6 +27,12 @@ export interface SecretContent {
   faults: FileFault[];
 }
 
+/** The fault of a reference to a Secret that the files lack. */
+export interface MissingSecret extends FileFault {
+  /** What the Secret holds that was most likely meant. */
+  meant?: SecretContent;
+}
+
 export type Reference = "secretRef" | "credentialsSecretRef";
 
 /** The Secret that the class's `field` names; a fault if the files lack it; undefined if the class has no such field. */
@@ -31,23 +40,42 @@ export function findSecret(
   machineClass: Located,
   field: Reference,
   secrets: readonly Located[],
-): SecretContent | FileFault | undefined {
+): SecretContent | MissingSecret | undefined {
   const reference = machineClass.at(field);
   if (reference.value === undefined || reference.value === null) return undefined;
   const name = reference.at("name").typed;
   if (!name) return { ...reference.position, field: `${field}.name`, message: "is required" };
+  if (name.length > MAX_NAME_LENGTH) {
+    return { ...reference.position, field: `${field}.name`, message: `must be at most ${MAX_NAME_LENGTH} characters` };
+  }
   const namespace = reference.at("namespace").typed || namespaceOf(machineClass);
 
-  const named = secrets.filter((secret) => nameOf(secret) === name);
   // A manifest without a namespace goes wherever kubectl is pointed.
-  const [first, ...copies] = named.filter((secret) => !namespace || [namespace, ""].includes(namespaceOf(secret)));
+  const isInPlace = (secret: Located): boolean => !namespace || [namespace, ""].includes(namespaceOf(secret));
+  const names = secrets.map(nameOf);
+  const named = secrets.filter((_, index) => names[index] === name);
+  const [first, ...copies] = named.filter((secret) => isInPlace(secret) && hasKind(secret, "Secret"));
   if (first) {
     for (const copy of copies) requireSame(first, copy, ["data", "stringData"]);
     return readSecret(first);
   }
-  const hint = named[0] ? `, only ${fullNameOf(named[0])}` : didYouMean(name, secrets.map(nameOf));
-  const message = `the files hold no Secret ${[namespace, name].filter(Boolean).join("/")}${hint}; add it with -f`;
-  return { ...reference.position, field, message };
+
+  const absence = `the files hold no Secret ${[namespace, name].filter(Boolean).join("/")}`;
+  const nearName = nearest(name, names);
+  const near = named.length > 0 ? named : secrets.filter((_, index) => names[index] === nearName);
+  const nearNamespace = nearest(namespace, near.map(namespaceOf));
+  const meant = near.find(isInPlace) ?? near.find((secret) => namespaceOf(secret) === nearNamespace) ?? near[0];
+  const fault = { ...reference.position, field };
+  if (!meant) return { ...fault, message: `${absence}; add it with -f` };
+  return { ...fault, message: absence + pointAt(meant, name), meant: readSecret(meant) };
+}
+
+/** Tells where the near match differs from a Secret of this name. */
+function pointAt(meant: Located, name: string): string {
+  const at = (...path: string[]): string => formatPosition(meant.at(...path).position);
+  if (nameOf(meant) !== name) return ` (did you mean "${nameOf(meant)}", at ${at("metadata", "name")}?)`;
+  if (hasKind(meant, "Secret")) return `, only ${fullNameOf(meant)}, at ${at("metadata", "namespace")}`;
+  return `; the object of that name at ${at("kind")} ${kindFault(meant, "Secret")}`;
 }
 
 /** As in Kubernetes, `stringData` wins over `data`. */
@@ -64,15 +92,11 @@ function readSecret(secret: Located): SecretContent {
       const message = faultOf(value ?? "", section);
       const bytes = Buffer.from(message ? "" : String(value ?? ""), section === "data" ? "base64" : "utf8");
       content.values.set(key, { bytes, position });
-      if (message) content.faults.push({ ...position(), field: `secret.${key}`, message });
-      if (content.faults.length >= MAX_FAULTS) return content;
+      if (message) content.faults.push({ ...position(), field: formatPath(["secret", key]), message });
     }
   }
   return content;
 }
-
-/** Finding a key's line takes a search, so a huge faulty Secret is not reported to its end. */
-const MAX_FAULTS = 100;
 
 function faultOf(value: unknown, section: "data" | "stringData"): string | undefined {
   if (typeof value === "object") return "must be a string, not a list or map: put the value in quotes";

@@ -1,4 +1,4 @@
-import { type Document, isAlias, isMap, isScalar, isSeq, type LineCounter, type ParsedNode } from "yaml";
+import { isMap, isScalar, isSeq, type LineCounter, type Pair, type ParsedNode, type Scalar, type YAMLMap } from "yaml";
 import type { FieldPath } from "../../kit/faults.js";
 import { isRecord } from "../../support/json.js";
 
@@ -10,15 +10,20 @@ export interface Position {
 interface Origin {
   file: string;
   lines: LineCounter;
-  document: Document;
 }
+
+type TextPair = Pair<Scalar.Parsed, ParsedNode | null>;
+/** The parser allows only text as a key. */
+export type TextMap = YAMLMap<Scalar.Parsed, ParsedNode | null>;
+
+const indexes = new WeakMap<YAMLMap, Map<string, TextPair>>();
 
 /** A value of a YAML file that knows where it stands. */
 export class Located {
   readonly #origin: Origin;
   /** For a value that the file lacks, the offset of the nearest one around it. */
   readonly #offset: number;
-  /** Absent for a value that the file lacks, or has only through a merge key. */
+  /** Absent for a value that the file lacks. */
   readonly node: ParsedNode | null | undefined;
   readonly value: unknown;
 
@@ -61,14 +66,29 @@ export class Located {
   #child(key: string | number): Located {
     const parent = Object(this.value);
     const value: unknown = Object.hasOwn(parent, key) ? parent[key] : undefined;
-    const node = isAlias(this.node) ? (this.node.resolve(this.#origin.document) as ParsedNode) : this.node;
-    if (isMap(node)) {
-      const pair = node.items.find((item) => isScalar(item.key) && String(item.key.value) === String(key));
-      return new Located(this.#origin, pair?.value, value, pair?.key.range[0] ?? this.#offset);
-    }
-    const item = isSeq(node) ? node.items[Number(key)] : undefined;
-    return new Located(this.#origin, item, value, item?.range[0] ?? this.#offset);
+    const pair = isMap(this.node) ? pairsOf(this.node).get(String(key)) : undefined;
+    const node = isSeq(this.node) ? this.node.items[Number(key)] : pair?.value;
+    return new Located(this.#origin, node, value, (pair?.key ?? node)?.range[0] ?? this.#offset);
   }
+}
+
+/** By their keys, with those that `<<` brings in. The map's own win, then an earlier merge's. */
+export function pairsOf(map: YAMLMap): Map<string, TextPair> {
+  const known = indexes.get(map);
+  if (known) return known;
+  const { items } = map as TextMap;
+  const merged = items.flatMap((pair) => mergedBy(pair) ?? []).filter(isMap);
+  const own = items.filter((pair) => !mergedBy(pair));
+  const pairs = [...merged.reverse().flatMap((one) => [...pairsOf(one).values()]), ...own];
+  const index = new Map(pairs.map((pair) => [pair.key.source, pair]));
+  indexes.set(map, index);
+  return index;
+}
+
+/** What the pair merges in, if its key is `<<`. */
+export function mergedBy({ key, value }: TextPair): unknown[] | undefined {
+  if (key.source !== "<<" || key.type !== "PLAIN") return undefined;
+  return isSeq(value) ? value.items : [value];
 }
 
 export function formatPosition({ file, line }: Position): string {

@@ -1,91 +1,118 @@
 /** Parses YAML and JSON as kubectl does, within limits, and with errors that never quote the text. */
-import { Composer, CST, type Document, type ErrorCode, Lexer, LineCounter, Parser, type ScalarTag } from "yaml";
+import {
+  type Document,
+  isAlias,
+  isCollection,
+  isMap,
+  isNode,
+  isScalar,
+  Lexer,
+  LineCounter,
+  type Node,
+  parseAllDocuments,
+  visit,
+  type YAMLMap,
+} from "yaml";
+import { MIB } from "../../support/units.js";
+import { labelOf, readText } from "../files.js";
 import { UsageError } from "../usage.js";
-import { checkExpansion, MAX_DEPTH } from "./expansion.js";
-import { pastedIn, syntaxFault, YamlFault } from "./fault.js";
-import { Located } from "./located.js";
+import { causeOf } from "./causes.js";
+import { Located, mergedBy, type TextMap } from "./located.js";
+import { KUBECTL_TAGS } from "./scalars.js";
 
 /** The parser needs some hundred bytes for each token, so the file's size alone does not bound its memory. */
 const MAX_TOKENS = 400_000;
-/** Each alias is resolved by a search through all anchors and aliases before it. */
-const MAX_ALIASES = 1000;
+const MAX_DOCUMENTS = 10_000;
+const MAX_DEPTH = 64;
+const MAX_EXPANDED_MIB = 16;
+/** Roughly what a value costs beside its text. It keeps a million empty lists from counting as nothing. */
+const NODE_BYTES = 32;
+const TOO_DEEP = `nests deeper than ${MAX_DEPTH} levels`;
+/** The library's check of repeated keys takes quadratic time. */
+const OPTIONS = { merge: true, stringKeys: true, uniqueKeys: false, resolveKnownTags: false, prettyErrors: false };
 
-/** Where kubectl's YAML 1.1 differs from 1.2. The library's own 1.1 schema also reads dates and `e1000` as numbers. */
-const KUBECTL_TAGS: ScalarTag[] = [
-  { tag: "tag:yaml.org,2002:bool", default: true, test: /^(?:[Yy]|[Yy]es|YES|[Oo]n|ON)$/, resolve: () => true },
-  { tag: "tag:yaml.org,2002:bool", default: true, test: /^(?:[Nn]|[Nn]o|NO|[Oo]ff|OFF)$/, resolve: () => false },
-  { tag: "tag:yaml.org,2002:int", default: true, test: /^0[0-7]+$/, resolve: (text) => Number.parseInt(text, 8) },
-];
-
-const UNEXPECTED = "there is unexpected text; check the quotes, brackets and indentation";
-const QUOTE_IT = "put the value in quotes";
-/** The library's own messages can hold pieces of the text, which may be a password. */
-const CAUSES: Partial<Record<ErrorCode, string>> = {
-  BAD_DQ_ESCAPE: "a backslash in double quotes starts an unknown escape; use single quotes",
-  BAD_INDENT: "the indentation is wrong, or a bracket is not closed",
-  BAD_SCALAR_START: `a value starts with a reserved character; ${QUOTE_IT}`,
-  BLOCK_AS_IMPLICIT_KEY: `the indentation is wrong, or a value holds ": " (then ${QUOTE_IT})`,
-  MISSING_CHAR: "a closing quote or bracket, a colon, a comma or a space is missing",
-  MULTILINE_IMPLICIT_KEY: "a key has no colon, or the indentation is wrong",
-  TAB_AS_INDENT: "a tab is used to indent; use spaces",
-  TAG_RESOLVE_FAILED: `a value starts with "!"; ${QUOTE_IT}`,
-  UNEXPECTED_TOKEN: UNEXPECTED,
-};
+/** The documents of a file, or of standard input for `-`. */
+export async function readYaml(file: string): Promise<Located[]> {
+  return parseYaml(await readText(file), labelOf(file));
+}
 
 /** Each document of `text` that is not empty. `file` names it in messages. */
 export function parseYaml(text: string, file: string): Located[] {
   const lines = new LineCounter();
-  const composer = new Composer({
-    schema: "core",
-    customTags: (tags) => [...KUBECTL_TAGS, ...tags],
-    resolveKnownTags: false,
-    merge: true,
-    // The library's check takes quadratic time; checkExpansion has one that does not.
-    uniqueKeys: false,
-    logLevel: "silent",
-  });
+  let bytes = 0;
+
+  function refuse(offset: number | undefined, cause: string): never {
+    throw new UsageError(`${file}:${lines.linePos(offset ?? 0).line}: ${cause}`);
+  }
+
+  /** Puts its anchor's value in each alias's place. The library's own guard misses a bomb made of empty maps. */
+  function expand(document: Document): void {
+    const anchors = new Map<string, Node>();
+    visit(document, (_, node, path) => {
+      if (!isNode(node)) return undefined;
+      const offset = node.range?.[0];
+      if (isAlias(node)) {
+        const target = anchors.get(node.source);
+        if (!target || path.includes(target))
+          refuse(offset, 'a value starts with "*" and names no earlier anchor; put it in quotes');
+        return Object.assign(Object.create(target), { range: node.range });
+      }
+      if (node.anchor) anchors.set(node.anchor, node);
+      // An alias leads here again, perhaps after the name has gone to another value.
+      delete node.anchor;
+      bytes += NODE_BYTES + (isScalar(node) ? String(node.source).length : 0);
+      if (bytes > MAX_EXPANDED_MIB * MIB) refuse(offset, `aliases expand the file to over ${MAX_EXPANDED_MIB} MiB`);
+      if (path.length > MAX_DEPTH && path.filter(isCollection).length > MAX_DEPTH) refuse(offset, TOO_DEEP);
+    });
+  }
+
+  function checkKeys(_: unknown, map: YAMLMap): void {
+    const seen = new Set<string>();
+    for (const pair of (map as TextMap).items) {
+      const { source, range, type } = pair.key;
+      if (type === "PLAIN" && /^(\u00a0|\/[/*])/.test(source)) refuse(...causeOf("UNEXPECTED_TOKEN", range[0], text));
+      const merged = mergedBy(pair);
+      if (merged?.every(isMap) === false) refuse(range[0], '"<<" can merge only maps');
+      if (!merged && seen.has(source))
+        refuse(range[0], 'this key is repeated; between two objects, put a line with "---"');
+      seen.add(source);
+    }
+  }
+
+  function read(document: Document.Parsed): Located[] {
+    // An unknown tag is only a warning, but `password: !abc` would silently become empty.
+    const error = document.errors[0] ?? document.warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
+    if (error?.code === "RESOURCE_EXHAUSTION") refuse(error.pos[0], TOO_DEEP);
+    if (error) refuse(...causeOf(error.code, error.pos[0], text));
+    expand(document);
+    visit(document, { Map: checkKeys });
+    const value: unknown = document.toJS();
+    return value === null ? [] : [new Located({ file, lines }, document.contents, value)];
+  }
+
+  refuseExcess(text, file);
+  // The library makes an Error of each fault, and only the first is shown.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
   try {
-    const documents: Located[] = [];
-    const budget = { used: 0 };
-    for (const document of composer.compose(tokensOf(text, lines), true, text.length)) {
-      refuseErrors(document);
-      checkExpansion(document.contents, budget);
-      const value: unknown = document.toJS({ maxAliasCount: -1 });
-      if (value !== null) documents.push(new Located({ file, lines, document }, document.contents, value));
-    }
-    return documents;
+    const options = { ...OPTIONS, schema: "failsafe", customTags: KUBECTL_TAGS, lineCounter: lines };
+    return parseAllDocuments(text, options).flatMap(read);
   } catch (caught) {
-    if (!(caught instanceof YamlFault)) throw caught;
-    const { offset, message } = (caught.isSyntax && pastedIn(text)) || caught;
-    throw new UsageError(`${file}:${text.slice(0, offset).split("\n").length}: ${message}`);
+    // The parser has run out of stack, at the line that it had come to.
+    if (caught instanceof RangeError) refuse(text.length, TOO_DEEP);
+    throw caught;
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
   }
 }
 
-function* tokensOf(text: string, lines: LineCounter): Generator<CST.Token> {
-  const parser = new Parser(lines.addNewLine);
-  lines.addNewLine(0);
+function refuseExcess(text: string, file: string): void {
   let tokens = 0;
-  let aliases = 0;
-  for (const lexeme of new Lexer().lex(text)) {
-    if (++tokens > MAX_TOKENS) throw new YamlFault(parser.offset, `the file has over ${MAX_TOKENS} YAML tokens`);
-    if (CST.tokenType(lexeme) === "alias" && ++aliases > MAX_ALIASES) {
-      throw new YamlFault(parser.offset, `the file has over ${MAX_ALIASES} aliases`);
+  let documents = 0;
+  for (const token of new Lexer().lex(text)) {
+    if (++tokens > MAX_TOKENS) throw new UsageError(`${file}: has over ${MAX_TOKENS} YAML tokens`);
+    if (/^(---|\.\.\.)$/.test(token) && ++documents > MAX_DOCUMENTS) {
+      throw new UsageError(`${file}: has over ${MAX_DOCUMENTS} documents`);
     }
-    for (const token of parser.next(lexeme)) {
-      if (token.type === "error") throw syntaxFault(token.offset, UNEXPECTED);
-      yield token;
-    }
-    // Besides the open collections, the stack holds the document and a scalar.
-    if (parser.stack.length > MAX_DEPTH + 2)
-      throw new YamlFault(parser.offset, `nests deeper than ${MAX_DEPTH} levels`);
   }
-  yield* parser.end();
-}
-
-function refuseErrors({ errors, warnings }: Document): void {
-  // An unknown tag is only a warning, but `password: !abc` would silently become empty.
-  const error = errors[0] ?? warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
-  if (!error) return;
-  const cause = CAUSES[error.code] ?? error.code.toLowerCase().replaceAll("_", " ");
-  throw syntaxFault(error.pos[0], cause);
 }

@@ -1,0 +1,30 @@
+/** Words a syntax error. The library's own messages can hold pieces of the text, which may be a password. */
+import type { ErrorCode } from "yaml";
+
+const CAUSES: Partial<Record<ErrorCode, string>> = {
+  BAD_DQ_ESCAPE: "a backslash in double quotes starts an unknown escape; use single quotes",
+  BAD_INDENT: "the indentation is wrong, or a bracket is not closed",
+  BAD_SCALAR_START: "a value starts with a reserved character; put the value in quotes",
+  BLOCK_AS_IMPLICIT_KEY: 'the indentation is wrong, or a value holds ": " (then put the value in quotes)',
+  MISSING_CHAR: "a closing quote or bracket, a colon, a comma or a space is missing",
+  MULTILINE_IMPLICIT_KEY: "a key has no colon, or the indentation is wrong",
+  NON_STRING_KEY: "a key must be plain text; is this an unrendered {{ template }}?",
+  TAB_AS_INDENT: "a tab is used to indent; use spaces",
+  TAG_RESOLVE_FAILED: 'a value starts with "!"; put the value in quotes',
+  UNEXPECTED_TOKEN: "there is unexpected text; check the quotes, brackets and indentation",
+};
+
+/** What pasting brings along. The parser stumbles over it later and for another reason, or takes it into a key. */
+const PASTED: [RegExp, string][] = [
+  [/^```/m, "this is a Markdown code fence; remove it"],
+  [/^ *\u00a0|^ *(- +)*[\w./][\w./-]*:\u00a0/m, "a non-breaking space stands for a space; retype it"],
+  [/^[ \t]*\/[/*]/m, "JSON has no comments; remove this one"],
+  [/^\}\s*?\{/m, "a second JSON object starts here; put them in an array"],
+];
+
+/** The offset and the words of the likeliest cause. */
+export function causeOf(code: ErrorCode, offset: number, text: string): [number, string] {
+  const pasted = PASTED.find(([pattern]) => pattern.test(text));
+  const cause = pasted?.[1] ?? CAUSES[code] ?? code.toLowerCase().replaceAll("_", " ");
+  return [pasted ? text.search(pasted[0]) : offset, `not valid YAML: ${cause}`];
+}
