@@ -211,7 +211,12 @@ describe("a faulty file", () => {
   const line = lineOf(CLEAN, "password:");
 
   it.each<[string, string | Buffer | string[], string | RegExp]>([
-    ["a missing Secret", [CLASS, USER_DATA], "credentialsSecretRef: the files hold no Secret garden/cloud; add it"],
+    [
+      "a missing Secret",
+      [CLASS, USER_DATA],
+      "credentialsSecretRef: the files hold no Secret garden/cloud, only pool; add it",
+    ],
+    ["a Secret with no name", CLEAN.replace("name: cloud", "name:"), "only one without a name, pool"],
     ["a misspelt Secret", CLEAN.replace("name: cloud", "name: clout"), /did you mean "clout", at .*:4\?\)$/],
     [
       "a misspelt kind of Secret",
@@ -273,12 +278,14 @@ describe("limits", () => {
 
   it.each([
     ["size", "#".repeat(MAX_FILE_BYTES + 1), "is larger than the limit of 8 MiB"],
-    ["depth of brackets", "[".repeat(20_000), "nests deeper than 64 levels"],
-    ["depth of a block", `${"- ".repeat(20_000)}x\n- y`, "nests deeper than 64 levels"],
+    ["depth of brackets", "[".repeat(1_000_000), "nests deeper than 64 levels"],
+    ["depth of a block", `${"- ".repeat(100_000)}x`, "nests deeper than 64 levels"],
+    ["depth of maps", `${"{a: ".repeat(10_000)}${"}".repeat(10_000)}`, "nests deeper than 64 levels"],
+    ["depth of a block with wide gaps", `${"-  ".repeat(20_000)}x\n- y`, "nests deeper than 64 levels"],
     ["an alias bomb", ["a0: &a0 x", ...levels].join("\n"), "aliases expand the file to over 16 MiB"],
     ["a circular alias", "a: &a [*a]", "names no earlier anchor"],
     ["a bomb of empty maps", ["a0: &a0 {}", ...merges].join("\n"), "aliases expand the file to over 16 MiB"],
-    ["depth, by one level", `${"[".repeat(65)}x${"]".repeat(65)}`, "nests deeper than 64 levels"],
+    ["depth, by one level", `${"{a: ".repeat(65)}x${"}".repeat(65)}`, "nests deeper than 64 levels"],
     ["the number of documents", "---\n".repeat(10_001), "over 10000 documents"],
     ["the number of objects", "- kind: Secret\n".repeat(2001), "over 2000 MachineClasses and Secrets"],
     ["the number of tokens", `[${"1,".repeat(300_000)}]`, "over 400000 YAML tokens"],

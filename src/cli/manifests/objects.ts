@@ -28,7 +28,7 @@ export async function readManifests(files: readonly string[]): Promise<Manifests
     (one) => hasKind(one, "MachineClass") || (one.at("providerSpec").node && mayBe(one, "MachineClass")),
   );
   const secrets = objects.filter(
-    (one) => hasKind(one, "Secret") || (mayBe(one, "Secret") && (one.at("data").node || one.at("stringData").node)),
+    (one) => hasKind(one, "Secret") || one.at("stringData").node || (one.at("data").node && mayBe(one, "Secret")),
   );
   const label = files.map(labelOf).join(", ");
   if (classes.length + secrets.length > MAX_OBJECTS) {

@@ -3,7 +3,7 @@ import { formatPath } from "../../kit/faults.js";
 import { isRecord } from "../../support/json.js";
 import { nearest } from "../../support/nearest.js";
 import { formatPosition, type Located, type Position } from "../yaml/located.js";
-import { fullNameOf, hasKind, kindFault, nameOf, namespaceOf, requireSame } from "./objects.js";
+import { abridge, fullNameOf, hasKind, kindFault, nameOf, namespaceOf, requireSame } from "./objects.js";
 
 const MAX_NAME_LENGTH = 253;
 
@@ -66,7 +66,10 @@ export function findSecret(
   const nearNamespace = nearest(namespace, near.map(namespaceOf));
   const meant = near.find(isInPlace) ?? near.find((secret) => namespaceOf(secret) === nearNamespace) ?? near[0];
   const fault = { ...reference.position, field };
-  if (!meant) return { ...fault, message: `${absence}; add it with -f` };
+  if (!meant) {
+    const others = names.length > 0 ? `, only ${abridge(names.map((one) => one || "one without a name"))}` : "";
+    return { ...fault, message: `${absence}${others}; add it with -f` };
+  }
   return { ...fault, message: absence + pointAt(meant, name), meant: readSecret(meant) };
 }
 

@@ -106,11 +106,15 @@ export function parseYaml(text: string, file: string): Located[] {
   }
 }
 
+/** Counts first, since the parser cannot be stopped halfway. */
 function refuseExcess(text: string, file: string): void {
   let tokens = 0;
   let documents = 0;
+  let openedInARow = 0;
   for (const token of new Lexer().lex(text)) {
     if (++tokens > MAX_TOKENS) throw new UsageError(`${file}: has over ${MAX_TOKENS} YAML tokens`);
+    if (token !== " ") openedInARow = /^[-?[{]$/.test(token) ? openedInARow + 1 : 0;
+    if (openedInARow > MAX_DEPTH) throw new UsageError(`${file}: ${TOO_DEEP}`);
     if (/^(---|\.\.\.)$/.test(token) && ++documents > MAX_DOCUMENTS) {
       throw new UsageError(`${file}: has over ${MAX_DOCUMENTS} documents`);
     }
