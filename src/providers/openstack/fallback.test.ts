@@ -11,6 +11,7 @@ import {
 } from "../../../test/support/openstack-rig.js";
 import { SHAPES } from "../../../test/support/upstream-machine.js";
 import { MINUTE } from "../../support/clock.js";
+import { createController } from "../../support/signals.js";
 
 const TAG = "mcm-driver.fallback-flavors";
 const FELL_BACK = "mcm-driver.fell-back-to";
@@ -155,7 +156,7 @@ it("ends with one of each, after whichever write the create is cut off", async (
   for (let writes = 1, wasCutOff = true; wasCutOff; writes++) {
     const rig = await startCloud();
     const pool = rig.pool(listing("g1.4,lab.small"));
-    const controller = new AbortController();
+    const controller = createController();
     let left = writes;
     rig.cloud.intercept(async (request, pass) => {
       controller.signal.throwIfAborted();

@@ -1,4 +1,5 @@
 /** What the provider tells the driver of a waiting Machine's parts, and what it gives back. */
+
 import { describe, expect, it } from "vitest";
 import {
   bootByHand,
@@ -14,6 +15,7 @@ import {
 import { SHAPES, upstreamOn } from "../../../test/support/upstream-machine.js";
 import type { Part } from "../../kit/index.js";
 import { MINUTE, SECOND } from "../../support/clock.js";
+import { createController } from "../../support/signals.js";
 
 const outage = () => new Response("", { status: 503 });
 const create = (rig: Rig, changes?: ClassChanges, name = "m") =>
@@ -221,7 +223,7 @@ describe("releaseKept", () => {
 
   it("ends with its signal", async () => {
     const { rig, kept, release } = await waiting();
-    const controller = new AbortController();
+    const controller = createController();
     rig.on(/^DELETE .*volumes/, (pass) => pass().finally(() => controller.abort()));
     await failureOf(release(kept, { signal: controller.signal }));
     expect(rig.ports()).toHaveLength(1);
