@@ -29,6 +29,8 @@ export type Capability =
   | "logins"
   /** Concurrent creates share their look-ups and polls. */
   | "sharedPolls"
+  /** The marks that a list goes by are the same for all classes of a cluster. */
+  | "sharedLists"
   /** The cloud's errors carry a request ID. */
   | "requestIDs"
   // Each of the rest is the member of Harness that has its name.

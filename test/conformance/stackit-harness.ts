@@ -18,6 +18,7 @@ export const stackitBackend: Backend = {
   kind: "embedded",
   lacks: {
     leftovers: "one request makes server, boot volume and NIC, so only a delete can leave one without the others",
+    sharedLists: "its marks hold the class's name, so each class reads its own servers, and nobody else's",
   },
   parts: ["server", "volume", "nic"],
   keptInShortage: [],

@@ -74,6 +74,7 @@ export const loadCases: Case[] = [
   },
   {
     title: "ten classes that are listed in turn share one reading",
+    needs: ["sharedLists"],
     async run(rig) {
       await rig.machine();
       const alone = rig.record();
