@@ -1,6 +1,7 @@
 /** Names the cause of a request that got no usable answer, and tells whether it can have had its effect. */
 
 import { MIB } from "../units.js";
+import { MAX_HEADER_BYTES } from "./body.js";
 import { ProxyRefusal } from "./routes.js";
 import { TransportError, type WireRequest } from "./types.js";
 
@@ -22,6 +23,7 @@ export function explain(caught: unknown, request: WireRequest): TransportError {
     return new TransportError(caught.passing ? "unsent" : "rejected", request, caught.message);
   }
   const { code = "", syscall, message } = caught as NodeJS.ErrnoException;
+  if (code === "HPE_HEADER_OVERFLOW") return tooLarge(request, "header", MAX_HEADER_BYTES);
   if (TLS_CODE.test(code) && !DAMAGED.test(code)) {
     const weakness = WEAK.exec(message)?.[0];
     const advice = `${weakness}; RSA and DH keys need 2048 bits, and signatures SHA-256`;
