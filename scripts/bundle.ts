@@ -1,17 +1,7 @@
 import { chmod, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { build, type Plugin } from "esbuild";
-
-/** Tables that dependencies load at their start and that nothing here reads. They would stay in every sidecar's memory. */
-const withoutUnusedTables: Plugin = {
-  name: "without-unused-tables",
-  setup({ onLoad }): void {
-    // zod's messages in other languages.
-    onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: 'export { default as en } from "./en.js";' }));
-    // axios guesses the media types of a FormData's files from it, and the transport sends only text and bytes.
-    onLoad({ filter: /mime-db.index\.js$/ }, () => ({ contents: "module.exports = {};" }));
-  },
-};
+import { build } from "esbuild";
+import { lazyBuiltins } from "./lazy-builtins.js";
 
 /** Bundles the command into `outdir` and returns its entry file. Each provider is a chunk that loads on first use. */
 export async function bundle(outdir: string): Promise<string> {
@@ -26,7 +16,9 @@ export async function bundle(outdir: string): Promise<string> {
     // For the stack of an unexpected error.
     sourcemap: "external",
     sourcesContent: false,
-    plugins: [withoutUnusedTables],
+    plugins: [lazyBuiltins],
+    // grpc-js loads it only for channelz and ORCA, which the driver does not serve.
+    external: ["@grpc/proto-loader"],
     format: "esm",
     platform: "node",
     target: "node20",
