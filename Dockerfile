@@ -32,6 +32,8 @@ ENV MCM_DRIVER_RESOURCE_EXHAUSTED_RETRY=$RESOURCE_EXHAUSTED_RETRY
 # And how long its Machines may wait for room. Empty means 24h.
 ARG RESOURCE_EXHAUSTED_TIMEOUT=""
 ENV MCM_DRIVER_RESOURCE_EXHAUSTED_TIMEOUT=$RESOURCE_EXHAUSTED_TIMEOUT
+# Go keeps caches and threads for each of a node's cores, and the bridge mostly waits.
+ENV GOMAXPROCS=2
 ENV PATH=/nodejs/bin:/usr/local/bin:/usr/bin
 # A number, so that runAsNonRoot can check it.
 USER 65532:65532

@@ -88,8 +88,9 @@ func parseVariable(name, value string) (time.Duration, error) {
 
 // DriverCommand starts a driver that serves on descriptor 3.
 func (s *Settings) DriverCommand() []string {
-	// The driver mostly waits, so it trades CPU time for memory: a small heap, and no optimising compiler.
-	node := []string{"node", "--optimize-for-size", "--max-semi-space-size=1", "--max-opt=1"}
+	// The driver mostly waits, so it trades CPU time for memory: a small heap, and no optimising compiler. Nor does
+	// it load a script twice, so V8's cache of them would only hold on to the code that ran at the start.
+	node := []string{"node", "--optimize-for-size", "--max-semi-space-size=1", "--max-opt=1", "--no-compilation-cache"}
 	command := append(node, "--", s.bundle, "serve", "--listen", "fd:3")
 	// Passing the flag's default would override the variable, which the driver reads itself.
 	if s.periodGiven {
@@ -100,5 +101,9 @@ func (s *Settings) DriverCommand() []string {
 
 // DriverEnvironment is what the driver gets on top of the bridge's own environment.
 func (s *Settings) DriverEnvironment() []string {
-	return []string{"MCM_DRIVER_CONTROL_KUBECONFIG=" + controlKubeconfig(s.Controller)}
+	return []string{
+		"MCM_DRIVER_CONTROL_KUBECONFIG=" + controlKubeconfig(s.Controller),
+		// glibc would give each of Node's threads a heap of its own, whose free space no other thread could use.
+		"MALLOC_ARENA_MAX=1",
+	}
 }

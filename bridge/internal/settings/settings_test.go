@@ -98,7 +98,8 @@ func TestTheDriverGetsTheKubeconfigThatTheControllerUses(t *testing.T) {
 		"--control-kubeconfig=other": "other",
 		"--control-kubeconfig=other --target-kubeconfig=none": "other",
 	} {
-		if got := mustParse(t, "", args).DriverEnvironment(); !slices.Equal(got, []string{"MCM_DRIVER_CONTROL_KUBECONFIG=" + want}) {
+		got := mustParse(t, "", args).DriverEnvironment()
+		if !slices.Equal(got, []string{"MCM_DRIVER_CONTROL_KUBECONFIG=" + want, "MALLOC_ARENA_MAX=1"}) {
 			t.Errorf("%s: got %v", args, got)
 		}
 	}
