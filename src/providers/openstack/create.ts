@@ -22,7 +22,9 @@ export async function createMachine(call: MachineContext, { spec }: { spec: Spec
   targetOf(call);
   const context = { ...call, kept: new Kept() };
   try {
-    const server = await context.connection.wave.run(context.signal, () => ensureServer(context, spec));
+    const server = await context.connection.wave.run(context.machine.name, context.signal, () =>
+      ensureServer(context, spec),
+    );
     const fallback = server.metadata[FELL_BACK_KEY];
     if (typeof fallback === "string") context.fellBack(fallback);
     return machineInfo(context, server);

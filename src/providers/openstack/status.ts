@@ -7,6 +7,7 @@ import { isRunning, ownServers, serverByID } from "./servers.js";
 
 /** Of several servers with the Machine's name, the oldest finished one counts, as it does for a create. */
 export async function getMachineStatus(context: MachineContext): Promise<MachineStatus> {
+  await context.connection.wave.awaitPoll(context.machine.name, context.signal);
   let status: MachineStatus = { state: "absent" };
   for (const server of await candidates(context)) {
     const reason = await whyUnfinished(context, server);
@@ -26,7 +27,6 @@ export function machineInfo({ basics, machine: { name } }: MachineContext, serve
 async function candidates(context: MachineContext): Promise<Server[]> {
   const { serverID } = targetOf(context);
   if (!serverID) return ownServers(context);
-  await context.connection.wave.awaitPoll(serverID, context.signal);
   const server = await serverByID(context, serverID);
   return server ? [server] : [];
 }

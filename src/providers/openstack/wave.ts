@@ -2,14 +2,14 @@
 import { type Clock, SECOND } from "../../support/clock.js";
 import { awaitSharedLook, type Crowd } from "../../support/poll.js";
 
-/** A first look waits as one beside two others does, up to 2 s. The calls for one scale-up come within about that. */
+/** A look is gathered as a wait beside two others is, for up to 2 s. The calls of one wave come within about that. */
 const GATHER_AS = 2;
 /** For how long after a create the controller asks for that Machine's status, which then only sets its phase. */
 const AFTERMATH_MS = 30 * SECOND;
 
 export class Wave implements Crowd {
   readonly #clock: Clock;
-  /** When each server's create ended. */
+  /** When each create ended that ran beside others, by its Machine's name. */
   readonly #finished = new Map<string, number>();
   size = 0;
 
@@ -18,27 +18,27 @@ export class Wave implements Crowd {
   }
 
   /** Runs a create. Beside others, it starts at a moment at which they can share its first look. */
-  async run<Server extends { id: string }>(signal: AbortSignal, create: () => Promise<Server>): Promise<Server> {
-    this.size++;
+  async run<T>(name: string, signal: AbortSignal, create: () => Promise<T>): Promise<T> {
+    const joinsOthers = this.size++ > 0;
     try {
-      if (this.size > 1) await awaitSharedLook(this.#clock, signal, GATHER_AS);
-      const server = await create();
+      if (joinsOthers) await awaitSharedLook(this.#clock, signal, GATHER_AS);
+      const result = await create();
       this.#forgetOld();
-      this.#finished.set(server.id, this.#clock.now());
-      return server;
+      if (joinsOthers || this.size > 1) this.#finished.set(name, this.#clock.now());
+      return result;
     } finally {
       this.size--;
     }
   }
 
-  /** The status of a server that has just been made is read with the next poll of the creates that still run. */
-  async awaitPoll(serverID: string, signal: AbortSignal): Promise<void> {
+  /** The status of a machine that a wave has just made is read with its next poll, or else with the others of its end. */
+  async awaitPoll(name: string, signal: AbortSignal): Promise<void> {
     this.#forgetOld();
-    if (this.size === 0 || !this.#finished.has(serverID)) return;
-    await awaitSharedLook(this.#clock, signal, this.size + this.#finished.size - 1);
+    if (!this.#finished.has(name)) return;
+    await awaitSharedLook(this.#clock, signal, this.size > 0 ? this.size + this.#finished.size - 1 : GATHER_AS);
   }
 
   #forgetOld(): void {
-    for (const [id, time] of this.#finished) if (this.#clock.now() - time > AFTERMATH_MS) this.#finished.delete(id);
+    for (const [name, time] of this.#finished) if (this.#clock.now() - time > AFTERMATH_MS) this.#finished.delete(name);
   }
 }
