@@ -13,7 +13,8 @@ import { start, waitFor } from "../test/e2e/support/processes.js";
 
 const LATENCY_MS = 20;
 /** As the bridge starts the driver. */
-const NODE_FLAGS = ["--optimize-for-size", "--max-semi-space-size=1", "--max-opt=1"];
+const NODE_FLAGS = ["--optimize-for-size", "--max-semi-space-size=1", "--max-opt=1", "--no-compilation-cache"];
+const NODE_VARIABLES = { MALLOC_ARENA_MAX: "1" };
 
 export interface Rig<Cloud> {
   cloud: Cloud;
@@ -29,7 +30,11 @@ export async function inRig<Cloud extends Simulator, T>(
   const socket = join(folder, "socket");
   const command = await bundle(join(folder, "driver"));
   const cloud = await startCloud({ clock: systemClock, latencyMs: LATENCY_MS });
-  const server = start(process.execPath, [...NODE_FLAGS, command, "serve", "--listen", `unix:${socket}`]);
+  const server = start(
+    process.execPath,
+    [...NODE_FLAGS, command, "serve", "--listen", `unix:${socket}`],
+    NODE_VARIABLES,
+  );
   const driver = connectDriver(`unix:${socket}`);
   try {
     await waitFor("the driver to listen", () => existsSync(socket));

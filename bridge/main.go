@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	_ "github.com/gardener/machine-controller-manager/pkg/util/client/metrics/prometheus" // as in every provider
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/app"
@@ -34,6 +35,9 @@ const (
 	exitUsage   = 2
 )
 
+// stopDeadline ends the process within Gardener's 5 s even if nobody reads its log, which blocks every write to it.
+const stopDeadline = 4500 * time.Millisecond
+
 func main() {
 	config, err := settings.Parse(os.Args[1:], os.Getenv)
 	if errors.Is(err, pflag.ErrHelp) {
@@ -44,6 +48,7 @@ func main() {
 	}
 	logs.InitLogs()
 	ctx, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	context.AfterFunc(ctx, func() { time.AfterFunc(stopDeadline, func() { os.Exit(0) }) })
 	err = run(ctx, config)
 	logs.FlushLogs()
 	if err != nil && ctx.Err() == nil {

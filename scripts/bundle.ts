@@ -2,6 +2,7 @@ import { chmod, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { lazyBuiltins } from "./lazy-builtins.js";
+import { trimAxios } from "./trim-axios.js";
 
 /** Bundles the command into `outdir` and returns its entry file. Each provider is a chunk that loads on first use. */
 export async function bundle(outdir: string): Promise<string> {
@@ -16,7 +17,7 @@ export async function bundle(outdir: string): Promise<string> {
     // For the stack of an unexpected error.
     sourcemap: "external",
     sourcesContent: false,
-    plugins: [lazyBuiltins],
+    plugins: [lazyBuiltins, trimAxios],
     // grpc-js loads it only for channelz and ORCA, which the driver does not serve.
     external: ["@grpc/proto-loader"],
     format: "esm",

@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import { jsonSchemaOf } from "../../src/cli/schema.js";
 import { classTagsSchema } from "../../src/driver/input.js";
 import type { ProviderEntry } from "../../src/kit/provider.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { ProviderEntry } from "../kit/provider.js";
 import { print } from "./output/print.js";
 import { providers } from "./registry.js";

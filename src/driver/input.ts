@@ -1,5 +1,5 @@
 /** Turns a request into a provider's input, and finds what is wrong with it. */
-import { z } from "zod";
+import * as z from "zod";
 import type { DriverError } from "../kit/errors.js";
 import { type Fault, InvalidInput, invalidField, refuseFaults } from "../kit/faults.js";
 import type { ClassInput, ProviderModule } from "../kit/provider.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { refuseFaults } from "../kit/faults.js";
 import { faultsOf } from "../kit/schema.js";
 import { MINUTE } from "../support/clock.js";

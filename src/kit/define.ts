@@ -1,5 +1,5 @@
 /** Makes a provider's module from what is particular to its cloud. */
-import type { z } from "zod";
+import type * as z from "zod";
 import type { Clock } from "../support/clock.js";
 import { fingerprint } from "../support/fingerprint.js";
 import type { Environment } from "../support/http/proxy.js";

@@ -1,6 +1,6 @@
 /** What the driver sees of a provider. A provider reports what the cloud did; the driver decides what follows. */
 import type { Logger } from "pino";
-import type { z } from "zod";
+import type * as z from "zod";
 import type { Clock } from "../support/clock.js";
 import type { HttpClient } from "../support/http/client.js";
 import type { Environment } from "../support/http/proxy.js";

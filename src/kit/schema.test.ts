@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { z } from "zod";
+import * as z from "zod";
 import { formatFault } from "./faults.js";
 import { faultsOf, parseOrRefuse, secretText, wholeNumber } from "./schema.js";
 

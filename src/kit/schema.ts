@@ -1,8 +1,11 @@
 /** Reads a user's input by a zod schema, and words what is wrong with it. */
-import { z } from "zod";
+import * as z from "zod";
 import { isRecord } from "../support/json.js";
 import { didYouMean } from "../support/nearest.js";
 import { type Fault, type FieldPath, InvalidInput, MAX_FAULTS } from "./faults.js";
+
+// Zod would compile a parser for each object schema, which costs memory and pays only with an optimising compiler.
+z.config({ jitless: true });
 
 /** For `.check()`: a rule across the fields of a map, which runs beside their own faults, and so on unchecked input. */
 export function acrossFields(

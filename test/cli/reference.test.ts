@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { z } from "zod";
+import * as z from "zod";
 import { fieldsOf } from "../../scripts/reference/fields.js";
 import { code, table } from "../../scripts/reference/markdown.js";
 import { providers } from "../../src/cli/registry.js";

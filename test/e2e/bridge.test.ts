@@ -1,5 +1,5 @@
 /** The bridge on a real API server, with no cloud: how it starts, fails, ends and passes errors on. */
-import { readFile, writeFile } from "node:fs/promises";
+import { constants, open as openFile, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { ServerCredentials } from "@grpc/grpc-js";
@@ -9,7 +9,7 @@ import { createGrpcServer } from "../../src/driver/grpc/server.js";
 import { CODES, type Code, DriverError } from "../../src/kit/errors.js";
 import { checkOutReleased, tableRows } from "../support/released.js";
 import { selfSigned } from "./support/certificate.js";
-import { freePort, start, type Variables } from "./support/processes.js";
+import { freePort, run, start, type Variables } from "./support/processes.js";
 import { type Controller, gardenerArguments, openSite, type Site } from "./support/site.js";
 
 const released = checkOutReleased();
@@ -91,6 +91,24 @@ describe.concurrent("the bridge", () => {
     await patient.stop();
     expect(patient.log()).toContain('"period":"30m"');
     expect(patient.log()).not.toContain("creation timeout");
+  });
+
+  it("ends on SIGTERM though nobody reads its log", async (context) => {
+    const site = await open(context);
+    const path = join(site.folder, "log");
+    await run("mkfifo", [path]);
+    const pipe = await openFile(path, constants.O_RDWR | constants.O_NONBLOCK);
+    context.onTestFinished(() => pipe.close());
+    const sidecar = await site.startController("sh", (port) => [
+      ...["-c", 'exec "$@" 2>"$0"', path, site.bridge],
+      ...gardenerArguments(site.namespace, port, site.kubeconfig, site.kubeconfig),
+    ]);
+    for (let isFull = false; !isFull; )
+      isFull = await pipe.write("\n").then(
+        () => false,
+        ({ code }) => code === "EAGAIN",
+      );
+    context.expect(await sidecar.stop("SIGTERM")).toBe(0);
   });
 
   it("fails /healthz for as long as the driver hangs", async (context) => {

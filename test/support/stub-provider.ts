@@ -1,6 +1,6 @@
 import { pino } from "pino";
 import { onTestFinished, vi } from "vitest";
-import { z } from "zod";
+import * as z from "zod";
 import { createDriver, type DriverOptions } from "../../src/driver/driver.js";
 import type { Provider, ProviderEntry, ProviderModule } from "../../src/kit/provider.js";
 import { faultsOf } from "../../src/kit/schema.js";

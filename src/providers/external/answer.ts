@@ -1,5 +1,5 @@
 /** The service's answer, in the Machine's annotations. It is input like any other. */
-import { z } from "zod";
+import * as z from "zod";
 import {
   type Address,
   type Code,

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { defineProvider } from "../../kit/index.js";
 import { Connection } from "./api/connection.js";
 import { KUBECONFIG_VARIABLE } from "./api/kubeconfig.js";

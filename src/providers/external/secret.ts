@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { ClassInput, Fault } from "../../kit/index.js";
 import { MIB } from "../../support/units.js";
 

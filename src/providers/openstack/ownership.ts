@@ -1,5 +1,5 @@
 /** What proves that a resource is this cluster's, and the provider IDs under which it is known. Both are stored. */
-import { z } from "zod";
+import * as z from "zod";
 import { invalidField, isInNamespace, type Machine, outsidePlace } from "../../kit/index.js";
 import type { Volume } from "./api/cinder.js";
 import type { Port } from "./api/neutron.js";

@@ -1,5 +1,5 @@
 /** The Secret's keys, which are upstream's. Values arrive trimmed, and blank ones not at all. */
-import { z } from "zod";
+import * as z from "zod";
 import { acrossFields, httpURL } from "../../kit/index.js";
 
 const text = z.string().optional();

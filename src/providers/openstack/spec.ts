@@ -1,6 +1,6 @@
 /** The providerSpec, field for field upstream's. As there, null and an empty string count as absent. */
 import { isIP } from "node:net";
-import { z } from "zod";
+import * as z from "zod";
 import { acrossFields, type FieldPath, wholeNumber } from "../../kit/index.js";
 import { keyFaults, keysOf } from "./ownership.js";
 

@@ -3,7 +3,7 @@
  * the proof. Tags and VMIDs only say where to look.
  */
 import { createHash, randomUUID } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import { type ClassInput, invalidField, isInNamespace, type Machine, outsidePlace } from "../../kit/index.js";
 import { parseJson } from "../../support/json.js";
 import { properties } from "./api/config.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { acrossFields, wholeNumber } from "../../kit/index.js";
 
 const CLUSTER_PREFIX = "kubernetes.io-cluster-";

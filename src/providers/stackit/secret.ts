@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type ClassInput, parseCredentials } from "../../kit/index.js";
 import { parseJson } from "../../support/json.js";
 import { uuid } from "./spec.js";

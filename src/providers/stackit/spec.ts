@@ -1,5 +1,5 @@
 /** The providerSpec of stackitcloud/machine-controller-manager-provider-stackit. */
-import { z } from "zod";
+import * as z from "zod";
 import { acrossFields, wholeNumber } from "../../kit/index.js";
 import { valueAt } from "../../support/json.js";
 

@@ -1,5 +1,5 @@
 /** Whose a VM is, and its provider ID. */
-import { z } from "zod";
+import * as z from "zod";
 import { invalidField, isInNamespace } from "../../kit/index.js";
 import type { Marks, VmSummary } from "./api/vms.js";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type ClassInput, parseCredentials } from "../../kit/index.js";
 import type { TlsOptions } from "../../support/http/types.js";
 import { xmlText } from "./api/xml.js";

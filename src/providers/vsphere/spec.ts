@@ -1,5 +1,5 @@
 /** The providerSpec, which is upstream's. */
-import { z } from "zod";
+import * as z from "zod";
 import { acrossFields, wholeNumber } from "../../kit/index.js";
 import { MARK_PREFIX } from "./api/vms.js";
 import { xmlText } from "./api/xml.js";

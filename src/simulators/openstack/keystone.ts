@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { type Context, Hono, type MiddlewareHandler } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import { SECOND } from "../../support/clock.js";
 import type { Cloud, Named, User } from "./model.js";
 import { keystoneError, type Refusal, refuse } from "./refusal.js";

@@ -1,6 +1,6 @@
 /** What the services share on the wire: microversions, pages, request bodies and times. */
 import type { Context, MiddlewareHandler } from "hono";
-import type { z } from "zod";
+import type * as z from "zod";
 import { parseJson } from "../../support/json.js";
 import { fault, type Refusal } from "./refusal.js";
 

@@ -1,6 +1,6 @@
 /** Logins and privileges, for one user and that user's token. */
 import { randomUUID } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import type { Cluster } from "./model.js";
 import { type Call, Failure, read } from "./wire.js";
 

@@ -1,5 +1,5 @@
 /** Reading and changing a VM's configuration. */
-import { z } from "zod";
+import * as z from "zod";
 import { MIB } from "../../support/units.js";
 import {
   checkBridge,

@@ -1,6 +1,6 @@
 /** What all operations on a guest share: finding it, its locks, and the strings in its configuration. */
 import { createHash } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import type { Cluster, Config, Guest } from "./model.js";
 import { locked, type Work } from "./tasks.js";
 import { type Call, Failure } from "./wire.js";

@@ -1,5 +1,5 @@
 /** The offline migration of a VM, after qemu-server's `migrate_vm` and `PVE::QemuMigrate`. */
-import { z } from "zod";
+import * as z from "zod";
 import { checkLock, checkQuorum, drivesIn, holding, loadGuest } from "./guests.js";
 import type { Guest } from "./model.js";
 import { allocate, loadStorage } from "./storage.js";

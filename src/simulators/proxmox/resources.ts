@@ -1,5 +1,5 @@
 /** The lists. Each silently leaves out what the user may not see. */
-import { z } from "zod";
+import * as z from "zod";
 import type { Node } from "./model.js";
 import { badParameter, type Call, read, vmidParameter } from "./wire.js";
 

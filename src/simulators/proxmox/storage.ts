@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import type { Cluster, Storage } from "./model.js";
 import { fork, locked, type Work } from "./tasks.js";
 import { badParameter, type Call, Failure, read } from "./wire.js";

@@ -1,5 +1,5 @@
 /** Workers that outlive the request that started them. */
-import { z } from "zod";
+import * as z from "zod";
 import type { Cluster, Task } from "./model.js";
 import { badParameter, type Call, Failure, integer, read } from "./wire.js";
 

@@ -1,5 +1,5 @@
 /** How Proxmox's HTTP server reads parameters, and words its answers. */
-import { z } from "zod";
+import * as z from "zod";
 import type { Cluster } from "./model.js";
 
 /** An API error, or a task's. There is no 404: nearly everything is a 500. */

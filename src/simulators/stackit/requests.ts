@@ -1,5 +1,5 @@
 /** The request bodies that the API accepts, after its OpenAPI document. */
-import { z } from "zod";
+import * as z from "zod";
 import { parseJson } from "../../support/json.js";
 import { ApiError } from "./model.js";
 

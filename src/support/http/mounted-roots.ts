@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { rootCertificates } from "node:tls";
+import tls from "node:tls";
 import type { Environment } from "./proxy.js";
 
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
@@ -14,7 +14,7 @@ export function mountedRoots(env: Environment): string[] {
   const files = folders.flatMap((folder) => orNone(() => readdirSync(folder)).map((name) => join(folder, name)));
   for (const file of [env.SSL_CERT_FILE, env.NODE_EXTRA_CA_CERTS]) if (file) files.push(file);
   const mounted = files.flatMap((file) => orNone(() => readFileSync(file, "utf8").match(CERTIFICATE) ?? []));
-  const known = new Set(rootCertificates.map(unwrapped));
+  const known = new Set(tls.rootCertificates.map(unwrapped));
   return [...new Set(mounted)].filter((certificate) => !known.has(unwrapped(certificate)));
 }
 

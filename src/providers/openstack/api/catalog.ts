@@ -1,5 +1,5 @@
 /** Finds a service's address in the catalog that comes with a token. */
-import { z } from "zod";
+import * as z from "zod";
 import { DriverError } from "../../../kit/index.js";
 import { didYouMean } from "../../../support/nearest.js";
 

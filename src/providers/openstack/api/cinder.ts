@@ -1,9 +1,8 @@
 /** Cinder at microversion 3.0, unless a request says otherwise. */
-import { z } from "zod";
+import * as z from "zod";
 import { type Runtime, SharedPolls } from "../../../kit/index.js";
 import { path, type Query } from "../../../support/http/client.js";
 import { ignoreGone } from "../errors.js";
-import { firstPage } from "./first-page.js";
 import { limitsSchema, zonesSchema } from "./nova.js";
 import { type Named, namedSchema, type Service } from "./service.js";
 
@@ -62,7 +61,7 @@ export class Cinder {
       const limit = NAMES_PER_REQUEST * names.length;
       if (limit <= this.#outgrownPage || !(await service.isInCatalog(signal))) return [];
       const request = { what: "list volumes", path: "/volumes", query: { limit } };
-      const { items, isWhole } = await firstPage(service, request, "volumes", namedSchema, signal);
+      const { items, isWhole } = await service.firstPage(request, "volumes", namedSchema, signal);
       if (!isWhole) this.#outgrownPage = limit;
       return names.filter((name) => isWhole && items.every((one) => one.name !== name)).map((name) => [name, true]);
     });

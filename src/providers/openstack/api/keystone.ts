@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { DriverError, Login, type Runtime } from "../../../kit/index.js";
 import type { HttpClient } from "../../../support/http/client.js";
 import { parseJson } from "../../../support/json.js";

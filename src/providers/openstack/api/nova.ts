@@ -1,10 +1,9 @@
 /** Nova at microversion 2.1, as upstream uses it, unless a request says otherwise. */
-import { z } from "zod";
+import * as z from "zod";
 import type { Runtime } from "../../../kit/index.js";
 import { type Batcher, createBatcher } from "../../../support/batcher.js";
 import { path } from "../../../support/http/client.js";
 import { ignoreGone } from "../errors.js";
-import { firstPage } from "./first-page.js";
 import { patternFilter, plainFilter } from "./name-filter.js";
 import { BATCH_LIMIT, type Named, namedSchema, type Service } from "./service.js";
 
@@ -86,8 +85,7 @@ export class Nova {
   async #serversAmong(names: string[], signal: AbortSignal): Promise<Server[]> {
     if (this.#takesPatterns) return this.servers(signal, { pattern: patternFilter(names) });
     const query = { name: plainFilter(names), limit: PAGE_BASE + PAGE_PER_NAME * names.length };
-    const { items, isWhole } = await firstPage(
-      this.#service,
+    const { items, isWhole } = await this.#service.firstPage(
       { ...LIST_SERVERS, query },
       "servers",
       serverSchema,

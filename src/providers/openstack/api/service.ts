@@ -1,5 +1,5 @@
 /** What Nova, Neutron and Cinder have in common: the token, the error format, typed answers and paging. */
-import { z } from "zod";
+import * as z from "zod";
 import { DriverError, type Login, readPages } from "../../../kit/index.js";
 import type { HttpClient, Query } from "../../../support/http/client.js";
 import { type Method, TransportError } from "../../../support/http/types.js";
@@ -95,6 +95,17 @@ export class Service {
     await this.send({ ...request, method: "DELETE" }, signal).catch(ignoreGone);
   }
 
+  /** For a filter so wide that the list could be long. Only a page that is the whole list shows that something is absent. */
+  async firstPage<T>(
+    request: Request,
+    key: string,
+    schema: z.ZodType<T>,
+    signal: AbortSignal,
+  ): Promise<{ items: T[]; isWhole: boolean }> {
+    const { items, link } = pageIn(await this.send(request, signal), request, key, schema);
+    return { items, isWhole: link === undefined };
+  }
+
   /** Every page. Of a next link only the marker is used: its host is often an internal one, and would get the token. */
   list<T>(
     request: Request,
@@ -107,17 +118,27 @@ export class Service {
     return readPages(request.what, async (marker) => {
       markers.add(marker);
       const answer = this.send({ ...request, query: { ...request.query, marker } }, signal);
-      const body = await (marker ? answer.catch(asOvertaken) : answer);
-      const page = valueAt(body, key);
-      if (!Array.isArray(page)) throw unreadable(request);
-      const items = page.map((item) => shaped(request, item, schema)).filter(keep);
-      const link = shaped(request, valueAt(body, `${key}_links`), linksSchema)?.find(({ rel }) => rel === "next");
-      if (!link) return { items };
-      const next = new URLSearchParams(link.href.split("?")[1]).get("marker");
+      const page = pageIn(await (marker ? answer.catch(asOvertaken) : answer), request, key, schema);
+      const items = page.items.filter(keep);
+      if (page.link === undefined) return { items };
+      const next = new URLSearchParams(page.link.split("?")[1]).get("marker");
       if (next && !markers.has(next)) return { items, next };
       throw new DriverError("Internal", `could not ${request.what}: a page's link does not lead to a further page`);
     });
   }
+}
+
+function pageIn<T>(
+  body: unknown,
+  request: Request,
+  key: string,
+  schema: z.ZodType<T>,
+): { items: T[]; link: string | undefined } {
+  const links = shaped(request, valueAt(body, `${key}_links`), linksSchema);
+  return {
+    items: shaped(request, valueAt(body, key), z.array(schema)),
+    link: links?.find(({ rel }) => rel === "next")?.href,
+  };
 }
 
 function shaped<T>(request: Request, value: unknown, schema: z.ZodType<T>): T {

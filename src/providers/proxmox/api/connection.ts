@@ -1,6 +1,6 @@
 /** The calls that we make. A write returns its task's UPID, if it has one. */
 import { createHash } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import { DriverError, Lookups, type Runtime, UnstartedClones } from "../../../kit/index.js";
 import { type Batcher, createBatcher } from "../../../support/batcher.js";
 import { MINUTE, SECOND } from "../../../support/clock.js";

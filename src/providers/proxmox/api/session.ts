@@ -1,5 +1,5 @@
 /** Requests to a cluster: the login, and the choice among its entry nodes. */
-import { z } from "zod";
+import * as z from "zod";
 import { DriverError, Login, type Runtime } from "../../../kit/index.js";
 import { MINUTE, SECOND } from "../../../support/clock.js";
 import { type HttpClient, type HttpRequest, isRateLimited } from "../../../support/http/client.js";

@@ -1,5 +1,5 @@
 /** Most writes answer at once with a task's ID, a UPID, and succeed or fail later. */
-import { z } from "zod";
+import * as z from "zod";
 import { type Runtime, SharedPolls, waitFor } from "../../../kit/index.js";
 import { MINUTE, SECOND } from "../../../support/clock.js";
 import { path, type Query } from "../../../support/http/client.js";

@@ -1,5 +1,5 @@
 /** What we read of Proxmox's answers. Its types are loose: unset keys are absent, and numbers may come as text. */
-import { z } from "zod";
+import * as z from "zod";
 
 const amount = z.coerce.number().optional();
 const flag = z.coerce.number().default(0).transform(Boolean);

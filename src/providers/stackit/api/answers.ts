@@ -1,5 +1,5 @@
 /** What we read of the IaaS API's answers. */
-import { z } from "zod";
+import * as z from "zod";
 
 function listOf<S extends z.ZodType>(item: S): z.ZodType<z.output<S>[]> {
   return z.object({ items: z.array(item) }).transform(({ items }) => items);

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Runtime, SharedPolls } from "../../../kit/index.js";
 import { path } from "../../../support/http/client.js";
 import type { Pace } from "../../../support/poll.js";

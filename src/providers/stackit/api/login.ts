@@ -1,7 +1,7 @@
 /** The service-account key flow: a JWT that we sign is traded for an access token. */
 import { createPrivateKey, type KeyObject, randomUUID, sign } from "node:crypto";
 import { readFile } from "node:fs/promises";
-import { z } from "zod";
+import * as z from "zod";
 import { httpURL, invalidField, parseOrRefuse, type Runtime } from "../../../kit/index.js";
 import { SECOND } from "../../../support/clock.js";
 import type { HttpClient } from "../../../support/http/client.js";

@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import { type ClassInput, httpURL, Login, parseOrRefuse, type Runtime, type VariableUse } from "../../../kit/index.js";
 import { MINUTE } from "../../../support/clock.js";
 import type { HttpClient, HttpRequest } from "../../../support/http/client.js";

@@ -1,6 +1,6 @@
 /** vSphere's SOAP encoding. Every value stays a string, and children keep their order. */
 import { XMLParser } from "fast-xml-parser";
-import { z } from "zod";
+import * as z from "zod";
 
 /** A managed object reference. */
 export class Ref {

@@ -1,5 +1,5 @@
 import { type Context, Hono } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import { isRecord, parseJson } from "../../../support/json.js";
 import { MAX_VOLUME_VERSION } from "../discovery.js";
 import { callerOf, mayReach } from "../keystone.js";

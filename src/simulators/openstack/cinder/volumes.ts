@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import { byIdOrName, type Cloud, exceeds, type Image, sumOf, type Volume } from "../model.js";
 import { fault, refuse } from "../refusal.js";
 import { sameText } from "../wire.js";

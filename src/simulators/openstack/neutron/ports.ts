@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import { type Cloud, exceeds, type Named, type Network, type Port, type Subnet } from "../model.js";
 import { neutronError, refuse } from "../refusal.js";
 import { isoSeconds } from "../wire.js";

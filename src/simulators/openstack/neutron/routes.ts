@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { type Context, Hono } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import { callerOf, mayReach } from "../keystone.js";
 import type { Cloud, Named, Network, Port, Subnet } from "../model.js";
 import { neutronError, type Refusal, refuse, unknownPath } from "../refusal.js";

@@ -1,5 +1,5 @@
 /** The schema of `POST /servers`, which depends on the microversion. */
-import { z } from "zod";
+import * as z from "zod";
 
 const text = z.string().min(1).max(255);
 const flag = z.union([z.boolean(), z.stringbool()]);

@@ -1,5 +1,5 @@
 import type { Context, Hono } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import { attachVolume, detachVolume, volumeOf } from "../cinder/volumes.js";
 import { callerOf, mayReach } from "../keystone.js";
 import type { Cloud, Server } from "../model.js";
