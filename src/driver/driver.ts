@@ -205,8 +205,13 @@ export function createDriver(options: DriverOptions): Driver {
     listMachines: (request, signal) =>
       serve("list_machine", request, signal, async (provider, call) => {
         const listing = await provider.calls.listMachines(call);
+        // A delete that is under way has parts without a server. The collector would order them removed a second time.
+        const { namespace } = call.machineClass;
+        const listed = listing.machines.filter(
+          ({ name, leftover }) => !leftover || !machines.isBusy(machineKey({ namespace, name })),
+        );
         return {
-          machines: listing.machines.map(({ providerID, ...rest }) => ({ ...rest, providerId: providerID })),
+          machines: listed.map(({ providerID, ...rest }) => ({ ...rest, providerId: providerID })),
           warnings: warnOfUnproven(provider, call, listing),
         };
       }),

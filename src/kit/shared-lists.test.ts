@@ -26,10 +26,10 @@ it("reads once for the classes that share credentials and key", async () => {
   expect([await list("d", { account: "other" }), await list("e", { key: "other" })]).toEqual([2, 3]);
 });
 
-it("reads again for a class that asks again, but once for its concurrent calls", async () => {
+it("reads again for a class that asks twice in a row, but once for its concurrent calls", async () => {
   const { list } = setUp();
-  expect([await list("a"), await list("b"), await list("b"), await list("a")]).toEqual([1, 1, 2, 2]);
-  expect(await Promise.all([list("a"), list("a"), list("b")])).toEqual([3, 3, 3]);
+  expect([await list("a"), await list("b"), await list("a"), await list("a")]).toEqual([1, 1, 1, 2]);
+  expect(await Promise.all([list("a"), list("a"), list("a")])).toEqual([3, 3, 3]);
 });
 
 it("serves a reading for 5 seconds", async () => {

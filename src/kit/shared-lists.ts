@@ -16,8 +16,8 @@ export type ListContext<Context> = Context & {
 
 interface Reading {
   value: unknown;
-  /** When each class got it, as a count of events. */
-  servedAt: Map<string, number>;
+  /** The class that got it last, and when, as a count of events. */
+  served?: { to: string; at: number };
 }
 
 export class SharedLists {
@@ -28,23 +28,20 @@ export class SharedLists {
     this.#readings = createCache(clock, LIFETIME_MS);
   }
 
-  /** A class that asks again gets a new reading: it wants to know what has changed. */
+  /** A class that asks twice in a row is in no pass over several, and gets a new reading. */
   lend<Context extends ClassCall>(context: Context, account: string): ListContext<Context> {
     const { machineClass, signal } = context;
     const asker = `${machineClass.namespace}/${machineClass.name}`;
     const askedAt = ++this.#events;
     const share = async <T>(subject: unknown, read: (shared: AbortSignal) => Promise<T>): Promise<T> => {
       const key = JSON.stringify([account, subject]);
-      const load = async (shared: AbortSignal): Promise<Reading> => ({
-        value: await read(shared),
-        servedAt: new Map(),
-      });
+      const load = async (shared: AbortSignal): Promise<Reading> => ({ value: await read(shared) });
       let reading = await this.#readings.get(key, load, signal);
-      if ((reading.servedAt.get(asker) ?? askedAt) < askedAt) {
+      if (reading.served?.to === asker && reading.served.at < askedAt) {
         this.#readings.drop(key, reading);
         reading = await this.#readings.get(key, load, signal);
       }
-      reading.servedAt.set(asker, ++this.#events);
+      reading.served = { to: asker, at: ++this.#events };
       return reading.value as T;
     };
     return { ...context, share };

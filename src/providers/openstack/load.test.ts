@@ -1,4 +1,5 @@
 import { expect, it, vi } from "vitest";
+import { gate } from "../../../test/support/manual-clock.js";
 import { CLUSTER, failureOf, startRig } from "../../../test/support/openstack-rig.js";
 import { MINUTE } from "../../support/clock.js";
 
@@ -44,4 +45,20 @@ it("answers a status while many deletes wait for a Cinder that hangs", async () 
   }
   await vi.waitFor(() => expect(hanging).toBe(16), MINUTE);
   expect(await rig.pool().status({ name: "m", providerId })).toMatchObject({ providerId });
+});
+
+it("lists what a delete has yet to remove as a leftover only once that delete has given up", async () => {
+  const rig = await startRig();
+  const { providerId } = await rig.pool().create("m");
+  const [reached, answer] = [gate(), gate<Response>()];
+  rig.on(/^DELETE .*\/ports\//, () => {
+    reached.open();
+    return answer.promise;
+  });
+  const deleting = failureOf(rig.pool().deleteOwn("m", providerId));
+  await reached.promise;
+  expect(await rig.pool().list()).toEqual([]);
+  answer.open(new Response(null, { status: 403 }));
+  await deleting;
+  expect(await rig.pool().list()).toMatchObject([{ name: "m", leftover: true }]);
 });
