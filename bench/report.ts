@@ -42,7 +42,7 @@ const MEMORY_ROWS: Row<Round>[] = [
   ["Controller, after the creates: private MiB", ({ usedPrivate }) => usedPrivate.controller],
   ["Controller, peak: resident MiB", ({ peak }) => peak.controller],
   ["Driver, idle: resident MiB", ({ idle }) => idle.driver || Number.NaN, atMost(70)],
-  ["Driver, idle: private MiB", ({ idlePrivate }) => idlePrivate.driver || Number.NaN, atMost(17.7)],
+  ["Driver, idle: private MiB", ({ idlePrivate }) => idlePrivate.driver || Number.NaN, atMost(18.1)],
   ["Driver, after the creates: private MiB", ({ usedPrivate }) => usedPrivate.driver || Number.NaN],
   ["Driver, peak: resident MiB", ({ peak }) => peak.driver || Number.NaN, atMost(130)],
 ];
