@@ -35,7 +35,8 @@ export default defineConfig({
       localSuite("unit-isolated", PATCHING, { isolate: true }),
       localSuite("conformance", ["test/conformance/**/*.test.ts"]),
       localSuite("faults", ["test/faults/**/*.test.ts"]),
-      localSuite("mutants", ["test/faults/mutants.check.ts"]),
+      // One of them takes over a hundred schedules, beside the lab's suites in CI.
+      localSuite("mutants", ["test/faults/mutants.check.ts"], { testTimeout: 600_000 }),
       serviceSuite("contract"),
       serviceSuite("released"),
       serviceSuite("openstack"),
