@@ -1,5 +1,5 @@
 /** What an HTTP answer means, as far as all clouds agree. A provider's own table comes first. */
-import { isRateLimited, isServerError } from "../support/http/client.js";
+import { isRateLimited, isServerError, RATE_LIMIT_REACHED } from "../support/http/client.js";
 import type { HttpResponse } from "../support/http/types.js";
 import { DriverError, type Verdict } from "./errors.js";
 
@@ -32,7 +32,7 @@ export class AnswerError extends DriverError {
     const outcomeUnknown = status < 300 || isServerError(response);
     const byStatus = outcomeUnknown ? "Unavailable" : (BY_STATUS[status] ?? "FailedPrecondition");
     const final = isRateLimited(response) ? "Unavailable" : (verdict ?? byStatus);
-    const byStatusAlone = isRateLimited(response) ? "a rate limit is reached" : `the answer is not ${cloud}'s`;
+    const byStatusAlone = isRateLimited(response) ? RATE_LIMIT_REACHED : `the answer is not ${cloud}'s`;
     // Gardener blames the credentials only for these words.
     const said = `${final === "Unauthenticated" ? "Authentication failed: " : ""}${reason ?? byStatusAlone}`;
     const request = requestID ? `, request ${requestID}` : "";

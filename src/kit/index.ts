@@ -33,7 +33,16 @@ export {
   type VariableUse,
 } from "./provider.js";
 export { warnOfRemains } from "./remains.js";
-export { acrossFields, faultsOf, httpURL, parseCredentials, parseOrRefuse, secretText, wholeNumber } from "./schema.js";
+export {
+  acrossFields,
+  faultsOf,
+  httpURL,
+  listUpTo,
+  parseCredentials,
+  parseOrRefuse,
+  secretText,
+  wholeNumber,
+} from "./schema.js";
 export type { ListContext } from "./shared-lists.js";
 export { SharedPolls } from "./shared-polls.js";
 export { asOnePart, UnstartedClones } from "./unstarted-clones.js";

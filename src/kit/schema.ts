@@ -39,6 +39,10 @@ const TYPE_NAMES: Record<string, string> = {
   record: "a map",
 };
 
+export function listUpTo<Entry extends z.ZodType>(limit: number, entry: Entry): z.ZodArray<Entry> {
+  return z.array(entry).max(limit, `must have at most ${limit} entries`);
+}
+
 /** Every fault of `value`, with paths under `root`. Only as many as a refusal names get a hint. */
 export function faultsOf(schema: z.ZodType, value: unknown, root: FieldPath): Fault[] {
   const allowedKeys = new Map<string, string[]>();

@@ -1,7 +1,7 @@
 /** The providerSpec, field for field upstream's. As there, null and an empty string count as absent. */
 import { isIP } from "node:net";
 import * as z from "zod";
-import { acrossFields, type FieldPath, wholeNumber } from "../../kit/index.js";
+import { acrossFields, type FieldPath, listUpTo, wholeNumber } from "../../kit/index.js";
 import { keyFaults, keysOf } from "./ownership.js";
 
 export const ROOT_DISK_TAG = "mcm-driver.root-disk";
@@ -69,16 +69,18 @@ const machineSpec = z
     keyName: name.min(1).describe("The Nova key pair."),
     imageID: name.nullish().describe("The image's ID. It wins over `imageName`; one of the two is required."),
     imageName: name.nullish().describe("The name of exactly one image."),
-    securityGroups: listOf(name.min(1)).nullish().describe(`Names of up to ${MAX_ENTRIES} security groups.`),
+    securityGroups: listUpTo(MAX_ENTRIES, name.min(1))
+      .nullish()
+      .describe(`Names of up to ${MAX_ENTRIES} security groups.`),
     tags: tags.describe(
       "Metadata of server and volume. One key must contain `kubernetes.io-cluster-` and one `kubernetes.io-role-`.",
     ),
     networkID: name.nullish().describe("The network of the one interface. Either this or `networks` is required."),
-    subnetIDs: listOf(name.min(1))
+    subnetIDs: listUpTo(MAX_ENTRIES, name.min(1))
       .nullish()
       .describe(`With \`networkID\`: up to ${MAX_ENTRIES} subnets. The port gets one address in each.`),
     subnetID: name.nullish().describe("Deprecated. Added to `subnetIDs`."),
-    networks: listOf(network)
+    networks: listUpTo(MAX_ENTRIES, network)
       .nullish()
       .describe(`Up to ${MAX_ENTRIES} networks, with one interface each, in this order.`),
     podNetworkCIDRs: z.array(cidr.min(1)).nullish().describe("Pod ranges, allowed on the pod network's port."),
@@ -108,7 +110,7 @@ export const basicsSchema = z
       networkID: name.nullish().catch(undefined),
       subnetIDs: z.array(name).nullish().catch(undefined),
       subnetID: name.nullish().catch(undefined),
-      networks: listOf(network).nullish().catch(undefined),
+      networks: listUpTo(MAX_ENTRIES, network).nullish().catch(undefined),
       podNetworkCIDRs: z.array(cidr).nullish().catch(undefined),
       podNetworkCidr: cidr.nullish().catch(undefined),
       rootDiskSize: wholeNumber().nullish().catch(undefined),
@@ -151,10 +153,6 @@ export function field(...path: FieldPath): FieldPath {
 
 export function metadataOf({ tags }: Spec): Record<string, string> {
   return Object.fromEntries(Object.entries(tags).map(([key, value]) => [key, value ?? ""]));
-}
-
-function listOf<T extends z.ZodType>(entry: T): z.ZodArray<T> {
-  return z.array(entry).max(MAX_ENTRIES, `must have at most ${MAX_ENTRIES} entries`);
 }
 
 function namesIn(list: string): string[] {

@@ -1,7 +1,7 @@
 /** The one table from Proxmox's answers to codes and shortages. Most failures are a 500 or a failed task, so the text decides. */
 import { STATUS_CODES } from "node:http";
 import { DriverError, outOf, type Verdict } from "../../kit/index.js";
-import { isRateLimited, isServerError } from "../../support/http/client.js";
+import { isRateLimited, isServerError, RATE_LIMIT_REACHED } from "../../support/http/client.js";
 import type { HttpResponse } from "../../support/http/types.js";
 import { isRecord, parseJson, valueAt } from "../../support/json.js";
 
@@ -63,7 +63,7 @@ export function unlessUnreachable(caught: unknown): undefined {
 /** `needs` names the request's privileges, for the 403s that do not. */
 export function answerError(what: string, response: HttpResponse, needs?: string): DriverError {
   const { status } = response;
-  const reason = reasonOf(response) || (isRateLimited(response) ? "a rate limit is reached" : "");
+  const reason = reasonOf(response) || (isRateLimited(response) ? RATE_LIMIT_REACHED : "");
   const known = classify(response);
   const lead = status === 401 ? "Authentication failed: " : "";
   const hint = status === 403 && needs && !reason.includes("(") ? `; it needs ${needs}` : "";

@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import type { ListContext, Listing } from "../../kit/index.js";
 import type { Cluster, Guest } from "./api/types.js";
 import type { ClassContext } from "./context.js";
-import { troubleOf } from "./errors.js";
+import { unlessUnreachable } from "./errors.js";
 import { readGuest, type Sighting } from "./find.js";
 import { type Iso, isIsoOf, isoPlaces, isosAt } from "./isos.js";
 import { leftoverID, proveOwned } from "./ownership.js";
@@ -66,8 +66,8 @@ async function readVms(context: ClassContext, cluster: Cluster, isos: Iso[], kno
       try {
         return [[vmid, known.has(vmid) ? known.get(vmid) : await readGuest(context, cluster, vmid)]];
       } catch (caught) {
-        if (isNeeded(guest) || troubleOf(caught) !== "unreachable") throw caught;
-        return [];
+        if (isNeeded(guest)) throw caught;
+        return unlessUnreachable(caught) ?? [];
       }
     },
   );

@@ -1,6 +1,6 @@
 /** The providerSpec of stackitcloud/machine-controller-manager-provider-stackit. */
 import * as z from "zod";
-import { acrossFields, wholeNumber } from "../../kit/index.js";
+import { acrossFields, listUpTo, wholeNumber } from "../../kit/index.js";
 import { valueAt } from "../../support/json.js";
 
 export const LABEL_VALUE = /^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$/;
@@ -36,14 +36,10 @@ const metadata = z.record(
 /** Each entry can cost a request. */
 const MAX_ENTRIES = 64;
 
-function shortList<S extends z.ZodType>(entry: S): z.ZodArray<S> {
-  return z.array(entry).max(MAX_ENTRIES, `must have at most ${MAX_ENTRIES} entries`);
-}
-
 const networking = z
   .strictObject({
     networkId: uuid.optional().describe("The network in which each server gets a new NIC."),
-    nicIds: shortList(uuid)
+    nicIds: listUpTo(MAX_ENTRIES, uuid)
       .optional()
       .describe(`At most ${MAX_ENTRIES} existing NICs to attach. Only one machine can use them.`),
   })
@@ -93,10 +89,10 @@ export const specSchema = z
       .array(z.union([z.cidrv4(), z.cidrv6()], "must be a CIDR such as 100.96.0.0/11"))
       .optional()
       .describe("CIDRs that the server may send from: the pod networks."),
-    securityGroups: shortList(z.string().min(1))
+    securityGroups: listUpTo(MAX_ENTRIES, z.string().min(1))
       .optional()
       .describe(`IDs or names of at most ${MAX_ENTRIES} security groups.`),
-    volumes: shortList(uuid)
+    volumes: listUpTo(MAX_ENTRIES, uuid)
       .optional()
       .describe(`At most ${MAX_ENTRIES} existing volumes to attach. They are never deleted.`),
     availabilityZone: z

@@ -11,6 +11,8 @@ const TIMEOUT_MS = 60 * SECOND;
 const MAX_IN_FLIGHT_PER_LANE = 16;
 /** 498 is what some rate limiters in front of OpenStack answer. */
 const RATE_LIMITED = [429, 498];
+/** The reason for such an answer that gives none of its own. */
+export const RATE_LIMIT_REACHED = "a rate limit is reached";
 
 export type Query = Record<string, string | number | boolean | readonly string[] | undefined>;
 
@@ -124,7 +126,7 @@ export function createHttpClient({ transport, clock, observe }: HttpClientOption
   };
 }
 
-function isRepeatable({ method, repeatable }: HttpRequest): boolean {
+export function isRepeatable({ method, repeatable }: Pick<HttpRequest, "method" | "repeatable">): boolean {
   return repeatable ?? method === "GET";
 }
 

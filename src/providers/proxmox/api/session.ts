@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { DriverError, Login, type Runtime } from "../../../kit/index.js";
 import { MINUTE, SECOND } from "../../../support/clock.js";
-import { type HttpClient, type HttpRequest, isRateLimited } from "../../../support/http/client.js";
+import { type HttpClient, type HttpRequest, isRateLimited, isRepeatable } from "../../../support/http/client.js";
 import { type HttpResponse, TransportError } from "../../../support/http/types.js";
 import { parseJson, valueAt } from "../../../support/json.js";
 import { answerError, isTransient } from "../errors.js";
@@ -64,7 +64,7 @@ export class Session {
   /** Tries each entry node once, and the last one patiently. A write moves on only if it is known not to have run. */
   async #send({ path, needs: _, ...request }: ApiRequest, signal: AbortSignal): Promise<HttpResponse> {
     const urls = this.#urls;
-    const repeatable = request.repeatable ?? request.method === "GET";
+    const repeatable = isRepeatable(request);
     // The entry node only forwards these, so each node can hang by itself.
     const lane = /^\/nodes\/[^/]+/.exec(path)?.[0];
     const first = this.#entry;
