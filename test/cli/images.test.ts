@@ -37,11 +37,18 @@ const swapped = (text: string) =>
   text.replaceAll("theirs.example.com/sidecar", "mine.example.com/driver").replaceAll("v0.27.1", "v2.0.0");
 
 function replace(text: string, tag = "v2.0.0") {
-  return replaceSidecars(text, "d.yaml", [SIDECAR], { repository: "mine.example.com/driver", tag }).text;
+  const image = { repository: "mine.example.com/driver", tag };
+  return replaceSidecars(text, "d.yaml", { image, sidecars: [SIDECAR], needsAll: true }).text;
 }
 
 function withResource(fields: object) {
-  return { component: { resources: [{ name: SIDECAR, type: "ociImage", version: "v1", ...fields }] } };
+  return {
+    component: {
+      name: `example.com/${SIDECAR}`,
+      version: "v1",
+      resources: [{ name: SIDECAR, type: "ociImage", version: "v1", ...fields }],
+    },
+  };
 }
 
 describe("mcm-driver images", () => {
@@ -57,18 +64,48 @@ describe("mcm-driver images", () => {
     );
   });
 
-  it("prints a descriptor from standard input, and warns of its signatures", async () => {
+  it("prints a descriptor from standard input, and warns of its version and its signatures", async () => {
     const input = `${DESCRIPTOR}signatures: [{name: a}]\n`;
-    const { stdout, stderr } = await run(`images ${FLAGS} --component-descriptor -`, { input });
-    expect(stdout).toBe(swapped(input));
-    expect(stderr).toContain("sign it again");
+    expect(await run(`images ${FLAGS} --component-descriptor -`, { input })).toEqual({
+      status: 0,
+      stdout: `${swapped(DESCRIPTOR)}signatures: []\n`,
+      stderr:
+        "warning: example.com/extension has changed but keeps version v1.55.0; if that is published, give a new one with --component-version\n" +
+        "warning: the signatures of example.com/extension no longer held and are removed; sign it again\n",
+    });
+  });
+
+  it("gives the component its new version, with no warning", async () => {
+    const flags = `${FLAGS} --component-descriptor - --component-version v1.55.0-swap.1`;
+    expect(await run(`images ${flags}`, { input: DESCRIPTOR })).toEqual({
+      status: 0,
+      stdout: swapped(DESCRIPTOR).replace("v1.55.0", "v1.55.0-swap.1"),
+      stderr: "",
+    });
+  });
+
+  it.each([
+    ["--component-version v2", "--component-version needs --component-descriptor"],
+    ["--component-descriptor - --component-version 2026.01.15", "--component-version must be like"],
+    ["--component-descriptor - --component-version=", "--component-version must be like"],
+    [
+      "--component-descriptor - --provider openstack --provider stackit",
+      "named machine-controller-manager-provider-stackit\n",
+    ],
+  ])("refuses %s", async (flags, cause) => {
+    expect(await run(`images ${FLAGS} ${flags}`, { input: DESCRIPTOR })).toEqual({
+      status: 2,
+      stdout: "",
+      stderr: expect.stringContaining(cause),
+    });
   });
 
   it("prints nothing when the resource is absent", async () => {
     expect(await run(`images ${FLAGS} --provider vSphere --component-descriptor -`, { input: DESCRIPTOR })).toEqual({
       status: 2,
       stdout: "",
-      stderr: "error: standard input: has no image resource named machine-controller-manager-provider-vsphere\n",
+      stderr:
+        "error: standard input: has no image resource or reference named machine-controller-manager-provider-vsphere\n",
     });
   });
 });
@@ -98,19 +135,25 @@ describe("a component descriptor", () => {
   it.each([
     ["1.10", "1.10"],
     [`v2.0.0@${DIGEST}`, "v2.0.0"],
-    ["latest", "v0.27.1"],
-    [DIGEST, "v0.27.1"],
+    ["v2.0.0-rc.0", "v2.0.0-rc.0"],
+    ["v2.0.0-0a12345", "v2.0.0-0a12345"],
+    ["latest", "v0.0.0-tag-latest"],
+    ["2026.01.15", "v0.0.0-tag-2026-01-15"],
+    ["v0.1.0-0123456", "v0.0.0-tag-v0-1-0-0123456"],
+    [DIGEST, "v0.0.0-sha256-abababababab"],
   ])("with tag %s has the version %s", (tag, version) => {
     expect(parse(replace(DESCRIPTOR, tag)).component.resources[1].version).toBe(version);
   });
 
   it.each([
     ["images: []", "is not a component descriptor"],
-    [stringify(withResource({ type: "helmChart" })), `has no image resource named ${SIDECAR}`],
-    [stringify(withResource({})), 'd.yaml:3: the resource has no "access"'],
+    [stringify(withResource({ type: "helmChart" })), `has no image resource or reference named ${SIDECAR}`],
+    [stringify(withResource({})), 'd.yaml:5: the resource has no "access"'],
     [
-      `component: {resources: [], componentReferences: [{name: ${SIDECAR}, componentName: a.b/c}]}`,
-      "from component a.b/c",
+      `name: a.b/c
+resources: (( made ))
+references: [{name: ${SIDECAR}}]`,
+      'd.yaml:2: "resources" must be a list',
     ],
     [`${DESCRIPTOR.replace("version: v0", "version: &v v0")}    also: *v\n`, "shared through a YAML anchor"],
   ])("is refused with the cause: %#", (text, cause) => {

@@ -12,13 +12,14 @@ export function addImagesCommand(program: Command): void {
     .option("--provider <name>", "replace only this provider's sidecar; repeatable (default: all)", collect)
     .option(
       "--component-descriptor <file>",
-      "print this OCM component descriptor instead, with the sidecar's image replaced; - is standard input",
+      "print this OCM component descriptor or constructor instead, with the sidecar's image replaced; - is standard input",
     )
+    .option("--component-version <version>", "the new version of the component that has the sidecar (default: keep)")
     .addHelpText(
       "after",
       examples(
         "images --repository registry.example.com/mcm-driver --tag v0.1.0 --provider openstack",
-        "images --repository registry.example.com/mcm-driver --tag v0.1.0 --component-descriptor descriptor.yaml",
+        "images --repository registry.example.com/mcm-driver --tag v0.1.0 --component-descriptor cd.yaml --component-version v1.55.0-swap.1",
       ),
     )
     .action(async (options: ImagesOptions) => (await import("../images/images.js")).printImages(options));

@@ -1,47 +1,39 @@
-/** Changes values of a YAML or JSON text in place, so that every other byte stays. */
+/** Changes a YAML or JSON text in place, so that every other byte stays. */
 import { isDeepStrictEqual } from "node:util";
-import { isScalar, stringify } from "yaml";
-import type { FieldPath } from "../../kit/faults.js";
 import { UsageError } from "../usage.js";
 import type { Located } from "../yaml/located.js";
 import { parseYaml } from "../yaml/parse.js";
-import { readUnquoted } from "../yaml/scalars.js";
-
-export interface Edit {
-  document: Located;
-  /** Of a value that the document has. */
-  path: FieldPath;
-  value: unknown;
-}
+import type { Edit } from "./place.js";
+import { type Changes, spliceCollection } from "./splice.js";
 
 /** `documents` are all that `parseYaml` found in `text`. */
 export function applyEdits(text: string, file: string, documents: readonly Located[], edits: readonly Edit[]): string {
-  const splices = edits.flatMap(({ document, path, value }) => {
-    const { node } = document.at(...path);
-    if (!node) return [];
-    const [start, end] = node.range;
-    const bare = typeof value === "string" && isScalar(node) && node.type === "PLAIN" && isSafeBare(value);
-    // The range of a block includes its line break.
-    return { start, end: start + text.slice(start, end).trimEnd().length, text: bare ? value : JSON.stringify(value) };
-  });
-  splices.sort((a, b) => b.start - a.start);
+  const splices = documents.flatMap((document) =>
+    groupByCollection(document, edits).flatMap(({ path, changes }) => {
+      const parent = path.length > 0 ? document.at(...path.slice(0, -1)) : undefined;
+      return spliceCollection(text, document.at(...path), changes, parent);
+    }),
+  );
+  // Of two insertions at one offset, the outer collection's must come to stand last.
+  splices.sort((a, b) => b.start - a.start || b.end - a.end);
   const edited = splices.reduce((all, one) => all.slice(0, one.start) + one.text + all.slice(one.end), text);
 
-  if (
-    isDeepStrictEqual(
-      valuesIn(edited, file),
-      documents.map((document) => expectedOf(document, edits)),
-    )
-  )
-    return edited;
+  const expected = documents.map((document) => expectedOf(document, edits));
+  if (isDeepStrictEqual(valuesIn(edited, file), expected)) return edited;
   throw new UsageError(`${file}: a value to replace is shared through a YAML anchor; write it out in each place`);
 }
 
-function isSafeBare(value: string): boolean {
-  return (
-    readUnquoted(value) === value &&
-    stringify([value], { compat: "yaml-1.1", collectionStyle: "flow", lineWidth: 0 }) === `[ ${value} ]\n`
-  );
+/** The outermost first. */
+function groupByCollection(document: Located, edits: readonly Edit[]): { path: Edit["path"]; changes: Changes }[] {
+  const groups = new Map<string, { path: Edit["path"]; changes: Changes }>();
+  for (const edit of edits.filter((one) => one.document === document)) {
+    const path = edit.path.slice(0, -1);
+    const key = JSON.stringify(path);
+    const group = groups.get(key) ?? { path, changes: new Map() };
+    groups.set(key, group);
+    group.changes.set(String(edit.path.at(-1)), edit.value);
+  }
+  return [...groups.values()].sort((a, b) => a.path.length - b.path.length);
 }
 
 function valuesIn(text: string, file: string): unknown {
@@ -58,5 +50,7 @@ function expectedOf(document: Located, edits: readonly Edit[]): unknown {
   for (const { path, value } of edits.filter((edit) => edit.document === document)) {
     path.slice(0, -1).reduce((parent, key) => parent[key], copy)[String(path.at(-1))] = value;
   }
-  return copy;
+  const withoutRemoved = (_: string, value: unknown): unknown =>
+    Array.isArray(value) ? value.filter((item) => item !== undefined) : value;
+  return JSON.parse(JSON.stringify(copy, withoutRemoved));
 }

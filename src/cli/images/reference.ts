@@ -27,11 +27,6 @@ export function referenceOf({ repository, tag }: Image): string {
   return `${repository}${tag.startsWith("sha256:") ? "@" : ":"}${tag}`;
 }
 
-/** The tag if it is a version, which is all that OCM takes as one. */
-export function versionOf({ tag }: Image): string | undefined {
-  return /^v?\d+(\.\d+){0,2}(-[0-9A-Za-z.-]+)?(?=@|$)/.exec(tag)?.[0];
-}
-
 function isRepository(text: string): boolean {
   if (text.length > MAX_REPOSITORY_LENGTH) return false;
   const parts = text.split("/");
