@@ -21,6 +21,7 @@ plugins:
     opt: &go
       - module=mcm-driver/bridge/internal/generated
       - Mmcm/driver/v1/driver.proto=mcm-driver/bridge/internal/generated/driverv1
+      - Mmcm/driver/v1/events.proto=mcm-driver/bridge/internal/generated/driverv1
       - Mmcm/driver/v1/metrics.proto=mcm-driver/bridge/internal/generated/driverv1
   - local: [go, run, -C, bridge, -trimpath, google.golang.org/grpc/cmd/protoc-gen-go-grpc]
     out: bridge/internal/generated

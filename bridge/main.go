@@ -1,7 +1,8 @@
 // Command machine-controller is upstream's machine controller with mcm-driver as its driver.
 //
 // It holds no cloud logic and no retry policy: it starts the driver, forwards the controller's calls over gRPC,
-// stops the controller's clock for Machines that the driver tells to wait, and ends when the driver does.
+// stops the controller's clock for Machines that the driver tells to wait, records the driver's Events, and ends when
+// the driver does.
 package main
 
 import (
@@ -19,9 +20,12 @@ import (
 	_ "github.com/gardener/machine-controller-manager/pkg/util/reflector/prometheus"
 	_ "github.com/gardener/machine-controller-manager/pkg/util/workqueue/prometheus"
 	"github.com/spf13/pflag"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
 	"k8s.io/component-base/logs"
 	"k8s.io/klog/v2"
 
+	"mcm-driver/bridge/internal/events"
 	"mcm-driver/bridge/internal/link"
 	"mcm-driver/bridge/internal/monitor"
 	"mcm-driver/bridge/internal/relay"
@@ -66,7 +70,15 @@ func run(ctx context.Context, config *settings.Settings) error {
 	for _, warning := range config.Warnings() {
 		klog.Warning(warning)
 	}
-	monitor.PublishMetrics(driver.Conn)
+	classes, err := metadata.NewForConfig(config.OwnControl())
+	if err != nil {
+		return err
+	}
+	core, err := coreclient.NewForConfig(config.OwnControl())
+	if err != nil {
+		return err
+	}
+	monitor.PublishMetrics(driver.Conn, monitor.WatchClasses(ctx, classes, config.Controller.Namespace))
 	go monitor.PublishHealth(ctx, driver.Check)
 
 	standin.Install()
@@ -76,7 +88,7 @@ func run(ctx context.Context, config *settings.Settings) error {
 	}
 	defer patient.Close()
 	controllerEnded := make(chan error, 1)
-	go func() { controllerEnded <- app.Run(config.Controller, patient) }()
+	go func() { controllerEnded <- app.Run(config.Controller, events.New(ctx, patient, driver.Conn, core)) }()
 	select {
 	case <-ctx.Done():
 		return nil

@@ -1,8 +1,11 @@
+import { CapacityHold } from "../../src/driver/hold.js";
+import { Leftovers } from "../../src/driver/leftovers.js";
 import { createMetrics } from "../../src/driver/metrics.js";
+import { systemClock } from "../../src/support/clock.js";
 import { code, page, table } from "./markdown.js";
 
 export function metricsPage(): string {
-  const rows = createMetrics({ heldClasses: () => [], unprovenParts: () => [] })
+  const rows = createMetrics(systemClock, new CapacityHold(), new Leftovers(systemClock))
     .registry.getMetricsAsArray()
     .map((metric) => {
       // prom-client keeps the label names on the metric, and leaves them out of its type.
@@ -11,7 +14,7 @@ export function metricsPage(): string {
     });
   return page(
     "Metrics",
-    "The driver's series, at `/metrics` of the sidecar and of `serve --metrics-listen`. Those that start with `mcm_cloud_api_` have upstream's names and labels.",
+    "The driver's series, at `/metrics` of the sidecar and of `serve --metrics-listen`. Those that start with `mcm_cloud_api_` have upstream's names and labels. In the sidecar, a class's series go when the class is deleted. Under `serve`, they go 3 hours after its last call.",
     table(["Name", "Type", "Labels", "Meaning"], rows),
   );
 }

@@ -395,7 +395,11 @@ it("refuses a create whose period annotation is bad, and no delete", async () =>
 
 it("forgets a waiting Machine that the controller has dropped", async () => {
   const { rig, clock } = await setUp("m");
-  expect(await rig.driver().metrics()).toContain('mcm_driver_classes_on_hold{provider="openstack"} 1');
+  expect(await rig.driver().metrics()).toContain(
+    'mcm_driver_classes_on_hold{provider="openstack",class_namespace="default",class="pool-a"} 1',
+  );
   clock.advance(120 * MINUTE);
-  expect(await rig.driver().metrics()).toContain('mcm_driver_classes_on_hold{provider="openstack"} 0');
+  expect(await rig.driver().metrics()).toContain(
+    'mcm_driver_classes_on_hold{provider="openstack",class_namespace="default",class="pool-a"} 0',
+  );
 });

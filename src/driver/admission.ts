@@ -1,20 +1,20 @@
 /** Lets a create through to the cloud, or answers it from the capacity hold. */
 import { DriverError } from "../kit/errors.js";
-import type { MachineInfo } from "../kit/provider.js";
+import { classKey, type MachineInfo } from "../kit/provider.js";
 import type { Clock } from "../support/clock.js";
 import { fingerprint } from "../support/fingerprint.js";
 import type { Environment } from "../support/http/proxy.js";
 import type { Dispatch } from "./dispatch.js";
+import { secretsOf } from "./failure.js";
 import type { CapacityHold } from "./hold.js";
 import type { Applicant, ClassFacts } from "./hold-rules.js";
 import { classTags } from "./input.js";
 import type { LateWrites } from "./late-writes.js";
 import type { MachineOrder } from "./machine-order.js";
-import type { Metrics } from "./metrics.js";
 import { PERIOD_OPTION, periodMs } from "./period.js";
 import { Releases } from "./release.js";
 import type { Tenure } from "./tenure.js";
-import { isQuotaToGardener, waitingMessage } from "./wording.js";
+import { isQuotaToGardener, safeMessage, waitingMessage } from "./wording.js";
 
 export const RETRY_NOW = "mcm-driver.retry-now";
 
@@ -22,7 +22,6 @@ export interface AdmissionOptions {
   clock: Clock;
   env: Environment;
   hold: CapacityHold;
-  metrics: Metrics;
   tenure: Tenure;
   /** For classes that set none. */
   periodMs: number;
@@ -55,14 +54,14 @@ export class Admission {
   }
 
   async run(dispatch: Dispatch, attempt: () => Promise<MachineInfo>): Promise<Created> {
-    const { clock, hold, metrics } = this.#options;
-    const { provider, key } = dispatch;
+    const { clock, hold } = this.#options;
+    const { provider, call, key } = dispatch;
     this.#see(dispatch);
     // No pause may lie between this look and the answer: a sibling's refusal could hold the class in it.
     if (hold.needsStock(key, clock.now())) await this.#takeStock(dispatch);
     const answer = hold.admit(key, clock.now());
     if (answer.verdict !== "go") {
-      metrics.heldCreate(provider.id);
+      dispatch.count("held");
       throw answer.verdict === "soon"
         ? new DriverError("Aborted", "another Machine of the class is trying whether there is room", { wait: "held" })
         : new DriverError(answer.cause.shortages, waitingMessage(answer.cause), { wait: "held" });
@@ -80,7 +79,8 @@ export class Admission {
         if (code === "FailedPrecondition") hold.exempt(key);
         throw caught;
       }
-      hold.refused(key, { shortages, isQuota: isQuotaToGardener(message) }, kept, clock.now());
+      const reason = safeMessage(message, secretsOf(provider, call.secret));
+      hold.refused(key, { shortages, isQuota: isQuotaToGardener(message), reason }, kept, clock.now());
       this.#releases.remember(dispatch);
       throw error.with({ wait: "refused" });
     }
@@ -105,6 +105,7 @@ export class Admission {
     return {
       machine: key,
       machineClass: this.#classOf(dispatch),
+      createdAt,
       inherited: this.#options.tenure.isBeforeFirstCall(createdAt),
       hasProviderID: call.machine.providerID !== "",
       told: errorCode === "ResourceExhausted",
@@ -122,8 +123,7 @@ export class Admission {
     const period = classAnnotations[PERIOD_OPTION] ?? classTags(provider.module, call)[PERIOD_OPTION];
     return {
       key: fingerprint(provider.id, machineClass, spec, credentials),
-      name: `${machineClass.namespace}/${machineClass.name}`,
-      provider: provider.id,
+      name: classKey(machineClass),
       cloud: `${provider.id} ${provider.module.cloudOf(call, this.#options.env)}`,
       zone,
       periodMs: typeof period === "string" ? periodMs(period) : this.#options.periodMs,

@@ -1,4 +1,5 @@
 import type { MachineCall } from "../kit/provider.js";
+import type { Count } from "./class-metrics.js";
 import type { LoadedProvider } from "./providers.js";
 
 /** A call for one Machine on its way to a provider, with what only the driver needs to know of it. */
@@ -7,6 +8,7 @@ export interface Dispatch {
   call: MachineCall;
   /** The Machine's `machineKey`. */
   key: string;
+  count: Count;
   zone: string;
   /** Those of the class's annotations that are meant for this driver. */
   classAnnotations: Readonly<Record<string, string>>;

@@ -3,9 +3,9 @@ import { DriverError } from "../kit/errors.js";
 import { invalidField } from "../kit/faults.js";
 import {
   type ClassCall,
+  classKey,
   type DeletionReport,
   type Finding,
-  type Listing,
   type MachineInfo,
   machineKey,
   type ProviderEntry,
@@ -24,13 +24,14 @@ import type { Dispatch } from "./dispatch.js";
 import { forCaller, logFailure, secretsOf } from "./failure.js";
 import type * as pb from "./generated/mcm/driver/v1/driver.js";
 import { CapacityHold } from "./hold.js";
+import { HoldEvents } from "./hold-events.js";
 import { blameMissingSecret, type ClassRequest, classAnnotations, readClass } from "./input.js";
+import { Leftovers } from "./leftovers.js";
 import { Machines } from "./machines.js";
 import { createMetrics, type Operation } from "./metrics.js";
 import { DEFAULT_PERIOD_MS } from "./period.js";
 import { type LoadedProvider, Providers } from "./providers.js";
 import { Tenure } from "./tenure.js";
-import { UnprovenParts } from "./unproven.js";
 import { safeMessage } from "./wording.js";
 
 export interface DriverOptions {
@@ -63,12 +64,10 @@ export function createDriver(options: DriverOptions): Driver {
   const shutdown = createController();
   const hold = new CapacityHold();
   const tenure = new Tenure(clock);
-  const unproven = new UnprovenParts(clock);
-  const metrics = createMetrics({
-    heldClasses: () => hold.heldClasses(clock.now()).map(({ provider }) => provider),
-    unprovenParts: () => unproven.providers(),
-  });
-  const machines = new Machines({ clock, env, hold, metrics, periodMs, tenure });
+  const leftovers = new Leftovers(clock);
+  const events = new HoldEvents(hold);
+  const metrics = createMetrics(clock, hold, leftovers);
+  const machines = new Machines({ clock, env, hold, periodMs, tenure });
   const providers = new Providers(options.providers, (id) => ({
     clock,
     env,
@@ -132,9 +131,11 @@ export function createDriver(options: DriverOptions): Driver {
     } = machine;
     const namespace = machine.namespace || call.machineClass.namespace;
     const { log } = call;
+    const count = metrics.classes.called(provider.id, call.machineClass);
     return {
       provider,
       key: machineKey({ namespace, name }),
+      count,
       zone: machineClass?.zone ?? "",
       classAnnotations: classAnnotations({ machineClass }),
       createdAt: creationTime?.getTime(),
@@ -148,29 +149,28 @@ export function createDriver(options: DriverOptions): Driver {
           log.info(step);
           options.onProgress?.(name, step);
         },
-        reused: (resource: string): void => metrics.reused(provider.id, resource),
-        fellBack: (flavor: string): void => metrics.fellBack(provider.id, flavor),
+        made: (resource: string): void => count("made", resource),
+        reused: (resource: string): void => count("reused", resource),
+        fellBack: (flavor: string): void => count("fellBack", flavor),
       },
     };
   }
 
-  /** Logs each unproven part once, and returns a line for each. */
-  function warnOfUnproven(provider: LoadedProvider, { machineClass, log }: ClassCall, listing: Listing): string[] {
-    const { namespace, name: className } = machineClass;
-    // A create that is under way has its volume before its server.
-    const parts = listing.parts.filter(
-      ({ id, name = "", stays }) => stays && (unproven.has(id) || !machines.isBusy(machineKey({ namespace, name }))),
-    );
-    const fresh = unproven.update(
-      provider.id,
-      `${namespace}/${className}`,
-      parts.map(({ id }) => id),
-    );
-    return parts.map(({ kind, id, name = "", stays }) => {
-      const warning = `${kind} ${id}, named ${JSON.stringify(name)}, has no server and stays: ${stays}`;
-      if (fresh.has(id)) log.warn(warning);
-      return warning;
-    });
+  /** The orphan collector's Machine is made up: it has a provider ID, and no UID. */
+  async function deleteMachine(dispatch: Dispatch, secrets: Buffer[]): Promise<DeletionReport> {
+    const { log, machine } = dispatch.call;
+    const isSweep = machine.uid === "" && machine.providerID !== "";
+    let isGone = false;
+    try {
+      const report = safeReport(await machines.delete(dispatch), secrets);
+      const remains = leftovers.remainsAmong(report.parts);
+      warnOfRemains(log, { ...report, parts: remains });
+      isGone = remains.length === 0;
+      if (isSweep) for (const { kind, stays } of report.parts) if (!stays) dispatch.count("swept", kind);
+      return report;
+    } finally {
+      if (isSweep) leftovers.swept(dispatch, isGone);
+    }
   }
 
   return {
@@ -186,11 +186,7 @@ export function createDriver(options: DriverOptions): Driver {
       }),
     deleteMachine: (request, signal) =>
       serve("delete_machine", request, signal, async (provider, call) => {
-        const report = safeReport(
-          await machines.delete(dispatchOf(request, provider, call)),
-          secretsOf(provider, request.secret?.data),
-        );
-        warnOfRemains(call.log, { ...report, parts: report.parts.filter(({ id }) => !unproven.has(id)) });
+        const report = await deleteMachine(dispatchOf(request, provider, call), secretsOf(provider, call.secret));
         return { report: toMessage(report) };
       }),
     previewDeleteMachine: (request, signal) =>
@@ -204,6 +200,7 @@ export function createDriver(options: DriverOptions): Driver {
       ),
     listMachines: (request, signal) =>
       serve("list_machine", request, signal, async (provider, call) => {
+        metrics.classes.called(provider.id, call.machineClass);
         const listing = await provider.calls.listMachines(call);
         // A delete that is under way has parts without a server. The collector would order them removed a second time.
         const { namespace } = call.machineClass;
@@ -212,7 +209,7 @@ export function createDriver(options: DriverOptions): Driver {
         );
         return {
           machines: listed.map(({ providerID, ...rest }) => ({ ...rest, providerId: providerID })),
-          warnings: warnOfUnproven(provider, call, listing),
+          warnings: leftovers.listed(provider.id, call, listing, (key) => machines.isBusy(key)),
         };
       }),
     async getVolumeIDs({ pvSpecs }: pb.GetVolumeIDsRequest): Promise<pb.GetVolumeIDsResponse> {
@@ -234,6 +231,9 @@ export function createDriver(options: DriverOptions): Driver {
           message: safeMessage(one.message, secretsOf(provider, request.secret?.data)),
         }));
       }),
+    takeEvents: async ({ className: name, classNamespace: namespace }) => ({
+      events: events.take(classKey({ namespace, name }), clock.now()),
+    }),
     metrics: (): Promise<string> => metrics.registry.metrics(),
     async close(): Promise<void> {
       shutdown.abort(new DriverError("Unavailable", "the driver is shutting down"));

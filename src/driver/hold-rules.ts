@@ -12,7 +12,6 @@ export interface ClassFacts {
   key: string;
   /** With its namespace. */
   name: string;
-  provider: string;
   /** Stands for the provider and which of its clouds. */
   cloud: string;
   zone: string;
@@ -25,6 +24,7 @@ export interface ClassFacts {
 export interface Applicant {
   machine: string;
   machineClass: ClassFacts;
+  createdAt?: number | undefined;
   /** It is from before this driver's first call, so another may have made something for it. */
   inherited: boolean;
   hasProviderID: boolean;
@@ -38,6 +38,8 @@ export interface Applicant {
 export interface Cause {
   shortages: readonly Shortage[];
   isQuota: boolean;
+  /** The refusal's message, with no secret in it. */
+  reason?: string;
 }
 
 export interface MachineState {
@@ -58,6 +60,8 @@ export interface MachineState {
 /** A create that the hold has let through, while it runs. */
 export interface Attempt {
   beganAt: number;
+  /** Only to be shown: it proves nothing any more. */
+  keptBefore?: readonly Part[];
   /** What it has used up, if it went ahead of the timer. */
   early?: Early | undefined;
 }
@@ -75,6 +79,9 @@ export interface Hold {
   refusedAt: number;
   /** When it last had a refusal or a waiting Machine. */
   activeAt: number;
+  /** Since when Machines have been waiting without a break, and how many parts they have given up meanwhile. */
+  beganAt: number;
+  released: number;
   early?: Early | undefined;
 }
 
@@ -83,7 +90,7 @@ export interface ClassState {
   machines: Set<MachineState>;
   /** Those whose attempt is running, and are not exempt. */
   trying: Set<MachineState>;
-  hasSucceeded: boolean;
+  succeededAt?: number | undefined;
   hold?: Hold | undefined;
   /** When it last gave up a part, by each quota that this eased. */
   gaveAt: Map<string, number>;
@@ -101,6 +108,17 @@ export function mayGo(state: MachineState, ofClass: ClassState, hold: Hold, now:
   const waiting = waitingOf(ofClass, now);
   if (now < hold.refusedAt + periodMs / waiting.length) return false;
   return !waiting.some((sibling) => hasRested(sibling) && !sibling.stumbled && rankOf(sibling) > rankOf(state));
+}
+
+/** When `mayGo` will first let one of the waiting Machines go, if nothing else happens. Never in the past. */
+export function nextAttemptAt(ofClass: ClassState, hold: Hold, now: number): number {
+  if (ofClass.trying.size > 0) return now;
+  const { periodMs } = ofClass.facts;
+  const waiting = waitingOf(ofClass, now);
+  const gapMs = periodMs / Math.min(waiting.length || 1, MAX_ATTEMPTS_PER_PERIOD);
+  const firstRestedAt = waiting.reduce((first, one) => Math.min(first, one.refusedAt), hold.refusedAt) + periodMs;
+  const byTimer = Math.max(hold.since + periodMs, hold.refusedAt + gapMs, firstRestedAt);
+  return Math.max(now, Math.min(byTimer, hold.early?.at ?? byTimer));
 }
 
 /** A class that keeps such a part itself has not shown that it would find a host. */

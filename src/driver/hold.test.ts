@@ -52,7 +52,9 @@ class Play {
     own.askedAt = now;
     if (!own.hasServer && !own.failed) ofClass.activeAt = now;
 
+    const announced = hold.statusOf(name[0], now)?.nextAttemptAt;
     const { verdict } = hold.admit(name, now);
+    if (verdict === "go" && !own.hasServer && announced) expect(announced, "none goes before it is due").toBe(now);
     this.seen.add(verdict);
     if (own.hasServer || ofClass.heldSince === undefined) expect(verdict, "nothing holds it").toBe("go");
     else if (verdict === "go") this.checkTurn(name);
@@ -112,6 +114,11 @@ class Play {
     const siblings = name && MACHINES.filter((other) => other[0] === name[0]);
     if (what === "ask") this.ask(name);
     if (what === "askAll") for (const other of [name, ...siblings]) this.ask(other);
+    if (what === "askAll" && this.hold.statusOf(name[0], this.now)?.nextAttemptAt === this.now) {
+      // The first round has shown who waits.
+      for (const other of siblings) this.ask(other);
+      expect(this.isTrying(name), "one goes when it is due").toBe(true);
+    }
     if (what === "end" && this.running.size > 0) this.end([...this.running][pick % this.running.size], how);
     if (what === "pass") this.now += ms;
     if (what === "retryNow") this.classes[name[0]].retryNow++;

@@ -21,11 +21,13 @@ import {
   waitingOf,
   wantsRoom,
 } from "./hold-rules.js";
+import { type HoldStatus, isInNeed, statusOf } from "./hold-status.js";
 
 /** A scheduler can take this long to see the room that a deleted server left. */
 const FREED_ROOM_LAG_MS = MINUTE;
 const FORGET_AFTER_MS = 60 * MINUTE;
 const NEVER = Number.NEGATIVE_INFINITY;
+const UNKNOWN_CAUSE: Cause = { shortages: [], isQuota: false };
 
 /** With "soon", an attempt is running whose outcome the Machine should hear first. */
 export type Answer = { verdict: "go" } | { verdict: "wait" | "soon"; cause: Cause };
@@ -40,11 +42,17 @@ export class CapacityHold {
   see(applicant: Applicant, now: number): void {
     this.#forgetOld(now);
     const ofClass = this.#seeClass(applicant.machineClass, now);
+    const wasInNeed = isInNeed(ofClass);
     const state = this.#seeMachine(applicant, ofClass, now);
     if (applicant.hasProviderID) this.exempt(applicant.machine);
     if (!wantsRoom(state)) return;
-    if (applicant.told && !ofClass.hasSucceeded) ofClass.hold ??= newHold({ shortages: [], isQuota: false }, NEVER);
-    if (ofClass.hold) ofClass.hold.activeAt = now;
+    if (applicant.told && ofClass.succeededAt === undefined) ofClass.hold ??= newHold(UNKNOWN_CAUSE, NEVER);
+    const { hold } = ofClass;
+    if (!hold) return;
+    hold.activeAt = now;
+    if (!wasInNeed) Object.assign(hold, { beganAt: now, released: 0 });
+    // The driver that saw this hold begin has gone, and only the Machines' age tells when that was.
+    if (hold.since === NEVER && applicant.told) hold.beganAt = Math.min(hold.beganAt, applicant.createdAt ?? now);
   }
 
   /** Whether the cloud must be read before the Machine can be told to wait. */
@@ -78,7 +86,7 @@ export class CapacityHold {
     if (hold && early) hold.early = undefined;
     if (!state.exempt) trying.add(state);
     // Only the attempt's end can say again what is kept.
-    Object.assign(state, { attempt: { beganAt: now, early }, kept: [] });
+    Object.assign(state, { attempt: { beganAt: now, keptBefore: state.kept, early }, kept: [] });
     return { verdict: "go" };
   }
 
@@ -88,7 +96,7 @@ export class CapacityHold {
     this.exempt(machine);
     const othersWaited = isInNeed(ofClass);
     ofClass.hold = undefined;
-    ofClass.hasSucceeded = true;
+    ofClass.succeededAt = now;
     return othersWaited;
   }
 
@@ -153,10 +161,24 @@ export class CapacityHold {
     return Boolean(this.#machines.get(machine)?.kept.length);
   }
 
-  /** The classes that are held while a Machine of theirs wants room. */
-  heldClasses(now: number): ClassFacts[] {
+  /** So many of the parts that the Machine has given up are gone. */
+  released(machine: string, count: number): void {
+    const hold = this.#classes.get(this.#machines.get(machine)?.applicant.machineClass.key ?? "")?.hold;
+    if (hold) hold.released += count;
+  }
+
+  /** `name` has the class's namespace. */
+  statusOf(name: string, now: number): HoldStatus | undefined {
     this.#forgetOld(now);
-    return [...this.#classes.values()].filter(isInNeed).map(({ facts }) => facts);
+    return statusOf(this.#named(name), now);
+  }
+
+  hasSucceededSince(name: string, time: number): boolean {
+    return this.#named(name).some(({ succeededAt = NEVER }) => succeededAt >= time);
+  }
+
+  #named(name: string): ClassState[] {
+    return [...this.#classes.values()].filter(({ facts }) => facts.name === name);
   }
 
   #giveUp(taken: Offer[], now: number): Offer[] {
@@ -233,17 +255,13 @@ function offersOf(machines: MachineState[]): Offer[] {
 }
 
 function newClass(facts: ClassFacts): ClassState {
-  return { facts, machines: new Set(), trying: new Set(), gaveAt: new Map(), hasSucceeded: false };
+  return { facts, machines: new Set(), trying: new Set(), gaveAt: new Map() };
 }
 
 function newHold(cause: Cause, since: number): Hold {
-  return { cause, since, refusedAt: since, activeAt: since };
+  return { cause, since, refusedAt: since, activeAt: since, beganAt: since, released: 0 };
 }
 
 function makeDue(hold: Hold, now: number, again: boolean): void {
   hold.early = { at: now, again: again || Boolean(hold.early?.again) };
-}
-
-function isInNeed({ hold, machines }: ClassState): boolean {
-  return hold !== undefined && [...machines].some(wantsRoom);
 }

@@ -3,7 +3,12 @@ import Gauge from "prom-client/lib/gauge.js";
 import Histogram from "prom-client/lib/histogram.js";
 import Registry from "prom-client/lib/registry.js";
 import type { Code } from "../kit/errors.js";
+import type { Clock } from "../support/clock.js";
 import type { Exchange } from "../support/http/client.js";
+import { ClassMetrics } from "./class-metrics.js";
+import type { CapacityHold } from "./hold.js";
+import type { Leftovers } from "./leftovers.js";
+import type { Sightings } from "./sightings.js";
 
 /** The `operation` label, as upstream's providers spell it. */
 export type Operation =
@@ -23,19 +28,11 @@ export interface Metrics {
   registry: Registry;
   cloudRequest(provider: string, exchange: Exchange): void;
   call(provider: string, operation: Operation, seconds: number, failure: Code | undefined): void;
-  heldCreate(provider: string): void;
-  reused(provider: string, resource: string): void;
-  fellBack(provider: string, flavor: string): void;
-}
-
-/** What the gauges count: each function gives the provider of every such thing that exists now. */
-export interface Census {
-  heldClasses(): string[];
-  unprovenParts(): string[];
+  classes: ClassMetrics;
 }
 
 /** Upstream's five series under upstream's names and labels, and ours. */
-export function createMetrics(census: Census): Metrics {
+export function createMetrics(clock: Clock, hold: CapacityHold, leftovers: Leftovers): Metrics {
   const registry = new Registry();
   const registers = [registry];
   const counter = (name: string, help: string, ...labels: string[]): Counter =>
@@ -65,59 +62,44 @@ export function createMetrics(census: Census): Metrics {
     "operation",
     "error_code",
   );
-  const heldCreates = counter("mcm_driver_held_creates_total", "Creates answered from a hold, with no cloud request.");
-  const reused = counter(
-    "mcm_driver_resources_reused_total",
-    "Resources that an earlier attempt made and a later one used.",
-    "resource",
-  );
-  const fallbacks = counter(
-    "mcm_driver_fallback_flavors_total",
-    "Servers that got a fallback flavor, since no host had room for their class's own.",
-    "flavor",
-  );
-  /** A provider has its series, also at 0, from its first call of that kind on. */
-  function gauge(name: string, help: string, count: () => string[]): Set<string> {
-    const providers = new Set<string>();
+  const classes = new ClassMetrics(registry, clock, hold);
+
+  /** A provider has its series, also at 0, from its first list on. A leftover is a cluster's, and of no one class. */
+  const listing = new Set<string>();
+  const gauge = (name: string, help: string, sightings: Sightings): Gauge =>
     new Gauge({
       name,
       help,
       labelNames: ["provider"],
       registers,
       collect(): void {
-        const all = count();
-        for (const provider of providers) this.set({ provider }, all.filter((other) => other === provider).length);
+        for (const provider of listing) this.set({ provider }, sightings.count(provider));
       },
     });
-    return providers;
-  }
-  const creating = gauge(
-    "mcm_driver_classes_on_hold",
-    "Classes whose Machines are waiting for capacity.",
-    census.heldClasses,
-  );
-  const listing = gauge(
+  gauge(
     "mcm_driver_unproven_parts",
     "Volumes and ports that have the cluster's marks and no server, and stay because nothing proves them unused.",
-    census.unprovenParts,
+    leftovers.unproven,
+  );
+  gauge(
+    "mcm_driver_stuck_leftovers",
+    "Servers and leftovers that the orphan collector has tried to delete, and that are still there.",
+    leftovers.stuck,
   );
   registry.registerMetric(droppedLogLines);
 
   return {
     registry,
+    classes,
     cloudRequest(provider: string, { service, status, seconds }: Exchange): void {
       requests.inc({ provider, service });
       if (status === undefined || (status >= 400 && status !== 404)) failedRequests.inc({ provider, service });
       else requestSeconds.observe({ provider, service }, seconds);
     },
     call(provider: string, operation: Operation, seconds: number, failure: Code | undefined): void {
-      if (operation === "create_machine") creating.add(provider);
       if (operation === "list_machine") listing.add(provider);
       if (failure) failedCalls.inc({ provider, operation, error_code: failure });
       else callSeconds.observe({ provider, operation }, seconds);
     },
-    heldCreate: (provider: string): void => heldCreates.inc({ provider }),
-    reused: (provider: string, resource: string): void => reused.inc({ provider, resource }),
-    fellBack: (provider: string, flavor: string): void => fallbacks.inc({ provider, flavor }),
   };
 }

@@ -81,6 +81,8 @@ export class Releases {
       const error = DriverError.from(caught).adding("what was kept could not be released");
       logFailure(call.log, error, secretsOf(provider, call.secret));
     }
+    for (const { kind } of gone) dispatch.count("released", kind);
+    this.#hold.released(key, gone.length);
     if (gone.length > 0) call.log.info({ released: gone }, "released what was kept, since another Machine needs it");
     if (gone.length < parts.length) this.#hold.doubt(key);
     return gone.length > 0;

@@ -26,9 +26,13 @@ export function isQuotaToGardener(message: string): boolean {
   return QUOTA_TO_GARDENER.test(message);
 }
 
+export function lackOf(resource: Resource): string {
+  return LACKS[resource] ?? `out of ${resource}`;
+}
+
 /** Short, since the controller logs it several times a minute. It seldom rewrites a status, so no ID and no time. */
 export function waitingMessage({ shortages, isQuota }: Cause): string {
-  const lacks = new Set(shortages.map(({ resource }) => LACKS[resource] ?? `out of ${resource}`));
+  const lacks = new Set(shortages.map(({ resource }) => lackOf(resource)));
   if (isQuota) lacks.add("quota exceeded");
   return `waiting for room${lacks.size > 0 ? ": " : ""}${[...lacks].join(", ")}`;
 }

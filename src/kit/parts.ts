@@ -73,3 +73,15 @@ export function shareOf(parts: readonly Part[], shortage: Shortage): number {
   const usages = parts.flatMap(({ uses }) => uses).filter((usage) => quotaKey(usage) === quotaKey(shortage));
   return sum(usages.map(({ amount }) => amount));
 }
+
+/** How much the parts take up of a resource, in all scopes. */
+export function amountOf(parts: readonly Part[], resource: Resource): number {
+  return sum(parts.flatMap(({ uses }) => uses).map((usage) => (usage.resource === resource ? usage.amount : 0)));
+}
+
+/** In the kinds' alphabetical order. */
+export function countByKind(parts: readonly Part[]): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const kind of parts.map((part) => part.kind).sort()) counts.set(kind, (counts.get(kind) ?? 0) + 1);
+  return counts;
+}

@@ -89,6 +89,11 @@ export interface ClassInput {
   secret: Readonly<Record<string, Buffer>>;
 }
 
+/** Stands for a class in this process's memory. */
+export function classKey({ namespace, name }: ClassInput["machineClass"]): string {
+  return `${namespace}/${name}`;
+}
+
 export interface ClassCall extends ClassInput {
   signal: AbortSignal;
   log: Logger;
@@ -98,7 +103,9 @@ export interface MachineCall extends ClassCall {
   machine: Machine;
   /** Says what the call is doing or waiting for, such as "waiting for volume 1f3a…". */
   progress(step: string): void;
-  /** Counts a resource, such as "volume", that an earlier attempt made and this one uses. */
+  /** Counts a resource, such as "volume", that this attempt has made. */
+  made(resource: string): void;
+  /** Counts one that an earlier attempt made and this one uses. */
   reused(resource: string): void;
   /** Counts a server that runs on this flavor, since no host had room for the class's own. */
   fellBack(flavor: string): void;

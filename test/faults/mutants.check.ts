@@ -100,7 +100,9 @@ it("catches a driver that releases everything", async () => {
 });
 
 it("catches a driver that makes a wave after a restart", async () => {
-  const { fixedPool } = await loadWith([["src/driver/hold.ts", /applicant\.told && !ofClass\.hasSucceeded/, "false"]]);
+  const { fixedPool } = await loadWith([
+    ["src/driver/hold.ts", /applicant\.told && ofClass\.succeededAt === undefined/, "false"],
+  ]);
   const { mostAttemptsInPeriod } = await fixedPool({ machines: 10, periodMs: 1_800_000, restart: true });
   expect(mostAttemptsInPeriod).toBeGreaterThan(8);
 });

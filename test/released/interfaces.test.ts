@@ -138,7 +138,11 @@ describe("one script, run with the released command and with today's", () => {
     for (const client of [today, releasedCommand]) {
       const now = await runScript(client, today);
       expect(now.output).toMatchObject(before.output);
-      expect(now.series).toEqual(expect.arrayContaining(before.series));
+      // The changelog names these two labels, which our own series have gained.
+      const series = now.series.map((one) =>
+        one.replace(/^(mcm_driver_.*),class_namespace="\w*",class="[\w-]*"/, "$1"),
+      );
+      expect(series).toEqual(expect.arrayContaining(before.series));
     }
   });
 });

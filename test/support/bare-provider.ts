@@ -35,6 +35,7 @@ export async function startProvider(
       signal,
       log,
       progress() {},
+      made() {},
       reused() {},
       fellBack() {},
     };

@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/gardener/machine-controller-manager/pkg/util/provider/metrics"
@@ -17,7 +18,7 @@ import (
 
 // PublishMetrics adds the driver's series to /metrics, fetching them at each scrape. Call it before the controller
 // starts. Upstream's own mcm_cloud_api_* collectors stay registered, but nothing fills them, so the names do not clash.
-func PublishMetrics(conn grpc.ClientConnInterface) {
+func PublishMetrics(conn grpc.ClientConnInterface, isGone IsGone) {
 	client := driverv1.NewMetricsServiceClient(conn)
 	driver := prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
 		families, err := fetch(client)
@@ -26,9 +27,24 @@ func PublishMetrics(conn grpc.ClientConnInterface) {
 			klog.Errorf("Cannot read the driver's metrics: %v", err)
 			metrics.ScrapeFailedCounter.WithLabelValues("driver").Inc()
 		}
+		for _, family := range families {
+			family.Metric = slices.DeleteFunc(family.Metric, func(series *dto.Metric) bool {
+				class := label(series, "class")
+				return class != "" && isGone(label(series, "class_namespace"), class)
+			})
+		}
 		return families, nil
 	})
 	prometheus.DefaultGatherer = prometheus.Gatherers{driver, prometheus.DefaultGatherer}
+}
+
+func label(series *dto.Metric, name string) string {
+	for _, pair := range series.GetLabel() {
+		if pair.GetName() == name {
+			return pair.GetValue()
+		}
+	}
+	return ""
 }
 
 func fetch(client driverv1.MetricsServiceClient) ([]*dto.MetricFamily, error) {

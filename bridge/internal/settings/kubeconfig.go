@@ -46,3 +46,15 @@ func loadKubeconfig(path string, isInCluster bool) (*rest.Config, error) {
 	_, err = rest.TransportFor(config)
 	return config, err
 }
+
+// OwnControl is for the bridge's own clients of the control cluster. Each is throttled as the controller's are.
+func (s *Settings) OwnControl() *rest.Config {
+	return Own(s.Control, s.Controller.KubeAPIQPS, s.Controller.KubeAPIBurst)
+}
+
+// Own returns a copy of config for a client of the bridge's own.
+func Own(config *rest.Config, qps float32, burst int32) *rest.Config {
+	own := rest.CopyConfig(config)
+	own.UserAgent, own.QPS, own.Burst = "mcm-driver", qps, int(burst)
+	return own
+}

@@ -4,7 +4,6 @@ import (
 	machineclient "github.com/gardener/machine-controller-manager/pkg/client/clientset/versioned/typed/machine/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/rest"
 
 	"mcm-driver/bridge/internal/settings"
 	"mcm-driver/bridge/internal/token"
@@ -16,7 +15,7 @@ const unthrottled = -1
 // New wraps holder, with clients of its own for the controller's clusters. It makes no request.
 func New(holder Holder, config *settings.Settings) (*Driver, error) {
 	controller := config.Controller
-	control, err := machineclient.NewForConfig(throttled(config.Control, controller.KubeAPIQPS, controller.KubeAPIBurst))
+	control, err := machineclient.NewForConfig(config.OwnControl())
 	if err != nil {
 		return nil, err
 	}
@@ -30,16 +29,10 @@ func New(holder Holder, config *settings.Settings) (*Driver, error) {
 	}
 	// A throttle would hold a token's create back after its delete. These requests are paced all the same, since each
 	// ask begins with the controller's own, throttled read of the token.
-	target, err := coreclient.NewForConfig(throttled(config.Target, unthrottled, 0))
+	target, err := coreclient.NewForConfig(settings.Own(config.Target, unthrottled, 0))
 	if err != nil {
 		return nil, err
 	}
 	d.tokens = token.NewKeeper(target.Secrets(metav1.NamespaceSystem), control.Machines(controller.Namespace))
 	return d, nil
-}
-
-func throttled(config *rest.Config, qps float32, burst int32) *rest.Config {
-	own := rest.CopyConfig(config)
-	own.UserAgent, own.QPS, own.Burst = "mcm-driver", qps, int(burst)
-	return own
 }

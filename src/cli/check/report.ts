@@ -1,5 +1,6 @@
 import { formatPath } from "../../kit/faults.js";
 import type { Finding } from "../../kit/provider.js";
+import { counted } from "../../support/plural.js";
 import { sum } from "../../support/sum.js";
 import type { LoadedClass } from "../manifests/load.js";
 import { paint, print, printable, printJson, printNote, type Style } from "../output/print.js";
@@ -34,7 +35,7 @@ export function report(name: string, lines: readonly Line[], askedCloud: boolean
   }
   const counts = (["fault", "warning"] as const).map((level) => {
     const total = sum(lines.filter((line) => line.level === level).map(({ count = 1 }) => count));
-    return `${total} ${level}${total === 1 ? "" : "s"}`;
+    return counted(total, level);
   });
   if (output === "text") printNote(`${name}: ${counts.join(", ")}${askedCloud ? "" : "; the cloud was not asked"}`);
 }

@@ -3,6 +3,7 @@ import { CODES, type Code, DriverError } from "../../kit/errors.js";
 import { refuseFaults } from "../../kit/faults.js";
 import type { DriverApi } from "../api.js";
 import { DriverServiceService } from "../generated/mcm/driver/v1/driver.js";
+import { EventServiceService } from "../generated/mcm/driver/v1/events.js";
 import { MetricsServiceService } from "../generated/mcm/driver/v1/metrics.js";
 import { type ClassRequest, sizeFaults } from "../input.js";
 import { MAX_MESSAGE_BYTES, WAITING_TRAILER } from "./server.js";
@@ -48,6 +49,7 @@ export function connectDriver(target: string, security: ChannelCredentials = cre
     getMachineStatus: method(DriverServiceService.getMachineStatus),
     listMachines: method(DriverServiceService.listMachines),
     getVolumeIDs: method(DriverServiceService.getVolumeIDs),
+    takeEvents: method(EventServiceService.takeEvents),
     metrics: async (): Promise<string> => (await method(MetricsServiceService.getMetrics)({})).text,
     close: async (): Promise<void> => client.close(),
   };

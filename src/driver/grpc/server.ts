@@ -11,6 +11,7 @@ import {
   HealthCheckResponse_ServingStatus as Serving,
 } from "../generated/grpc/health/v1/health.js";
 import { type DriverServiceServer, DriverServiceService } from "../generated/mcm/driver/v1/driver.js";
+import { type EventServiceServer, EventServiceService } from "../generated/mcm/driver/v1/events.js";
 import { type MetricsServiceServer, MetricsServiceService } from "../generated/mcm/driver/v1/metrics.js";
 
 /** Well above the driver's own limits, so that those answer first, by name and with the right code. */
@@ -33,6 +34,7 @@ export function createGrpcServer(driver: DriverApi): Server {
     listMachines: unary(driver.listMachines),
     getVolumeIDs: unary(driver.getVolumeIDs),
   } satisfies DriverServiceServer);
+  server.addService(EventServiceService, { takeEvents: unary(driver.takeEvents) } satisfies EventServiceServer);
   server.addService(MetricsServiceService, {
     getMetrics: unary(async () => ({ text: await driver.metrics() })),
   } satisfies MetricsServiceServer);

@@ -48,14 +48,16 @@ async function ensureRequest(secrets: Secrets, context: MachineContext): Promise
   return recordedID(request) || isUpToDate(request, context) ? request : secrets.patch(request, requestSecret(context));
 }
 
-function publish(secrets: Secrets, context: MachineContext): Promise<Request> {
+async function publish(secrets: Secrets, context: MachineContext): Promise<Request> {
   context.progress(`publishing ${secrets.describe(requestName(context))}`);
-  return writeOnce(context, {
+  const request = await writeOnce(context, {
     send: () => secrets.create(requestSecret(context)),
     find: () => secrets.get(requestName(context)),
     // The name is taken by an earlier sending of this same request, whose answer was lost.
     mayBeDone: (caught) => caught instanceof KubernetesError && caught.outdated,
   });
+  context.made("request");
+  return request;
 }
 
 /**

@@ -235,7 +235,7 @@ describe("a failed attempt", () => {
     rig.clock.advance(10 * MINUTE);
     await rig.pool().create("m");
     expect(rig.cloud.tally()).toMatchObject({ "volumes created": 1, "ports created": 1 });
-    expect(await rig.driver().metrics()).toContain('reused_total{provider="openstack",resource="volume"} 1');
+    expect(await rig.driver().metrics()).toMatch(/reused_total{provider="openstack",.*,resource="volume"} 1$/m);
   });
 
   it("removes a volume that found no storage, and gives Cinder's reason", async () => {

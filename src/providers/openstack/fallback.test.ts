@@ -55,7 +55,9 @@ it.each([
   expect(tried(rig)).toEqual([OWN, "g1.4", "SCS-4V-16"]);
   expect(rig.servers()).toMatchObject([{ status: "ACTIVE", metadata: { [FELL_BACK]: "SCS-4V-16" } }]);
   expect(rig.cloud.tally()).toMatchObject(MADE_ONCE);
-  expect(await rig.driver().metrics()).toContain('fallback_flavors_total{provider="openstack",flavor="SCS-4V-16"} 1');
+  expect(await rig.driver().metrics()).toMatch(
+    /fallback_flavors_total{provider="openstack",.*,flavor="SCS-4V-16"} 1$/m,
+  );
 
   expect(await pool.list()).toMatchObject([{ providerId }]);
   await pool.deleteOwn("m", providerId);

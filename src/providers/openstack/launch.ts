@@ -32,6 +32,7 @@ export async function launch(context: CreateContext, plan: Plan, prepared: Prepa
       }),
     find: async () => (await ownServers(context))[0],
   });
+  context.made("server");
   // From here on the server holds the volume, and nobody else can boot it.
   const wasUnused = isVouchedFor(context, unusedAt);
 

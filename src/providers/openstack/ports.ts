@@ -13,8 +13,9 @@ import { podRanges, subnetsOf } from "./spec.js";
 export async function ensurePort(context: CreateContext, plan: Plan, unused: Port[]): Promise<Port> {
   const kept = unused.find((port) => fits(port, plan));
   for (const port of unused) if (port !== kept) await removeSparePort(context, port);
-  if (kept) context.reused("port");
   const port = kept ?? (await createPort(context, plan));
+  if (kept) context.reused("port");
+  else context.made("port");
   context.kept.note(portPart(context, port));
   return port;
 }

@@ -105,6 +105,7 @@ async function createVolume(context: CreateContext, plan: Plan, earlier: Volume[
     if (!/Availability zone .* is invalid/i.test(error.message)) throw caught;
     throw error.adding(`set the class tag ${VOLUME_ZONE_TAG} to one of Cinder's zones, or to "none"`);
   });
+  context.made("volume");
   context.kept.note(volumePart(context, { ...volume, id, status: "creating", attachments: [] }));
   return awaitReady(context, id, unusedAt);
 }

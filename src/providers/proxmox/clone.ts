@@ -107,5 +107,6 @@ async function sendClone(context: MachineContext, spec: Spec, site: Site, vmid: 
   const upid = await connection.clone(template, request, signal);
   connection.unstarted.made(machine, { uuid: marks.uuid, upid, node, shape: shapeOf(spec) });
   await connection.tasks.finish(upid, what, signal);
+  context.made("vm");
   return reread(context, { node, vmid, marks, config: {} });
 }

@@ -39,6 +39,7 @@ export async function ensureIso(context: MachineContext, vm: Vm, storage: string
   else {
     const what = `the upload of the user data to storage ${storage}`;
     await change(context, { what, send: () => connection.uploadIso(place, fileName, image, signal), isDone });
+    context.made("iso");
   }
   return { ...place, volid, bytes: image.length, vmid: vm.vmid, machine: vm.marks.machine };
 }

@@ -32,8 +32,10 @@ async function ensureServer(context: MachineContext, spec: Spec): Promise<Server
   const dead = found.filter((server) => server.status === "DELETING" || hasFailedToStart(server));
   const alive = found.find((server) => !dead.includes(server));
   await allDone(dead.map((server) => removeDead(context, server)));
+  const server = alive ?? (await requestServer(context, spec));
   if (alive) context.reused("server");
-  return alive ?? requestServer(context, spec);
+  else context.made("server");
+  return server;
 }
 
 function requestServer(context: MachineContext, spec: Spec): Promise<Server> {

@@ -82,11 +82,14 @@ async function ensureVm(context: MachineContext, spec: Spec, location?: Location
   });
   if (!vm) throw removedMeanwhile(context);
   if (!vm.readable || vm.connectionState !== "connected") throw unreadable(vm);
-  if (isOurs(vm)) return { vm, isNew };
-  throw new DriverError(
-    "AlreadyExists",
-    `a VM named ${vm.name} exists, and is a copy or lacks this cluster's marks; it is left alone`,
-  );
+  if (!isOurs(vm)) {
+    throw new DriverError(
+      "AlreadyExists",
+      `a VM named ${vm.name} exists, and is a copy or lacks this cluster's marks; it is left alone`,
+    );
+  }
+  if (isNew) context.made("vm");
+  return { vm, isNew };
 }
 
 /** Finds every fault of the class that shows without a write. */

@@ -1,0 +1,112 @@
+/** Which Kubernetes Events tell of a class's hold, and when. docs/capacity.md states the rules for users. */
+import { amountOf, countByKind } from "../kit/parts.js";
+import { MINUTE } from "../support/clock.js";
+import { formatDuration } from "../support/duration.js";
+import { counted } from "../support/plural.js";
+import { formatGiB } from "../support/units.js";
+import { RETRY_NOW } from "./admission.js";
+import type { Event } from "./generated/mcm/driver/v1/events.js";
+import type { CapacityHold } from "./hold.js";
+import type { HoldStatus } from "./hold-status.js";
+import { UNSEEN_MS } from "./sightings.js";
+import { lackOf } from "./wording.js";
+
+/** client-go's recorder passes 25 Events for an object, and then one in 5 minutes. Its clock is not ours, so stay below. */
+const BURST = 20;
+const REFILL_MS = 5 * MINUTE;
+/** Reminders of an old hold come no faster than this, so that they use up less than is refilled. */
+const SLOW_REMINDER_MS = 10 * MINUTE;
+/** The API server drops an Event after an hour, and a class that is held must not be left without one. */
+const LATEST_REMINDER_MS = 55 * MINUTE;
+
+interface Story {
+  /** Each Event moves it on by one refill. From then on, a whole burst may pass again. */
+  refilledAt: number;
+  /** What the latest Event has told, unless that was an end. */
+  told?: { at: number; status: HoldStatus } | undefined;
+}
+
+/** It compares the hold with what was last told of it, so it queues nothing, and an Event that must wait is not lost. */
+export class HoldEvents {
+  readonly #hold: CapacityHold;
+  readonly #stories = new Map<string, Story>();
+
+  constructor(hold: CapacityHold) {
+    this.#hold = hold;
+  }
+
+  /** `name` has the class's namespace. */
+  take(name: string, now: number): Event[] {
+    const story = this.#stories.get(name) ?? { refilledAt: now };
+    const status = this.#hold.statusOf(name, now);
+    const events = [...this.#end(name, story, status, now), ...(status ? report(story, status, now) : [])];
+    for (const [other, { refilledAt }] of this.#stories) {
+      if (refilledAt < now - UNSEEN_MS) this.#stories.delete(other);
+    }
+    if (story.told || story.refilledAt > now) this.#stories.set(name, story);
+    else this.#stories.delete(name);
+    return events;
+  }
+
+  /** A hold can have ended, and another begun, between two looks. */
+  #end(name: string, story: Story, status: HoldStatus | undefined, now: number): Event[] {
+    const { told } = story;
+    if (!told) return [];
+    const hadRoom = this.#hold.hasSucceededSince(name, told.at);
+    if (status && !(hadRoom && status.beganAt > told.status.beganAt)) return [];
+    story.told = undefined;
+    const cause = hadRoom ? "a create has succeeded" : "no Machine waits any more";
+    const message = `The hold has ended after ${formatDuration(now - told.status.beganAt)}: ${cause}.`;
+    return [spend(story, now, { type: "Normal", reason: "HoldEnded", message })];
+  }
+}
+
+function report(story: Story, status: HoldStatus, now: number): Event[] {
+  // One Event is always kept back, for the end.
+  if (story.refilledAt - now > (BURST - 2) * REFILL_MS) return [];
+  // A hold that is known only from a Machine's status was begun by an earlier driver.
+  if (!story.told && !status.reason) story.told = { at: now, status };
+  const { told } = story;
+  const hasNews = !told || (status.reason && !told.status.reason) || now >= told.at + reminderMs(status, told.at);
+  if (!hasNews) return [];
+  story.told = { at: now, status };
+  const [reason, opening] = told ? ["StillHeld", stillHeld(status, now)] : ["HoldBegun", begun(status)];
+  const message = [opening, nextAttempt(status, now), status.reason && `The latest refusal: ${status.reason}`];
+  return [spend(story, now, { type: "Warning", reason, message: message.filter(Boolean).join(" ") })];
+}
+
+/** A period. Where that is short, the gaps double as the hold ages. */
+function reminderMs({ periodMs, beganAt }: HoldStatus, toldAt: number): number {
+  const least = Math.min(Math.max(toldAt - beganAt, MINUTE), SLOW_REMINDER_MS);
+  return Math.min(Math.max(periodMs, least), LATEST_REMINDER_MS);
+}
+
+function spend(story: Story, now: number, event: Event): Event {
+  story.refilledAt = Math.max(story.refilledAt, now) + REFILL_MS;
+  return event;
+}
+
+function begun({ lacks }: HoldStatus): string {
+  return `The cloud takes no more Machines of this class${lacksInBrackets(lacks)}, so they wait.`;
+}
+
+function stillHeld({ waiting, beganAt, lacks, kept, released }: HoldStatus, now: number): string {
+  const kinds = [...countByKind(kept)].map(([kind, count]) => counted(count, kind));
+  const gib = amountOf(kept, "storage");
+  return [
+    `Held for ${formatDuration(now - beganAt)}${lacksInBrackets(lacks)}.`,
+    `Waiting: ${counted(waiting, "Machine")}.`,
+    `Kept: ${[...kinds, ...(gib > 0 ? [`${formatGiB(gib)} GiB`] : [])].join(", ") || "nothing"}.`,
+    `Released to others: ${counted(released, "part")}.`,
+  ].join(" ");
+}
+
+function nextAttempt({ nextAttemptAt }: HoldStatus, now: number): string {
+  if (nextAttemptAt <= now) return "The next attempt is due.";
+  const time = new Date(nextAttemptAt).toISOString().replace(/\.\d+/, "");
+  return `The next attempt is at ${time}, or when the class's annotation ${RETRY_NOW} changes.`;
+}
+
+function lacksInBrackets(lacks: HoldStatus["lacks"]): string {
+  return lacks.length > 0 ? ` (${lacks.map(lackOf).join(", ")})` : "";
+}
