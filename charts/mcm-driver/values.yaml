@@ -49,6 +49,23 @@ manager:
   resources:
     requests: { cpu: 10m, memory: 64Mi }
 
+# Each `labels` is for the object itself: those by which your Prometheus or Grafana selects it.
+monitoring:
+  # Has prometheus-operator scrape both containers.
+  podMonitor:
+    enabled: false
+    labels: {}
+  # The rules of monitoring/alerts.yaml, for the release's namespace.
+  prometheusRule:
+    enabled: false
+    labels: {}
+    # Set on every alert, for Alertmanager's routes.
+    alertLabels: {}
+  # A ConfigMap with monitoring/dashboard.json.
+  dashboard:
+    enabled: false
+    labels: { grafana_dashboard: "1" }
+
 podAnnotations: {}
 podLabels: {}
 priorityClassName: ""

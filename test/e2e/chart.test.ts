@@ -58,7 +58,9 @@ async function may(account: Kube, verb: string, resource: string, namespace = ""
 }
 
 it("passes helm lint --strict", async () => {
-  for (const values of [{}, EVERYTHING]) {
+  const on = { enabled: true };
+  // Not in EVERYTHING, since the lab lacks prometheus-operator's kinds.
+  for (const values of [{}, EVERYTHING, { monitoring: { podMonitor: on, prometheusRule: on, dashboard: on } }]) {
     expect(await run("helm", ["lint", "--strict", CHART, `--set-json=${JSON.stringify(values)}`])).toContain(
       " 0 chart(s) failed",
     );
@@ -140,6 +142,9 @@ it.each([
   [{ resourceExhaustedTimeout: "-1m" }, "/resourceExhaustedTimeout"],
   [{ resourceExhaustedTimeout: 24 }, "/resourceExhaustedTimeout"],
   [{ machineCreationTimeout: "1d" }, "/machineCreationTimeout"],
+  [{ monitoring: { podMonitor: { enabled: "yes" } } }, "/monitoring/podMonitor/enabled"],
+  [{ monitoring: { dashboard: { labels: { grafana_dashboard: 1 } } } }, "/monitoring/dashboard/labels"],
+  [{ monitoring: { prometheusRule: { alertLabels: { "my-team": "a" } } } }, "'my-team' not allowed"],
   [{ period: "30m" }, "'period' not allowed"],
   [{ machineClasses: { small: { provider: "OpenStack", providerSpec: {} } } }, "missing property 'secretName'"],
   [{ machineDeployments: { pool: { class: "small", replicas: -1 } } }, "/machineDeployments/pool/replicas"],

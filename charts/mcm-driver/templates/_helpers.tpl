@@ -87,3 +87,11 @@ service would hear of no deletion elsewhere.
 {{- define "mcm-driver.requestRole" -}}
 {{ printf "%s:%s:%s:requests" .Chart.Name .Release.Namespace .Release.Name }}
 {{- end }}
+
+{{/* The metadata of an object that another program selects by its labels. Takes the root, the name and those labels. */}}
+{{- define "mcm-driver.selectedMetadata" -}}
+metadata:
+  name: {{ .name | quote }}
+  namespace: {{ .root.Release.Namespace | quote }}
+  labels: {{- merge (dict) (.labels | default dict) (include "mcm-driver.labels" .root | fromYaml) | toYaml | nindent 4 }}
+{{- end }}
