@@ -36,7 +36,8 @@ const GARDENERS_ENDPOINT = {
   ],
 };
 
-async function render(namespace: string, values: KubeObject): Promise<Record<string, KubeObject>> {
+/** By kind. */
+async function render(namespace: string, values: KubeObject): Promise<KubeObject> {
   return Object.fromEntries((await renderChart(namespace, values)).map((object) => [object.kind, object]));
 }
 
@@ -75,8 +76,8 @@ async function haveABadDay({ site, cloud, applyClass }: SimulatedSite, sidecar: 
   await until("mcm_cloud_api_driver_requests_failed_total", "Unauthenticated");
 }
 
-async function expectAllToShow(prometheus: Prometheus, objects: Record<string, KubeObject>, namespace: string) {
-  const dashboard = JSON.parse(objects.ConfigMap?.data["mcm-driver.json"]);
+async function expectAllToShow(prometheus: Prometheus, objects: KubeObject, namespace: string) {
+  const dashboard = JSON.parse(objects.ConfigMap.data["mcm-driver.json"]);
   const unanswered = async () =>
     Object.entries(await runDashboard(dashboard, prometheus)).flatMap(([name, values]) => (values.length ? [] : name));
   await expect.poll(unanswered, PATIENCE).toEqual([]);
@@ -101,7 +102,7 @@ async function expectAllToShow(prometheus: Prometheus, objects: Record<string, K
   await expect
     .poll(async () => (await active()).sort(), PATIENCE)
     .toEqual(["McmDriverLeftoverStuck", "McmDriverLeftoverUnproven", "McmDriverLoginRejected"]);
-  const { expr } = objects.PrometheusRule?.spec.groups[0].rules.find(({ alert }: KubeObject) => /LongHold/.test(alert));
+  const { expr } = objects.PrometheusRule.spec.groups[0].rules.find(({ alert }: KubeObject) => /LongHold/.test(alert));
   const later = await prometheus.query(expr, Date.now() + 31 * MINUTE);
   expect(later.map(({ metric }) => metric).sort((a, b) => `${a.class}`.localeCompare(`${b.class}`))).toEqual([
     { namespace, provider: "OpenStack", class: "hostless-1" },
@@ -133,19 +134,19 @@ it("renders the plain files, with the rules narrowed to the release's namespace"
   const objects = await render("123", { monitoring: { podMonitor: labelled, prometheusRule, dashboard: labelled } });
   const { Deployment, PodMonitor, PrometheusRule, ConfigMap } = objects;
   for (const object of [PodMonitor, PrometheusRule, ConfigMap]) {
-    expect(object?.metadata).toMatchObject({ namespace: "123", labels: { release: "1" } });
+    expect(object.metadata).toMatchObject({ namespace: "123", labels: { release: "1" } });
   }
-  expect(JSON.parse(ConfigMap?.data["mcm-driver.json"])).toEqual(DASHBOARD);
+  expect(JSON.parse(ConfigMap.data["mcm-driver.json"])).toEqual(DASHBOARD);
 
-  const { rules } = PrometheusRule?.spec.groups[0];
+  const { rules } = PrometheusRule.spec.groups[0];
   expect(rules).toEqual(
     ALERTS.map((rule) => ({ ...rule, expr: expect.any(String), labels: prometheusRule.alertLabels })),
   );
   for (const { expr } of rules) expect(expr).not.toMatch(/\bmcm_\w+\b(?!\{namespace="123")/);
 
-  const pod = Deployment?.spec.template;
-  expect(pod.metadata.labels).toMatchObject(PodMonitor?.spec.selector.matchLabels);
-  expect(PodMonitor?.spec.podMetricsEndpoints.map(({ port }: KubeObject) => port)).toEqual(
+  const pod = Deployment.spec.template;
+  expect(pod.metadata.labels).toMatchObject(PodMonitor.spec.selector.matchLabels);
+  expect(PodMonitor.spec.podMetricsEndpoints.map(({ port }: KubeObject) => port)).toEqual(
     pod.spec.containers.map(({ ports }: KubeObject) => ports[0].name),
   );
 });
@@ -156,10 +157,10 @@ it("shows a bad day in every query and every alert, under the chart's scrape and
   const sidecar = await simulated.site.startSidecar({ args: ["--machine-safety-orphan-vms-period=1s"] });
   const { url } = sidecar;
 
-  async function watch(endpoints: KubeObject[], { PrometheusRule }: Record<string, KubeObject>) {
+  async function watch(endpoints: KubeObject[], { PrometheusRule }: KubeObject) {
     const labels = { namespace, pod: "mcm-1", job: "machine-controller-manager", endpoint: "providermetrics" };
     const scrapes = endpoints.map((endpoint) => ({ endpoint, url, labels }));
-    const prometheus = await startPrometheus(scrapes, PrometheusRule?.spec);
+    const prometheus = await startPrometheus(scrapes, PrometheusRule.spec);
     context.onTestFinished(() => prometheus.close());
     return prometheus;
   }
@@ -167,7 +168,7 @@ it("shows a bad day in every query and every alert, under the chart's scrape and
   const forShoot = await render(namespace, parse(await read("examples/gardener/monitoring-values.yaml")));
   const serviceMonitor = parse(await read("examples/gardener/servicemonitor.yaml"));
   const [plain, shoot] = await Promise.all([
-    watch(forChart.PodMonitor?.spec.podMetricsEndpoints.slice(1), forChart),
+    watch(forChart.PodMonitor.spec.podMetricsEndpoints.slice(1), forChart),
     watch([GARDENERS_ENDPOINT, ...serviceMonitor.spec.endpoints], forShoot),
   ]);
 
