@@ -6,17 +6,17 @@ tests:
   - name: a long hold fires once for two pods, survives a restart, and ends
     interval: 1m
     input_series:
-      - series: mcm_driver_hold_start_time_seconds{namespace="a", pod="old", provider="OpenStack", class="big"}
+      - series: mcm_driver_hold_start_time_seconds{namespace="a", pod="old", provider="openstack", class="big"}
         values: 0x49 stale
-      - series: mcm_driver_hold_start_time_seconds{namespace="a", pod="twin", provider="OpenStack", class="big"}
+      - series: mcm_driver_hold_start_time_seconds{namespace="a", pod="twin", provider="openstack", class="big"}
         values: 60x49 stale
-      - series: mcm_driver_hold_start_time_seconds{namespace="a", pod="new", provider="OpenStack", class="big"}
+      - series: mcm_driver_hold_start_time_seconds{namespace="a", pod="new", provider="openstack", class="big"}
         values: _x58 0x21 stale
     alert_rule_test:
       - alertname: McmDriverLongHold
         eval_time: 40m
         exp_alerts:
-          - exp_labels: { namespace: a, provider: OpenStack, class: big, severity: critical }
+          - exp_labels: { namespace: a, provider: openstack, class: big, severity: critical }
             exp_annotations:
               summary: Machines are waiting for room in the cloud.
               description: The cloud has had no room for MachineClass big in a for 40m 0s.
@@ -35,11 +35,11 @@ tests:
   - name: holds that are short, that make progress, or that the autoscaler cuts off wake nobody
     interval: 1m
     input_series:
-      - series: mcm_driver_hold_start_time_seconds{namespace="a", provider="OpenStack", class="short"}
+      - series: mcm_driver_hold_start_time_seconds{namespace="a", provider="openstack", class="short"}
         values: 0x33 stale
-      - series: mcm_driver_hold_start_time_seconds{namespace="a", provider="OpenStack", class="progress"}
+      - series: mcm_driver_hold_start_time_seconds{namespace="a", provider="openstack", class="progress"}
         values: 0x24 1500x24 3000x24 stale
-      - series: mcm_driver_hold_start_time_seconds{namespace="a", provider="OpenStack", class="autoscaled"}
+      - series: mcm_driver_hold_start_time_seconds{namespace="a", provider="openstack", class="autoscaled"}
         values: 0x2 stale _x30 0x2 stale _x30 0x2 stale
     promql_expr_test:
       - { <<: *minutes, exp_samples: [] }
@@ -48,18 +48,18 @@ tests:
   - name: a rejected login in an idle cluster fires with no gap, and ends after the fix
     interval: 1m
     input_series:
-      - series: mcm_cloud_api_driver_requests_failed_total{namespace="a", provider="OpenStack", operation="list_machine", error_code="Unauthenticated"}
+      - series: mcm_cloud_api_driver_requests_failed_total{namespace="a", provider="openstack", operation="list_machine", error_code="Unauthenticated"}
         values: _x10 1x9 2x9 3x9 4x9 5x190
-      - series: mcm_cloud_api_driver_requests_failed_total{namespace="a", provider="OpenStack", operation="create_machine", error_code="Unauthenticated"}
+      - series: mcm_cloud_api_driver_requests_failed_total{namespace="a", provider="openstack", operation="create_machine", error_code="Unauthenticated"}
         values: _x25 1+1x10 11x200
     alert_rule_test:
       - alertname: McmDriverLoginRejected
         eval_time: 30m
         exp_alerts:
-          - exp_labels: { namespace: a, provider: OpenStack, severity: critical }
+          - exp_labels: { namespace: a, provider: openstack, severity: critical }
             exp_annotations:
               summary: The cloud rejects the driver's credentials.
-              description: A MachineClass in a cannot log in to OpenStack, so its Machines can be neither created nor deleted.
+              description: A MachineClass in a cannot log in to openstack, so its Machines can be neither created nor deleted.
               runbook: docs/runbook.md#mcmdriverloginrejected
     promql_expr_test:
       - { <<: *first, exp_samples: [{ labels: '{namespace="a"}', value: 30 }] }
@@ -69,11 +69,11 @@ tests:
   - name: a rejected login survives a new pod and a restarted container
     interval: 1m
     input_series:
-      - series: mcm_cloud_api_driver_requests_failed_total{namespace="a", pod="old", provider="OpenStack", error_code="Unauthenticated"}
+      - series: mcm_cloud_api_driver_requests_failed_total{namespace="a", pod="old", provider="openstack", error_code="Unauthenticated"}
         values: _x10 1x9 2x9 3x9 4x8 stale
-      - series: mcm_cloud_api_driver_requests_failed_total{namespace="a", pod="new", provider="OpenStack", error_code="Unauthenticated"}
+      - series: mcm_cloud_api_driver_requests_failed_total{namespace="a", pod="new", provider="openstack", error_code="Unauthenticated"}
         values: _x57 1x9 2x9 3x170
-      - series: mcm_cloud_api_driver_requests_failed_total{namespace="b", pod="same", provider="OpenStack", error_code="Unauthenticated"}
+      - series: mcm_cloud_api_driver_requests_failed_total{namespace="b", pod="same", provider="openstack", error_code="Unauthenticated"}
         values: _x10 1x9 2x9 3x9 4x8 stale _x7 1x9 2x9 3x170
     promql_expr_test:
       - <<: *first
@@ -84,11 +84,11 @@ tests:
   - name: one rejection, old ones that Prometheus sees late, and other codes wake nobody
     interval: 1m
     input_series:
-      - series: mcm_cloud_api_driver_requests_failed_total{namespace="once", provider="OpenStack", error_code="Unauthenticated"}
+      - series: mcm_cloud_api_driver_requests_failed_total{namespace="once", provider="openstack", error_code="Unauthenticated"}
         values: _x10 1x60 2x170
-      - series: mcm_cloud_api_driver_requests_failed_total{namespace="outage", provider="OpenStack", error_code="Unauthenticated"}
+      - series: mcm_cloud_api_driver_requests_failed_total{namespace="outage", provider="openstack", error_code="Unauthenticated"}
         values: 7x60 _x45 7x135
-      - series: mcm_cloud_api_driver_requests_failed_total{namespace="other", provider="OpenStack", error_code="NotFound"}
+      - series: mcm_cloud_api_driver_requests_failed_total{namespace="other", provider="openstack", error_code="NotFound"}
         values: 1+1x240
     promql_expr_test:
       - { <<: *minutes, exp_samples: [] }
@@ -96,22 +96,22 @@ tests:
   - name: a stuck leftover fires after an hour, survives a restart, and ends
     interval: 1m
     input_series:
-      - series: mcm_driver_stuck_leftovers{namespace="a", pod="old", provider="OpenStack"}
+      - series: mcm_driver_stuck_leftovers{namespace="a", pod="old", provider="openstack"}
         values: 2x89 stale
-      - series: mcm_driver_stuck_leftovers{namespace="a", pod="twin", provider="OpenStack"}
+      - series: mcm_driver_stuck_leftovers{namespace="a", pod="twin", provider="openstack"}
         values: 2x89 stale
-      - series: mcm_driver_stuck_leftovers{namespace="a", pod="new", provider="OpenStack"}
+      - series: mcm_driver_stuck_leftovers{namespace="a", pod="new", provider="openstack"}
         values: _x95 0x9 2x44 0x90
-      - series: mcm_driver_stuck_leftovers{namespace="swept-at-the-next-pass", provider="OpenStack"}
+      - series: mcm_driver_stuck_leftovers{namespace="swept-at-the-next-pass", provider="openstack"}
         values: 1x34 0x200
     alert_rule_test:
       - alertname: McmDriverLeftoverStuck
         eval_time: 1h
         exp_alerts:
-          - exp_labels: { namespace: a, provider: OpenStack, severity: warning }
+          - exp_labels: { namespace: a, provider: openstack, severity: warning }
             exp_annotations:
               summary: The orphan collector cannot delete a leftover.
-              description: "Servers and leftovers of a that OpenStack still has, although the orphan collector has tried to delete them: 2."
+              description: "Servers and leftovers of a that openstack still has, although the orphan collector has tried to delete them: 2."
               runbook: docs/runbook.md#mcmdriverleftoverstuck
     promql_expr_test:
       - { <<: *first, exp_samples: [{ labels: '{namespace="a"}', value: 60 }] }
@@ -120,13 +120,13 @@ tests:
   - name: an unproven part does too, also on a scrape that gives no namespace
     interval: 1m
     input_series:
-      - series: mcm_driver_unproven_parts{instance="old", provider="OpenStack"}
+      - series: mcm_driver_unproven_parts{instance="old", provider="openstack"}
         values: 3x89 stale
-      - series: mcm_driver_unproven_parts{instance="new", provider="OpenStack"}
+      - series: mcm_driver_unproven_parts{instance="new", provider="openstack"}
         values: _x95 3x54 0x90
-      - series: mcm_driver_unproven_parts{namespace="seen-during-a-create", provider="OpenStack"}
+      - series: mcm_driver_unproven_parts{namespace="seen-during-a-create", provider="openstack"}
         values: 1x34 0x200
-      - series: mcm_driver_unproven_parts{namespace="a", provider="OpenStack"}
+      - series: mcm_driver_unproven_parts{namespace="a", provider="openstack"}
         values: _x180 3x60
     promql_expr_test:
       - <<: *first

@@ -41,35 +41,39 @@ async function render(namespace: string, values: KubeObject): Promise<KubeObject
   return Object.fromEntries((await renderChart(namespace, values)).map((object) => [object.kind, object]));
 }
 
+/** Before the sidecar starts, or it would delete the orphan half made. */
+async function plantLeaks({ site, cloud }: SimulatedSite): Promise<void> {
+  const api = new OpenStackApi(cloud.env);
+  const marks = marksOf(site.namespace);
+  await plantVolume(api, cloud.env, "leaked-by-upstream", marks);
+  await plantMachine(api, cloud.env, { name: "orphan", marks, port: "nova's", root: "own volume" });
+  cloud.fail("volume-delete", "on");
+}
+
 /** Brings about all that has a series. In the end two classes are held, and one of them keeps a volume. */
 async function haveABadDay({ site, cloud, applyClass }: SimulatedSite, sidecar: Controller): Promise<void> {
   const until = (name: string, ...labels: string[]) => site.waitFor(name, () => metric(sidecar, name, ...labels));
+  const createUntil = async (name: string, phase: string) => site.waitForPhase(await site.createMachine(name), phase);
   const hostless = { flavorName: cloud.env.unschedulableFlavor.name };
-  const api = new OpenStackApi(cloud.env);
-  const marks = marksOf(site.namespace);
 
-  await plantVolume(api, cloud.env, "leaked-by-upstream", marks);
-  await plantMachine(api, cloud.env, { name: "orphan", marks, port: "nova's", root: "image" });
   await applyClass("large", hostless, { "mcm-driver.fallback-flavors": cloud.env.flavor.name });
-  const large = await site.createMachine("large");
-  await site.waitForPhase(large, "Running");
-  await until("mcm_driver_resources_swept_total");
+  await Promise.all([applyClass("hostless-1", hostless), applyClass("hostless-2", hostless)]);
+  await Promise.all([
+    createUntil("large", "Running"),
+    createUntil("hostless-1", "CrashLoopBackOff"),
+    createUntil("hostless-2", "CrashLoopBackOff"),
+    until("mcm_driver_stuck_leftovers"),
+  ]);
+  // The orphan's volume stays in error_deleting.
+  cloud.fail("volume-delete", "off");
 
-  for (const name of ["hostless-1", "hostless-2"]) {
-    await applyClass(name, hostless);
-    await site.waitForPhase(await site.createMachine(name), "CrashLoopBackOff");
-  }
   await site.kube.patch("MachineClass", "hostless-1", { metadata: { annotations: { "mcm-driver.retry-now": "1" } } });
   await site.touchClass("hostless-2");
   await until("mcm_driver_resources_reused_total");
   await until("mcm_driver_held_creates_total");
 
   cloud.quota("volumes", cloud.inventory().volumes as number);
-  await site.waitForPhase(await site.createMachine("small"), "Running");
-
-  cloud.fail("volume-delete", "on");
-  await site.kube.delete("Machine", large);
-  await until("mcm_driver_stuck_leftovers");
+  await createUntil("small", "Running");
 
   const good = classFor(cloud.env, site.namespace);
   await site.applyClass({ ...good, name: "locked-out", secret: { ...good.secret, password: "outdated" } });
@@ -105,8 +109,8 @@ async function expectAllToShow(prometheus: Prometheus, objects: KubeObject, name
   const { expr } = objects.PrometheusRule.spec.groups[0].rules.find(({ alert }: KubeObject) => /LongHold/.test(alert));
   const later = await prometheus.query(expr, Date.now() + 31 * MINUTE);
   expect(later.map(({ metric }) => metric).sort((a, b) => `${a.class}`.localeCompare(`${b.class}`))).toEqual([
-    { namespace, provider: "OpenStack", class: "hostless-1" },
-    { namespace, provider: "OpenStack", class: "hostless-2" },
+    { namespace, provider: "openstack", class: "hostless-1" },
+    { namespace, provider: "openstack", class: "hostless-2" },
   ]);
 }
 
@@ -154,6 +158,7 @@ it("renders the plain files, with the rules narrowed to the release's namespace"
 it("shows a bad day in every query and every alert, under the chart's scrape and under Gardener's", async (context) => {
   const simulated = await openSimulatedSite(context, "monitored");
   const { namespace } = simulated.site;
+  await plantLeaks(simulated);
   const sidecar = await simulated.site.startSidecar({ args: ["--machine-safety-orphan-vms-period=1s"] });
   const { url } = sidecar;
 
