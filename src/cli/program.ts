@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { addAuditCommand } from "./commands/audit.js";
 import { addCheckCommand } from "./commands/check.js";
 import { addCreateCommand } from "./commands/create.js";
 import { addDeleteCommand } from "./commands/delete.js";
@@ -21,6 +22,7 @@ export function createProgram(): Command {
     .addHelpText("after", examples("demo", "check -f class.yaml", "create worker-1 -f class.yaml"));
   addDemoCommand(program);
   addCheckCommand(program);
+  addAuditCommand(program);
   addCreateCommand(program);
   addStatusCommand(program);
   addListCommand(program);

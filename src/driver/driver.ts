@@ -20,6 +20,7 @@ import type { TlsOptions, Transport } from "../support/http/types.js";
 import { isRecord, parseJson } from "../support/json.js";
 import { createController, ENDED, withSignals } from "../support/signals.js";
 import type { DriverApi } from "./api.js";
+import { auditClass, type ClassAudit, type Previews } from "./audit.js";
 import type { Dispatch } from "./dispatch.js";
 import { forCaller, logFailure, secretsOf } from "./failure.js";
 import type * as pb from "./generated/mcm/driver/v1/driver.js";
@@ -53,6 +54,8 @@ export interface DriverOptions {
 export interface Driver extends DriverApi {
   /** Proves a valid class against its cloud, with reads only. */
   checkClass(request: ClassRequest, signal?: AbortSignal): Promise<Finding[]>;
+  /** All that a class has in its cloud, and what the orphan collector would remove of it, with reads only. */
+  auditClass(request: ClassRequest, previews: Previews, signal?: AbortSignal): Promise<ClassAudit>;
 }
 
 interface MachineRequest extends ClassRequest {
@@ -234,6 +237,8 @@ export function createDriver(options: DriverOptions): Driver {
     takeEvents: async ({ className: name, classNamespace: namespace }) => ({
       events: events.take(classKey({ namespace, name }), clock.now()),
     }),
+    auditClass: (request, previews, signal) =>
+      serve("preview", request, signal, (provider, call) => auditClass(provider, call, env, previews)),
     metrics: (): Promise<string> => metrics.registry.metrics(),
     async close(): Promise<void> {
       shutdown.abort(new DriverError("Unavailable", "the driver is shutting down"));

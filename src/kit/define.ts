@@ -4,6 +4,7 @@ import type { Clock } from "../support/clock.js";
 import { fingerprint } from "../support/fingerprint.js";
 import type { Environment } from "../support/http/proxy.js";
 import { type Closable, createPool } from "../support/pool.js";
+import type { Audit } from "./audit.js";
 import type { Fault } from "./faults.js";
 import { Findings } from "./findings.js";
 import type { Part } from "./parts.js";
@@ -59,6 +60,8 @@ export interface ProviderDefinition<Spec, Basics, Credentials, Connection> exten
   deleteMachine(context: MachineContext<Connection, Basics>): Promise<DeletionReport>;
   previewDeletion(context: MachineContext<Connection, Basics>): Promise<DeletionReport>;
   listMachines(context: ListContext<ClassContext<Connection, Basics>>): Promise<Listing>;
+  /** Without it, `mcm-driver audit` goes by the list and the previews alone. */
+  audit?(context: ListContext<ClassContext<Connection, Basics>>, listing: Listing): Promise<Audit>;
   /** These two are for a provider whose refused create keeps something. */
   takeStock?(context: MachineContext<Connection, Basics>): Promise<Stock>;
   releaseKept?(context: MachineContext<Connection, Basics>, parts: readonly Part[]): Promise<Part[]>;
@@ -108,6 +111,12 @@ export function defineProvider<Spec, Basics extends object, Credentials, Connect
       previewDeletion: (call) => inContext(call, (context) => definition.previewDeletion(context)),
       listMachines: (call) =>
         inContext(call, (context, account) => definition.listMachines(lists.lend(context, account))),
+      audit: (call) =>
+        inContext(call, async (context, account) => {
+          const lent = lists.lend(context, account);
+          const listing = await definition.listMachines(lent);
+          return { listing, audit: (await definition.audit?.(lent, listing)) ?? { parts: [] } };
+        }),
       takeStock: (call) => inContext(call, (context) => (definition.takeStock ?? stockByStatus)(context)),
       releaseKept: (call, parts) => writing(call, async (context) => definition.releaseKept?.(context, parts) ?? []),
       async check(call: ClassCall): Promise<Finding[]> {

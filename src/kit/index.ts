@@ -1,5 +1,6 @@
 /** All that a provider takes from the kit. Only its entry, which must stay light, imports single files. */
 export { AnswerError } from "./answers.js";
+export { type Audit, type AuditedPart, namedLikeMachine } from "./audit.js";
 export { type ClassContext, defineProvider, type MachineContext } from "./define.js";
 export { type Code, DriverError, type Verdict } from "./errors.js";
 export {

@@ -5,6 +5,7 @@ import type { Clock } from "../support/clock.js";
 import type { HttpClient } from "../support/http/client.js";
 import type { Environment } from "../support/http/proxy.js";
 import type { TlsOptions } from "../support/http/types.js";
+import type { Audit } from "./audit.js";
 import type { Fault, FieldPath } from "./faults.js";
 import type { Part } from "./parts.js";
 
@@ -72,6 +73,8 @@ export interface Provider {
   /** What `deleteMachine` would do, with reads only. */
   previewDeletion(call: MachineCall): Promise<DeletionReport>;
   listMachines(call: ClassCall): Promise<Listing>;
+  /** What `listMachines` gives, and what further reads add to it. */
+  audit(call: ClassCall): Promise<{ listing: Listing; audit: Audit }>;
   /** What a Machine without a provider ID has in the cloud, with reads only. */
   takeStock(call: MachineCall): Promise<Stock>;
   /** Removes these of the parts that the Machine keeps, and no other, as far as they are proven unused just now. */

@@ -2,6 +2,7 @@
 import { describe, it } from "vitest";
 import type { Case } from "./case.js";
 import { absenceCases } from "./cases/absence.js";
+import { auditCases } from "./cases/audit.js";
 import { createCases } from "./cases/create.js";
 import { deleteCases } from "./cases/delete.js";
 import { errorCases } from "./cases/errors.js";
@@ -23,7 +24,7 @@ const rulesFor = ({ shortages }: Backend): Record<string, Case[]> => ({
   "only a finished machine has a status": statusCases,
   "absence needs the cloud's own word": absenceCases,
   "a delete succeeds only when all is gone": deleteCases,
-  "a list is safe to collect orphans by": listCases,
+  "a list is safe to collect orphans by": [...listCases, ...auditCases],
   "calls for one Machine run in order": orderingCases,
   "errors say what happened": [...errorCases, ...shortageCases, ...shortages.map(caseOfShortage)],
   "the cloud is spared": loadCases,

@@ -51,11 +51,15 @@ export async function loadClass(options: ClassOptions, needs: Needs): Promise<Lo
   }
   const { request, faults } = await load(only);
   if (faults.length === 0) return { ...request, live: isLive(only) };
+  throw new UsageError(formatFaults(faults).join("\n"));
+}
+
+export function formatFaults(faults: readonly FileFault[]): string[] {
   const lines = faults
     .slice(0, MAX_FAULTS)
     .map((fault) => `${formatPosition(fault)}: ${fault.field}: ${fault.message}`);
   if (faults.length > MAX_FAULTS) lines.push(moreFaults(faults.length - MAX_FAULTS));
-  throw new UsageError(lines.join("\n"));
+  return lines;
 }
 
 /** Every class that the flags select, each with the faults of its files. */
@@ -64,10 +68,18 @@ export async function loadClasses(options: ClassOptions): Promise<LoadedClass[]>
   return Promise.all(classes.map(load));
 }
 
+/** For an audit: those classes without their user data, and the Machines that the files hold. */
+export async function loadClassesAndMachines(
+  options: ClassOptions,
+): Promise<{ classes: LoadedClass[]; machines: Located[] }> {
+  const { classes, machines, load } = await openFiles(options, "credentials");
+  return { classes: await Promise.all(classes.map(load)), machines };
+}
+
 async function openFiles(
   options: ClassOptions,
   needs: Needs,
-): Promise<{ classes: Located[]; load(object: Located): Promise<LoadedClass> }> {
+): Promise<{ classes: Located[]; machines: Located[]; load(object: Located): Promise<LoadedClass> }> {
   if (options.userData === "-" && options.filename.includes("-")) {
     throw new UsageError("standard input can feed -f or --user-data, not both");
   }
@@ -75,6 +87,7 @@ async function openFiles(
   const userData = await readUserData(options);
   return {
     classes: selectClasses(manifests, options.class),
+    machines: manifests.machines,
     async load(object: Located): Promise<LoadedClass> {
       const main = findSecret(object, "secretRef", manifests.secrets);
       const own = findSecret(object, "credentialsSecretRef", manifests.secrets);

@@ -12,10 +12,12 @@ const CLASS_FIELDS = ["provider", "providerSpec", "secretRef", "credentialsSecre
 /** Each class is held against each Secret. */
 const MAX_OBJECTS = 2000;
 
-/** Both hold the objects whose kind is only nearly right, too, so that a fault can point at them. */
+/** Classes and Secrets include the objects whose kind is only nearly right, so that a fault can point at them. */
 export interface Manifests {
   classes: Located[];
   secrets: Located[];
+  /** MCM's: Cluster API has a kind of that name too. */
+  machines: Located[];
 }
 
 /** Objects of other kinds are ignored. */
@@ -39,7 +41,10 @@ export async function readManifests(files: readonly string[]): Promise<Manifests
     const found = kinds.length > 0 ? `, only ${abridge(kinds)}` : "";
     throw new UsageError(`${label}: found no object with "kind: MachineClass"${found}`);
   }
-  return { classes, secrets };
+  const machines = objects.filter(
+    (one) => hasKind(one, "Machine") && /^(machine\.sapcloud\.io\/|$)/.test(one.at("apiVersion").text),
+  );
+  return { classes, secrets, machines };
 }
 
 export function hasKind(object: Located, kind: string): boolean {

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { defineProvider } from "../../kit/index.js";
 import { Connection } from "./api/connection.js";
 import { KUBECONFIG_VARIABLE } from "./api/kubeconfig.js";
+import { audit } from "./audit.js";
 import { check } from "./check.js";
 import { createMachine } from "./create.js";
 import { deleteMachine, previewDeletion } from "./delete.js";
@@ -30,5 +31,6 @@ export const externalModule = defineProvider({
   deleteMachine,
   previewDeletion,
   listMachines,
+  audit,
   check,
 });

@@ -1,6 +1,7 @@
 import { defineProvider, type Fault, parseCredentials } from "../../kit/index.js";
 import { isRecord, valueAt } from "../../support/json.js";
 import { connect } from "./api/connection.js";
+import { audit } from "./audit.js";
 import { check } from "./check.js";
 import { createMachine } from "./create.js";
 import { deleteMachine, previewDeletion } from "./delete.js";
@@ -31,6 +32,7 @@ export const openstackModule = defineProvider({
   deleteMachine,
   previewDeletion,
   listMachines,
+  audit,
   takeStock,
   releaseKept,
   check,

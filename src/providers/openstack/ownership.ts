@@ -48,6 +48,11 @@ export function keysOf(tags: Record<string, unknown>): Keys {
   return { cluster, role: keysWith(ROLE).filter((key) => !cluster.includes(key)) };
 }
 
+/** In Gardener, the Shoot's technical ID. */
+export function clusterNames({ cluster }: Keys): string[] {
+  return cluster.map((key) => key.slice(key.indexOf(CLUSTER) + CLUSTER.length));
+}
+
 export function keyFaults(tags: Record<string, unknown>): string[] {
   const { cluster, role } = keysOf(tags);
   return [

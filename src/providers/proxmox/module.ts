@@ -1,5 +1,6 @@
 import { defineProvider, nameLengthFaults } from "../../kit/index.js";
 import { Connection } from "./api/connection.js";
+import { audit } from "./audit.js";
 import { check } from "./check.js";
 import { createMachine } from "./create.js";
 import { deleteMachine, previewDeletion, releaseKept } from "./delete.js";
@@ -32,6 +33,7 @@ export const proxmoxModule = defineProvider({
   deleteMachine,
   previewDeletion,
   listMachines,
+  audit,
   takeStock,
   releaseKept,
   check,

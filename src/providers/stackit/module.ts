@@ -1,6 +1,7 @@
 import { defineProvider } from "../../kit/index.js";
 import { Connection } from "./api/connection.js";
 import { variablesUsed } from "./api/session.js";
+import { audit } from "./audit.js";
 import { check } from "./check.js";
 import { createMachine } from "./create.js";
 import { deleteMachine, previewDeletion } from "./delete.js";
@@ -26,5 +27,6 @@ export const stackitModule = defineProvider({
   deleteMachine,
   previewDeletion,
   listMachines,
+  audit,
   check,
 });

@@ -60,6 +60,11 @@ export function belongsToCluster(marked: Marked, context: Owner): boolean {
   return !whyForeign(marked, context);
 }
 
+/** In Gardener, both are the Shoot's technical ID. */
+export function clusterNames({ machineClass, basics }: Owner): string[] {
+  return [machineClass.namespace, basics.labels[CLUSTER_LABEL]].filter((name) => typeof name === "string");
+}
+
 export function belongsToClass(server: Server, context: Owner): boolean {
   return labelsOf(server)[CLASS_LABEL] === context.machineClass.name && belongsToCluster(server, context);
 }

@@ -1,5 +1,6 @@
 import { defineProvider, nameLengthFaults } from "../../kit/index.js";
 import { Connection } from "./api/connection.js";
+import { audit } from "./audit.js";
 import { check } from "./check.js";
 import { createMachine } from "./create.js";
 import { deleteMachine, previewDeletion, releaseKept } from "./delete.js";
@@ -30,6 +31,7 @@ export const vsphereModule = defineProvider({
   deleteMachine,
   previewDeletion,
   listMachines,
+  audit,
   takeStock,
   releaseKept,
   check,

@@ -52,6 +52,18 @@ export function isOwned(vm: VmSummary, owner: Owner): boolean {
   return machineOf(vm, owner) === vm.name && !isCopy(vm);
 }
 
+/** Upstream sets its attributes one by one after the clone. The VM has not got them all, and has none of another's. */
+export function lacksMarks(vm: VmSummary, owner: Owner): boolean {
+  const attributes = Object.fromEntries(vm.attributes);
+  const namesNoOther = (kind: Kind): boolean =>
+    namesIn(attributes, kind).every((one) => namesIn(owner.tags, kind).includes(one));
+  return !vm.template && !vm.marks.machine && machineOf(vm, owner) === undefined && KINDS.every(namesNoOther);
+}
+
+export function clusterNames({ tags }: Owner): string[] {
+  return namesIn(tags, "cluster");
+}
+
 /** A replica or a restored backup keeps the BIOS UUID and the marks. */
 export function isCopy({ marks, instanceUuid }: VmSummary): boolean {
   return Boolean(marks.instance) && marks.instance !== instanceUuid;

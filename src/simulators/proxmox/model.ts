@@ -43,6 +43,8 @@ export interface Volume {
   busy?: boolean;
   serial: number;
   volid: string;
+  /** In seconds since the epoch. */
+  ctime: number;
   /** Undefined on shared storage. */
   node: string | undefined;
   bytes: number;
@@ -157,6 +159,7 @@ export class Cluster {
     const volume = {
       serial: this.nextSerial(),
       volid,
+      ctime: Math.floor(this.timeline.now() / 1000),
       node: shared ? undefined : node,
       bytes,
       usedBytes: bytes,

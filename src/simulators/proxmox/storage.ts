@@ -44,8 +44,9 @@ export function listContent(call: Call, id: string): object[] {
   loadStorage(call.cluster, call.node, id);
   return call.cluster
     .volumesOn(call.node, id)
-    .map(({ volid, bytes, data }) => ({
+    .map(({ volid, bytes, data, ctime }) => ({
       volid,
+      ctime,
       size: bytes,
       format: data ? "iso" : "raw",
       content: data ? "iso" : "images",

@@ -61,6 +61,7 @@ function projectRoutes(cloud: Cloud, projectId: string): Hono {
 
   app.get("/servers/:id/nics", (c) => c.json({ items: nicsOf(cloud, serverOf(c.req.param("id"))) }));
   app.get("/nics/:id", (c) => c.json(found(cloud.nics.get(c.req.param("id")), "nic")));
+  app.get(`/networks/${catalog.NETWORK.id}/nics`, (c) => c.json({ items: [...cloud.nics.values()] }));
   app.patch(`/networks/${catalog.NETWORK.id}/nics/:id`, async (c) => {
     const update = await readBody(c.req.raw, updateNicBody);
     return c.json(Object.assign(found(cloud.nics.get(c.req.param("id")), "nic"), update));

@@ -24,6 +24,7 @@ export interface Server {
 export interface Nic {
   id: string;
   networkId: string;
+  name?: string;
   ipv4: string;
   mac: string;
   device?: string | undefined;
@@ -36,6 +37,7 @@ export interface Volume {
   name: string;
   availabilityZone: string;
   size: number;
+  createdAt: string;
   labels: Record<string, string>;
   status: string;
   serverId?: string | undefined;

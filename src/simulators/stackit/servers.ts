@@ -133,6 +133,7 @@ export function addVolume(cloud: Cloud, name: string, size = 20, projectId = cat
     projectId,
     name,
     size,
+    createdAt: new Date(cloud.timeline.now()).toISOString(),
     labels: {},
     availabilityZone: `${catalog.REGION}-1`,
     status: "AVAILABLE",

@@ -31,6 +31,7 @@ const volumeSchema = z.object({
   ),
 });
 const attachmentSchema = z.object({ id: z.string(), volume_id: z.string(), instance: z.string().nullish() });
+const snapshotSchema = z.object({ id: z.string(), volume_id: z.string() });
 const messageSchema = z.object({ resource_uuid: z.string().nullish(), user_message: z.string() });
 
 export type Volume = z.output<typeof volumeSchema>;
@@ -129,6 +130,13 @@ export class Cinder {
   deleteAttachment(id: string, signal: AbortSignal): Promise<void> {
     const request = { what: `delete attachment ${id}`, path: path`/attachments/${id}`, microversion: ATTACHMENTS_API };
     return this.#service.remove(request, signal);
+  }
+
+  /** Their IDs. */
+  async volumesWithSnapshots(signal: AbortSignal): Promise<Set<string>> {
+    const request = { what: "list snapshots", path: "/snapshots" };
+    const snapshots = await this.#service.list(request, "snapshots", snapshotSchema, signal);
+    return new Set(snapshots.map(({ volume_id }) => volume_id));
   }
 
   /** Why a volume is in `error`, where Cinder tells. */

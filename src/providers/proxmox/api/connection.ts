@@ -139,7 +139,9 @@ export class Connection {
   }
 
   isos(place: StorageAddress, signal: AbortSignal): Promise<Volume[]> {
-    const schema = z.array(z.object({ volid: z.string(), size: z.coerce.number().default(0) }));
+    const schema = z.array(
+      z.object({ volid: z.string(), size: z.coerce.number().default(0), ctime: z.coerce.number().optional() }),
+    );
     return this.#get(`${storagePath(place)}/content`, schema, signal, { content: "iso" });
   }
 

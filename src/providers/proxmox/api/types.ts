@@ -86,4 +86,6 @@ export interface StorageAddress {
 export interface Volume {
   volid: string;
   size: number;
+  /** In seconds since the epoch. */
+  ctime?: number | undefined;
 }

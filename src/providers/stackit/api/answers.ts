@@ -29,6 +29,8 @@ export type Server = z.output<typeof server>;
 export const nic = z.object({
   id: z.string(),
   networkId: z.string(),
+  name: z.string().nullish(),
+  status: z.string().nullish(),
   device: z.string().nullish(),
   ipv4: z.string().nullish(),
   ipv6: z.string().nullish(),
@@ -46,6 +48,7 @@ export const volume = z.object({
   labels,
   status: z.string(),
   size: z.number().nullish(),
+  createdAt: z.string().nullish(),
   serverId: z.string().nullish(),
 });
 export const volumes = listOf(volume);

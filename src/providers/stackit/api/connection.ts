@@ -48,6 +48,17 @@ export class Connection {
     return this.#list("volumes", answers.volumes, [label, value], signal);
   }
 
+  /** Whoever owns them. */
+  async allVolumes(signal: AbortSignal): Promise<Volume[]> {
+    return (await this.read("the volumes", "/volumes", answers.volumes, signal)).filter(exists);
+  }
+
+  /** Whoever owns them. A network that is gone has none. */
+  async nicsIn(networkID: string, signal: AbortSignal): Promise<Nic[]> {
+    const what = `the NICs of network ${networkID}`;
+    return (await this.read(what, path`/networks/${networkID}/nics`, answers.nics, signal).catch(ignoreGone)) ?? [];
+  }
+
   /** Undefined only on the API's own word. */
   async getServer(id: string, signal: AbortSignal): Promise<Server | undefined> {
     const server = await this.read(`server ${id}`, path`/servers/${id}`, answers.server, signal).catch(ignoreGone);
@@ -129,10 +140,14 @@ export class Connection {
     if (!LABEL_VALUE.test(value)) return [];
     const request = { action: `list the ${kind}`, path: `/${kind}`, query: { label_selector: `${label}=${value}` } };
     const all = await this.#send({ ...request, method: "GET", answer }, signal);
-    return all.filter(({ status }) => status !== "DELETED");
+    return all.filter(exists);
   }
 
   #send<T>(request: ApiRequest<T>, signal: AbortSignal): Promise<T> {
     return this.#session.request({ ...request, path: this.#base + request.path }, signal);
   }
+}
+
+function exists({ status }: { status: string }): boolean {
+  return status !== "DELETED";
 }

@@ -1,7 +1,8 @@
 /** Finds and reads VMs. Concurrent reads share one request. */
 import { DriverError, type Runtime } from "../../../kit/index.js";
+import { VimError } from "../errors.js";
 import type { Attributes } from "./attributes.js";
-import { createReader, type ManagedObject, type Reader, retrieveSome } from "./properties.js";
+import { createReader, type ManagedObject, type Reader, retrieve, retrieveSome } from "./properties.js";
 import type { Session } from "./session.js";
 import type { Element, Fields, Ref } from "./xml.js";
 
@@ -111,6 +112,19 @@ export class Vms {
     const filter = { entity: { entity, recursion: "self" }, eventTypeId: ["VmPoweredOnEvent", "DrsVmPoweredOnEvent"] };
     const call = { action: "read a VM's events", method: "QueryEvents", args: { filter }, repeatable: true };
     return (await this.#session.call({ ...call, on: "eventManager" }, signal)).length > 0;
+  }
+
+  /** By the VM's ID. vCenter knows none before version 6.7, and gives 1970 for a VM from that time. */
+  async creationTimes(vms: VmSummary[], signal: AbortSignal): Promise<Map<string, number | undefined>> {
+    const paths = { VirtualMachine: ["config.createDate"] };
+    const query = { action: "read when the VMs were made", from: vms.map(({ ref }) => ref), paths };
+    try {
+      const found = vms.length > 0 ? await retrieve(this.#session, query, signal) : [];
+      return new Map(found.map((vm) => [vm.ref.id, Date.parse(vm.text("config.createDate")) || undefined]));
+    } catch (caught) {
+      if (VimError.is(caught, "InvalidProperty")) return new Map();
+      throw caught;
+    }
   }
 
   /** Those of the folder's direct children that are wanted. No other outlives its page. */

@@ -58,6 +58,11 @@ export function cinder(cloud: Cloud): Hono<Versioned> {
     const messages = cloud.messages.filter(({ volumeId }) => wanted === undefined || volumeId === wanted);
     return c.json({ messages: messages.reverse().map(messageView) });
   });
+  app.get("/snapshots", (c) => {
+    const volumes = [...cloud.volumes.values()].filter(({ hasSnapshot }) => hasSnapshot);
+    // A volume has at most one here, which borrows its ID.
+    return c.json({ snapshots: volumes.map(({ id, size }) => ({ id, volume_id: id, size, status: "available" })) });
+  });
   app.get("/types", (c) => c.json({ volume_types: cloud.volumeTypes.map((type) => ({ ...type, is_public: true })) }));
   app.get("/os-availability-zone", (c) =>
     c.json({

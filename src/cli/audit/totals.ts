@@ -1,0 +1,32 @@
+/** What parts take up. */
+import type { Part, Resource } from "../../kit/parts.js";
+import { sum } from "../../support/sum.js";
+import type { Survey } from "./survey.js";
+import { VERDICTS, type Verdict } from "./verdicts.js";
+
+export interface Size {
+  volumes: number;
+  gib: number;
+  addresses: number;
+}
+
+export function sizeOf(parts: readonly Part[]): Size {
+  const usages = parts.flatMap(({ uses }) => uses);
+  const amountOf = (wanted: Resource): number =>
+    sum(usages.filter(({ resource }) => resource === wanted).map(({ amount }) => amount));
+  // A hypervisor has no quota that would count its disks.
+  const disks = parts.filter(({ kind }) => kind === "disk").length;
+  const gib = Math.round(amountOf("storage") * 100) / 100;
+  return { volumes: amountOf("volumes") + disks, gib, addresses: amountOf("addresses") };
+}
+
+export function totalsOf({ parts }: Survey): [Verdict, { parts: number } & Size][] {
+  return VERDICTS.map((verdict) => {
+    const judged = parts.filter((part) => part.verdict === verdict);
+    return [verdict, { parts: judged.length, ...sizeOf(judged) }];
+  });
+}
+
+export function countFindings({ parts, lost }: Survey): number {
+  return parts.filter(({ finding }) => finding).length + lost.length;
+}
