@@ -1,10 +1,9 @@
 /** `audit` on a real OpenStack, held against what the real controller then deletes. */
-import { spawnSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, expect, inject, it, onTestFinished } from "vitest";
 import { stringify } from "yaml";
 import { SNAPSHOT_LAG_MS } from "../../src/cli/audit/verdicts.js";
-import { objects } from "../cli/command.js";
+import { objects, run } from "../cli/command.js";
 import { marksOf, plantMachine, plantPort, plantVolume } from "../conformance/openstack-machines.js";
 import { openLab } from "../lab/openstack.js";
 import { MACHINE_API } from "./support/kube.js";
@@ -36,8 +35,7 @@ it("the sidecar's first start deletes exactly what audit foretold, among leftove
       ),
     );
     const input = stringify({ apiVersion: "v1", kind: "List", items: items.flat() }, { version: "1.1" });
-    const words = [inject("command"), ...args, "-f", "-", "-o", "json"];
-    const { status, stdout, stderr } = spawnSync(process.execPath, words, { input, encoding: "utf8", env: {} });
+    const { status, stdout, stderr } = await run([...args, "-f", "-", "-o", "json"], { input });
     return { status, stderr, lines: objects(stdout) };
   }
   async function addMachine(what: string, className: string, phase: string, serverID?: string) {
@@ -58,10 +56,11 @@ it("the sidecar's first start deletes exactly what audit foretold, among leftove
     return id;
   }
 
-  // What this driver keeps after a refusal. The command blocks this process, so it comes first.
-  const refusals = await command("create", named("waiting"), "--class", "full");
-  refusals.lines.push(...(await command("create", named("abandoned"), "--class", "full")).lines);
-  expect(refusals.lines.map(({ code }) => code)).toEqual(["ResourceExhausted", "ResourceExhausted"]);
+  /** Leaves what this driver keeps after a refusal. */
+  async function refused(what: string) {
+    const { lines } = await command("create", named(what), "--class", "full");
+    expect(lines).toMatchObject([{ code: "ResourceExhausted" }]);
+  }
 
   const [live, twin, snapshotted, renamed, stranger] = await Promise.all([
     byUpstream("live", "own volume"),
@@ -72,6 +71,8 @@ it("the sidecar's first start deletes exactly what audit foretold, among leftove
     byUpstream("orphan", "own volume"),
     byUpstream("differs"),
     doomed("doomed"),
+    refused("waiting"),
+    refused("abandoned"),
     plantVolume(api, env, named("leaked"), marks),
     plantPort(api, env, named("leaked"), marks),
     plantPort(api, env, named("bare"), {}),

@@ -1,7 +1,9 @@
 import { expect, it } from "vitest";
+import { sizeOf } from "../../src/cli/audit/totals.js";
+import { GIB } from "../../src/support/units.js";
 import { auditOn } from "../conformance/audit.js";
 import { onRig } from "./harness.js";
-import { TAGS } from "./server.js";
+import { TAGS, type Vm } from "./server.js";
 
 const CLUSTER = "mcm.gardener.cloud/cluster";
 
@@ -41,16 +43,18 @@ it(
   "an audit gives no command that would destroy a persistent volume",
   onRig(async (rig) => {
     const { control } = rig.harness.server;
-    const { name, server } = await rig.machine("pool-a-5d4f8-aaaaa");
-    const stray = "pool-a-5d4f8-bbbbb";
-    const { id } = (await control("plant", { names: [stray] })).vms.find((vm) => vm.name === stray);
-    await control("power", { vm: id, on: false });
-    await control("attach", { vm: id, firstClass: true });
-    rig.spare((await rig.resources()).filter((one) => one.id !== server.id));
+    const { server } = await rig.machine("pool-a-5d4f8-aaaaa");
+    const vm = server.id;
+    await control("power", { vm, on: false });
+    await control("options", { vm, options: { "mcm-driver.machine": "" } });
+    // The VM now has only some of this class's attributes.
+    const classes = [rig.harness.classWith({ tags: { ...TAGS, "kubernetes.io/role/second": "1" } })];
+    const audit = async () => (await auditOn(rig, { classes, machines: [] })).parts;
+    expect(sizeOf(await audit())).toMatchObject({ volumes: 1, gib: (server.state as Vm).disks[0].bytes / GIB });
 
-    const { parts } = await auditOn(rig, { machines: [{ name, providerID: server.providerID }] });
-    const findings = parts.filter(({ finding }) => finding);
-    expect(findings).toMatchObject([{ id, reason: expect.stringContaining("persistent volume") }]);
-    expect(findings[0].remove).toBeUndefined();
+    rig.spare([{ id: await rig.member("attachPersistentVolume")(server) }]);
+    const parts = await audit();
+    expect(parts).toMatchObject([{ id: vm, verdict: "stays", reason: expect.stringContaining("persistent volume") }]);
+    expect(parts[0].remove).toBeUndefined();
   }),
 );

@@ -109,7 +109,10 @@ function judgeUnlisted(part: AuditedPart, served: ReadonlySet<string>, setting: 
     return createdAt > now - CREATE_MS
       ? {
           ...stays,
-          ...found("stays", `${reason}. It is new enough to belong to a create under way`),
+          ...found(
+            "stays",
+            `${reason}. It is new enough to belong to a create under way, which the Machines would show`,
+          ),
           remove: undefined,
         }
       : { ...stays, ...found("stays", `${reason}. A Machine of its name may still need it`) };

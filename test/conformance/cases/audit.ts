@@ -5,23 +5,24 @@ import { outcomeOf } from "../calls.js";
 import type { Case } from "../case.js";
 import type { Rig } from "../rig.js";
 
-async function refuse(rig: Rig) {
-  const name = rig.calls.newName();
-  rig.clock.advance(10 * MINUTE);
-  expect(await outcomeOf(rig.calls.create(name))).toMatchObject({ code: "ResourceExhausted" });
-  return name;
+async function refuse({ harness, clock, calls }: Rig, names: string[]) {
+  await harness.setCapacity("full");
+  for (const name of names) {
+    clock.advance(10 * MINUTE);
+    expect(await outcomeOf(calls.create(name))).toMatchObject({ code: "ResourceExhausted" });
+  }
 }
 
 export const auditCases: Case[] = [
   {
     title: "an audit only reads, and foretells what the orphan collector removes",
-    turnsKnob: true,
     async run(rig) {
       const { calls, harness } = rig;
       const [running, orphan, gone, lost] = await Promise.all([1, 2, 3, 4].map(() => rig.machine()));
       await Promise.all([gone, lost].map(({ server }) => harness.removeServer(server)));
-      await harness.setCapacity("full");
-      const [waiting] = [await refuse(rig), await refuse(rig)];
+      const waiting = calls.newName();
+      // On a shared cloud, a shortage would make the case run alone. test/e2e/audit.test.ts has one on the lab.
+      if (rig.backend.kind === "embedded") await refuse(rig, [waiting, calls.newName()]);
       await rig.letCloudFinish();
       const machines = [
         ...[running, lost].map(({ name, providerID }) => ({ name, providerID })),
