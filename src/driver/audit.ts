@@ -58,6 +58,7 @@ export async function auditClass(
         ...call,
         machine,
         progress: ignore,
+        made: ignore,
         reused: ignore,
         fellBack: ignore,
       });

@@ -1,5 +1,6 @@
 /** The audit for a terminal: what there is, then what needs a look, then the totals. */
 import { formatDuration } from "../../support/duration.js";
+import { counted } from "../../support/plural.js";
 import { abridge } from "../manifests/objects.js";
 import { paint, print, printable, printError } from "../output/print.js";
 import { formatCommand } from "../output/shell.js";
@@ -77,7 +78,7 @@ function totals(survey: Survey): string {
 
 function conclusion(survey: Survey): string {
   const count = countFindings(survey);
-  const findings = `${count || "No"} finding${count === 1 ? "" : "s"}`;
+  const findings = count > 0 ? counted(count, "finding") : "No findings";
   if (survey.failures.length > 0) return `${findings} so far: not every class could be audited.`;
   const isWhole = survey.warnings.length === 0 && survey.parts.every(({ verdict }) => verdict !== "unknown");
   return isWhole ? `${findings}.` : `${findings}, but not all is known.`;

@@ -1,6 +1,5 @@
 /** What parts take up. */
-import type { Part, Resource } from "../../kit/parts.js";
-import { sum } from "../../support/sum.js";
+import { amountOf, type Part } from "../../kit/parts.js";
 import type { Survey } from "./survey.js";
 import { VERDICTS, type Verdict } from "./verdicts.js";
 
@@ -11,13 +10,10 @@ export interface Size {
 }
 
 export function sizeOf(parts: readonly Part[]): Size {
-  const usages = parts.flatMap(({ uses }) => uses);
-  const amountOf = (wanted: Resource): number =>
-    sum(usages.filter(({ resource }) => resource === wanted).map(({ amount }) => amount));
   // A hypervisor has no quota that would count its disks.
   const disks = parts.filter(({ kind }) => kind === "disk").length;
-  const gib = Math.round(amountOf("storage") * 100) / 100;
-  return { volumes: amountOf("volumes") + disks, gib, addresses: amountOf("addresses") };
+  const gib = Math.round(amountOf(parts, "storage") * 100) / 100;
+  return { volumes: amountOf(parts, "volumes") + disks, gib, addresses: amountOf(parts, "addresses") };
 }
 
 export function totalsOf({ parts }: Survey): [Verdict, { parts: number } & Size][] {
