@@ -1,6 +1,5 @@
 /** What a provider adds to its list for `mcm-driver audit`. The list and the previews alone say what is swept. */
 import type { Part } from "./parts.js";
-import type { ClassInput, Listing } from "./provider.js";
 
 export interface AuditedPart extends Part {
   /** Why the cloud would refuse a delete, whoever asks. Completes "it stays: …". */
@@ -16,26 +15,4 @@ export interface Audit {
   parts: AuditedPart[];
   /** What could not be looked at. */
   warnings?: string[];
-}
-
-/** MCM names a Machine after its MachineDeployment, the hash of its MachineSet, and five random characters. */
-const MACHINE_NAME = /^(.+)-[a-z0-9]+-[a-z0-9]{5}$/;
-
-/**
- * For what has no marks: whether its name is a listed one, or is made like those of a pool that the list or the class
- * shows. Gardener names a class after its pool and a hash, and a pool after its cluster, so `clusters` also finds pools that are gone.
- */
-export function namedLikeMachine(
-  { machineClass }: ClassInput,
-  { machines, parts }: Listing,
-  clusters: readonly string[] = [],
-): (name: string) => boolean {
-  const poolOf = (name: string): string | undefined => MACHINE_NAME.exec(name)?.[1];
-  const names = new Set([...machines, ...parts].flatMap(({ name }) => name || []));
-  const pools = new Set([machineClass.name, machineClass.name.replace(/-[a-z0-9]{5}$/, ""), ...[...names].map(poolOf)]);
-  return (name: string): boolean => {
-    const pool = poolOf(name);
-    if (pool === undefined) return names.has(name);
-    return pools.has(pool) || clusters.some((cluster) => pool.startsWith(`${cluster}-`));
-  };
 }

@@ -1,6 +1,6 @@
 /** All that a provider takes from the kit. Only its entry, which must stay light, imports single files. */
 export { AnswerError } from "./answers.js";
-export { type Audit, type AuditedPart, namedLikeMachine } from "./audit.js";
+export type { Audit, AuditedPart } from "./audit.js";
 export { type ClassContext, defineProvider, type MachineContext } from "./define.js";
 export { type Code, DriverError, type Verdict } from "./errors.js";
 export {
@@ -15,6 +15,7 @@ export {
 export { type Findings, type Quota, timesIn } from "./findings.js";
 export { Login } from "./login.js";
 export { Lookups } from "./lookups.js";
+export { namedLikeMachine } from "./machine-names.js";
 export { isInNamespace, leftAlone, outsidePlace } from "./ownership.js";
 export { MAX_PAGES, type Page, readPages } from "./paging.js";
 export { outOf, type Part, type Resource, type Shortage, shareOf, spaceShortage, usageIn } from "./parts.js";
