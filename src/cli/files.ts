@@ -11,27 +11,27 @@ export function labelOf(file: string): string {
 }
 
 /** Reads a file, or standard input for `-`. It stops at the limit, so an endless stream is refused too. */
-export async function readBytes(file: string): Promise<Buffer> {
+export async function readBytes(file: string, limit: number = MAX_FILE_BYTES): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
   try {
     for await (const chunk of file === "-" ? process.stdin : createReadStream(file)) {
       size += chunk.length;
-      if (size > MAX_FILE_BYTES) break;
+      if (size > limit) break;
       chunks.push(chunk);
     }
   } catch (caught) {
     throw new UsageError(`cannot read ${labelOf(file)}: ${reasonOf(caught)}`);
   }
-  if (size > MAX_FILE_BYTES) {
-    throw new UsageError(`${labelOf(file)}: is larger than the limit of ${MAX_FILE_BYTES / MIB} MiB`);
+  if (size > limit) {
+    throw new UsageError(`${labelOf(file)}: is larger than the limit of ${limit / MIB} MiB`);
   }
   return Buffer.concat(chunks);
 }
 
 /** The text, without a byte order mark. A lone CR, which YAML counts as a line break and its parser does not, is LF. */
-export async function readText(file: string): Promise<string> {
-  const bytes = await readBytes(file);
+export async function readText(file: string, limit: number = MAX_FILE_BYTES): Promise<string> {
+  const bytes = await readBytes(file, limit);
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes).replace(/\r(?!\n)/g, "\n");
   } catch {

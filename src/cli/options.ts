@@ -39,9 +39,7 @@ export function addClassOptions(command: Command): Command {
     )
     .option("--class <name>", "the class to use when the files hold several, as NAME or NAMESPACE/NAME")
     .option("--os-cloud <name>", "take OpenStack credentials from this entry of clouds.yaml, instead of a Secret")
-    .addOption(
-      new Option("-o, --output <format>", "json prints one object a line").choices(["text", "json"]).default("text"),
-    )
+    .addOption(outputOption())
     .addOption(logLevelOption("silent"));
 }
 
@@ -59,6 +57,10 @@ export function addTlsOptions(command: Command, peer: string): Command {
     .option("--tls-cert <file>", "mutual TLS: this side's certificate, as PEM")
     .option("--tls-key <file>", "mutual TLS: this side's private key, as PEM")
     .option("--tls-ca <file>", `mutual TLS: the CA that must have signed the ${peer}'s certificate`);
+}
+
+export function outputOption(): Option {
+  return new Option("-o, --output <format>", "json prints one object a line").choices(["text", "json"]).default("text");
 }
 
 export function yesOption(): Option {

@@ -5,6 +5,7 @@ import { addCheckCommand } from "./commands/check.js";
 import { addCreateCommand } from "./commands/create.js";
 import { addDeleteCommand } from "./commands/delete.js";
 import { addDemoCommand } from "./commands/demo.js";
+import { addHoldsCommand } from "./commands/holds.js";
 import { addImagesCommand } from "./commands/images.js";
 import { addListCommand } from "./commands/list.js";
 import { addSchemaCommand } from "./commands/schema.js";
@@ -27,6 +28,7 @@ export function createProgram(): Command {
   addStatusCommand(program);
   addListCommand(program);
   addDeleteCommand(program);
+  addHoldsCommand(program);
   addServeCommand(program);
   addSimulateCommand(program);
   addSchemaCommand(program);

@@ -8,8 +8,10 @@ import { type Clock, SECOND } from "../support/clock.js";
 import { GIB } from "../support/units.js";
 import type { CapacityHold } from "./hold.js";
 import type { HoldStatus } from "./hold-status.js";
-import { CLASS_LABELS, HOLD_SERIES } from "./series-names.js";
+import { HOLD_SERIES, RESOURCE_SERIES } from "./series-names.js";
 import { UNSEEN_MS } from "./sightings.js";
+
+const CLASS_LABELS = ["provider", "class_namespace", "class"] as const;
 
 interface Series {
   name: string;
@@ -23,19 +25,19 @@ type Values = Iterable<readonly [string, number]>;
 
 const COUNTERS = {
   held: { name: "mcm_driver_held_creates_total", help: "Creates answered from a hold, with no cloud request." },
-  made: { name: "mcm_driver_resources_made_total", help: "Resources that creates have made.", label: "resource" },
+  made: { name: RESOURCE_SERIES.made, help: "Resources that creates have made.", label: "resource" },
   reused: {
-    name: "mcm_driver_resources_reused_total",
+    name: RESOURCE_SERIES.reused,
     help: "Resources that an earlier attempt made and a later one used.",
     label: "resource",
   },
   released: {
-    name: "mcm_driver_resources_released_total",
+    name: RESOURCE_SERIES.released,
     help: "Resources that the class's waiting Machines kept, and that were deleted because another Machine needed the room.",
     label: "resource",
   },
   swept: {
-    name: "mcm_driver_resources_swept_total",
+    name: RESOURCE_SERIES.swept,
     help: "Resources without a Machine that the orphan collector has deleted, by the class that listed them.",
     label: "resource",
   },

@@ -1,5 +1,5 @@
 /** Which Kubernetes Events tell of a class's hold, and when. docs/capacity.md states the rules for users. */
-import { amountOf, countByKind } from "../kit/parts.js";
+import { amountOf, countByKind, describeCounts } from "../kit/parts.js";
 import { MINUTE } from "../support/clock.js";
 import { formatDuration } from "../support/duration.js";
 import { counted } from "../support/plural.js";
@@ -91,12 +91,11 @@ function begun({ lacks }: HoldStatus): string {
 }
 
 function stillHeld({ waiting, beganAt, lacks, kept, released }: HoldStatus, now: number): string {
-  const kinds = [...countByKind(kept)].map(([kind, count]) => counted(count, kind));
   const gib = amountOf(kept, "storage");
   return [
     `Held for ${formatDuration(now - beganAt)}${lacksInBrackets(lacks)}.`,
     `Waiting: ${counted(waiting, "Machine")}.`,
-    `Kept: ${[...kinds, ...(gib > 0 ? [`${formatGiB(gib)} GiB`] : [])].join(", ") || "nothing"}.`,
+    `Kept: ${describeCounts(countByKind(kept)) || "nothing"}${gib > 0 ? `, ${formatGiB(gib)} GiB` : ""}.`,
     `Released to others: ${counted(released, "part")}.`,
   ].join(" ");
 }

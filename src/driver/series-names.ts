@@ -1,6 +1,4 @@
 /** What the driver's metrics and `mcm-driver holds`, which reads them, must spell alike. */
-export const CLASS_LABELS = ["provider", "class_namespace", "class"] as const;
-
 export const HOLD_SERIES = {
   onHold: "mcm_driver_classes_on_hold",
   waiting: "mcm_driver_waiting_machines",
@@ -9,4 +7,11 @@ export const HOLD_SERIES = {
   shortage: "mcm_driver_hold_shortage",
   keptParts: "mcm_driver_kept_parts",
   keptBytes: "mcm_driver_kept_storage_bytes",
+} as const;
+
+export const RESOURCE_SERIES = {
+  made: "mcm_driver_resources_made_total",
+  reused: "mcm_driver_resources_reused_total",
+  released: "mcm_driver_resources_released_total",
+  swept: "mcm_driver_resources_swept_total",
 } as const;

@@ -1,4 +1,5 @@
 /** What a Machine has in the cloud, and what the cloud lacks. Providers report both, and the driver decides by them. */
+import { counted } from "../support/plural.js";
 import { sum } from "../support/sum.js";
 import { GIB } from "../support/units.js";
 
@@ -84,4 +85,9 @@ export function countByKind(parts: readonly Part[]): Map<string, number> {
   const counts = new Map<string, number>();
   for (const kind of parts.map((part) => part.kind).sort()) counts.set(kind, (counts.get(kind) ?? 0) + 1);
   return counts;
+}
+
+/** Such as "2 ports, 1 volume". */
+export function describeCounts(byKind: Iterable<[string, number]>): string {
+  return [...byKind].map(([kind, count]) => counted(count, kind)).join(", ");
 }
