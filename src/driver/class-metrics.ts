@@ -74,7 +74,7 @@ const GAUGES: (Series & { values(status: HoldStatus | undefined): Values })[] = 
   },
   {
     name: HOLD_SERIES.nextAttempt,
-    help: "Unix time from which the held class may ask the cloud again. It is now if an attempt is due or running.",
+    help: "Unix time from which the held class may ask the cloud again. It is now if an attempt is due.",
     values: whileHeld(({ nextAttemptAt }) => [["", nextAttemptAt / SECOND]]),
   },
   {

@@ -110,9 +110,8 @@ export function mayGo(state: MachineState, ofClass: ClassState, hold: Hold, now:
   return !waiting.some((sibling) => hasRested(sibling) && !sibling.stumbled && rankOf(sibling) > rankOf(state));
 }
 
-/** When `mayGo` will first let one of the waiting Machines go, if nothing else happens. Never in the past. */
+/** When `mayGo` will first let one of the waiting Machines go, if no attempt is running then. Never in the past. */
 export function nextAttemptAt(ofClass: ClassState, hold: Hold, now: number): number {
-  if (ofClass.trying.size > 0) return now;
   const { periodMs } = ofClass.facts;
   const waiting = waitingOf(ofClass, now);
   const gapMs = periodMs / Math.min(waiting.length || 1, MAX_ATTEMPTS_PER_PERIOD);

@@ -5,7 +5,7 @@ import { type ClassState, type Hold, nextAttemptAt, wantsRoom } from "./hold-rul
 
 export interface HoldStatus {
   beganAt: number;
-  /** It is now if an attempt is due or running. */
+  /** It is now if an attempt is due. */
   nextAttemptAt: number;
   periodMs: number;
   waiting: number;

@@ -50,7 +50,9 @@ it.each([
 
 it("shows every class with --all, and tells namespaces apart", async () => {
   const odd = { className: String.raw`a\"b},c=\n`, namespace: "other" };
-  const input = [page(), series("classes_on_hold", 1, odd), series("hold_next_attempt_time_seconds", 1, odd)].join("\n");
+  const input = [page(), series("classes_on_hold", 1, odd), series("hold_next_attempt_time_seconds", 1, odd)].join(
+    "\n",
+  );
   expect(cellsOf((await run("holds --all", { input })).stdout).slice(1)).toEqual([
     [String.raw`other/a"b},c=\x0a`, "0", "unknown", "-", "due", "-", "0", "0", "0", "0", "0"],
     expect.arrayContaining(["shoot/big"]),

@@ -24,6 +24,7 @@ export class Sidecar {
   life: AbortSignal;
   /** Settles when a process is there to take calls. */
   up: Promise<void> = Promise.resolve();
+  readonly events: { className: string; reason: string; message: string }[] = [];
   readonly onRestart: (() => void)[] = [];
   readonly #world: World;
   readonly #label: string;
@@ -42,7 +43,10 @@ export class Sidecar {
   handle(method: Method, request: CreateMachineRequest, signal?: AbortSignal): Promise<unknown> {
     const { life } = this;
     // Each answer leaves at a moment of its own, so that the socket cannot decide the order of two.
-    const answer = this.#driver[method](request, signal).finally(() => this.#world.clock.sleep(1));
+    const answer = this.#driver[method](request, signal).finally(() => {
+      if (!life.aborted && method !== "getMachineStatus") void this.#recordEvents(request);
+      return this.#world.clock.sleep(1);
+    });
     return abortable<unknown>(answer, life);
   }
 
@@ -61,6 +65,15 @@ export class Sidecar {
   async stop() {
     this.#death.abort(new DriverError("Unavailable", "the driver died"));
     this.#world.judge.published("a metric", await this.#driver.metrics());
+  }
+
+  /** As the bridge does after a call. */
+  async #recordEvents({ machineClass: { name, namespace } }: CreateMachineRequest) {
+    const { events } = await this.#driver.takeEvents({ className: name, classNamespace: namespace });
+    for (const { reason, message } of events) {
+      this.events.push({ className: name, reason, message });
+      this.#world.judge.published("an Event", message);
+    }
   }
 
   #logged(line: string) {

@@ -21,12 +21,14 @@ export interface Setting {
   maxWaitMs?: number;
   /** Where in the period after the 2 hours capacity returns, from 0 to 1. */
   moment?: number;
+  /** Default 2. Each has a pool. */
+  classes?: number;
 }
 
 interface Stage extends World {
   sidecar: Sidecar;
   client: Wire["client"];
-  pools: [Pool, Pool];
+  pools: Pool[];
   /** When the cloud accepted each such request, counted from the story's start. */
   accepted(method: "POST" | "DELETE", collection: string): number[];
   /** Gives capacity back after the shortage. Returns when. */
@@ -41,7 +43,7 @@ class LenientJudge extends Judge {
 }
 
 async function tell<T>(
-  { periodMs, maxWaitMs = 24 * 60 * MINUTE, moment = 0 }: Setting,
+  { periodMs, maxWaitMs = 24 * 60 * MINUTE, moment = 0, classes: count = 2 }: Setting,
   story: (stage: Stage) => Promise<T>,
 ): Promise<T> {
   let figures: T;
@@ -50,7 +52,10 @@ async function tell<T>(
     const began = clock.now();
     const sidecar = new Sidecar(world, "a", { periodMs, logLevel: "warn" });
     const wire = directWire((method, request) => clock.runningFor(sidecar.handle(method, request)));
-    const classes = ["a", "b"].map((name) => ({ ...harness.machineClass, name: `pool-${name}` }));
+    const classes = [..."abcdefghij".slice(0, count)].map((name) => ({
+      ...harness.machineClass,
+      name: `pool-${name}`,
+    }));
     const settings = { creationTimeoutMs: 20 * MINUTE, maxWaitMs, deleteStepMs: 5 * SECOND };
     const controller = new Controller(world, wire, sidecar, "a", classes, settings);
     await harness.setCapacity("full");
@@ -58,7 +63,7 @@ async function tell<T>(
       ...world,
       sidecar,
       client: wire.client,
-      pools: [new Pool(controller, classes[0]), new Pool(controller, classes[1])],
+      pools: classes.map((one) => new Pool(controller, one)),
       accepted: (verb, collection) =>
         harness.simulator.requests
           .filter(({ method, status }) => method === verb && status < 300)
@@ -105,6 +110,17 @@ export function fixedPool(setting: Setting & { machines: number; restart?: boole
       mostAttemptsInPeriod: Math.max(...attempts.map(inPeriodFrom)),
       recoveryMinutes: (recoveredAt - returnedAt) / MINUTE,
     };
+  });
+}
+
+/** Ten pools of 100 Machines wait for 2 hours, and come up. Gives the Events of each class. */
+export function fleet(periodMs: number) {
+  return tell({ periodMs, classes: 10 }, async ({ sidecar, pools, endShortage, until }) => {
+    for (const pool of pools) pool.grow(100);
+    await endShortage();
+    const ended = () => sidecar.events.filter(({ reason }) => reason === "HoldEnded");
+    await until(() => ended().length === pools.length);
+    return ended().map(({ className }) => sidecar.events.filter((event) => event.className === className));
   });
 }
 

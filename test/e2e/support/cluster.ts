@@ -1,5 +1,5 @@
 import { readdir, readFile } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { parse, parseAllDocuments } from "yaml";
 import { buildPrograms } from "./build.js";
 import { Kube, type KubeObject } from "./kube.js";
@@ -34,6 +34,14 @@ export async function renderChart(namespace: string, values: KubeObject = {}): P
 /** Helm itself, as the administrator. */
 export async function helm(namespace: string, ...args: string[]): Promise<string> {
   return run("helm", [...args, `--namespace=${namespace}`, `--kubeconfig=${(await openCluster()).kubeconfig}`]);
+}
+
+/** kubectl itself, as the administrator. */
+export async function kubectl(namespace: string, ...args: string[]): Promise<string> {
+  const { kubeconfig } = await openCluster();
+  const [, program = ""] = /^KUBECTL=(.*)/m.exec(await run(KUBERNETES_LAB, ["status"])) ?? [];
+  const cache = join(dirname(kubeconfig), "kubectl-cache");
+  return run(program, [...args, `--namespace=${namespace}`, `--kubeconfig=${kubeconfig}`, `--cache-dir=${cache}`]);
 }
 
 async function connect(): Promise<Cluster> {
