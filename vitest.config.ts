@@ -41,7 +41,7 @@ export default defineConfig({
       serviceSuite("released"),
       serviceSuite("openstack"),
       serviceSuite("vsphere"),
-      // Its files mostly wait, and only one of them uses the OpenStack lab, so two run at a time.
+      // Its files mostly wait, so two run at a time. Those that use the OpenStack lab take turns on it.
       serviceSuite("e2e", {
         globalSetup: ["test/e2e/support/global-setup.ts"],
         fileParallelism: true,

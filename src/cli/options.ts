@@ -23,6 +23,10 @@ export interface CallOptions extends ClassOptions, TlsFiles {
   dryRun?: boolean;
 }
 
+export interface PeriodOptions {
+  resourceExhaustedRetry?: string;
+}
+
 const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"];
 
 /** Makes an option repeatable. */
@@ -61,6 +65,13 @@ export function addTlsOptions(command: Command, peer: string): Command {
 
 export function outputOption(): Option {
   return new Option("-o, --output <format>", "json prints one object a line").choices(["text", "json"]).default("text");
+}
+
+export function periodOption(): Option {
+  return new Option(
+    "--resource-exhausted-retry <duration>",
+    "how long a Machine waits after the cloud had no room (default: MCM_DRIVER_RESOURCE_EXHAUSTED_RETRY, else 10m)",
+  );
 }
 
 export function yesOption(): Option {

@@ -13,7 +13,7 @@ import {
 import { requestFor } from "../../test/support/requests.js";
 import { MINUTE, SECOND } from "../support/clock.js";
 import { RETRY_NOW } from "./admission.js";
-import { PERIOD_OPTION, PERIOD_VARIABLE, processPeriodMs } from "./period.js";
+import { PERIOD_OPTION, PERIOD_VARIABLE, periodMs, processPeriod } from "./period.js";
 
 const PERIOD = 10 * MINUTE;
 const NAMES = Array.from({ length: 20 }, (_, index) => `new-${index}`);
@@ -373,7 +373,7 @@ it.each([
   ["the default, for a tag of 0", undefined, "0", "30m", "20m", 10],
   ["a tag of several hours", undefined, "5h", undefined, undefined, 300],
 ])("takes the period from %s", async (_, annotation, tag, flag, variable, minutes) => {
-  const rig = await startRig({ periodMs: processPeriodMs(flag, { [PERIOD_VARIABLE]: variable }) });
+  const rig = await startRig({ periodMs: periodMs(processPeriod(flag, { [PERIOD_VARIABLE]: variable }).value) });
   const pool = rig.pool({ tags: { [PERIOD_OPTION]: tag }, annotations: annotation && { [PERIOD_OPTION]: annotation } });
   await shortage(rig, pool, "m");
   for (let ask = 0; ask < 10; ask++) {

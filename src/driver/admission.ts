@@ -8,10 +8,10 @@ import type { Dispatch } from "./dispatch.js";
 import { secretsOf } from "./failure.js";
 import type { CapacityHold } from "./hold.js";
 import type { Applicant, ClassFacts } from "./hold-rules.js";
-import { classTags } from "./input.js";
+import { classPeriod } from "./input.js";
 import type { LateWrites } from "./late-writes.js";
 import type { MachineOrder } from "./machine-order.js";
-import { PERIOD_OPTION, periodMs } from "./period.js";
+import { periodMs } from "./period.js";
 import { Releases } from "./release.js";
 import type { Tenure } from "./tenure.js";
 import { isQuotaToGardener, safeMessage, waitingMessage } from "./wording.js";
@@ -120,13 +120,13 @@ export class Admission {
       .filter((name) => name !== "userData")
       .sort()
       .map((name) => [name, secret[name]?.toString("base64")]);
-    const period = classAnnotations[PERIOD_OPTION] ?? classTags(provider.module, call)[PERIOD_OPTION];
+    const period = classPeriod(provider.module, call, classAnnotations);
     return {
       key: fingerprint(provider.id, machineClass, spec, credentials),
       name: classKey(machineClass),
       cloud: `${provider.id} ${provider.module.cloudOf(call, this.#options.env)}`,
       zone,
-      periodMs: typeof period === "string" ? periodMs(period) : this.#options.periodMs,
+      periodMs: period ? periodMs(period.value) : this.#options.periodMs,
       retryNow: classAnnotations[RETRY_NOW] ?? "",
     };
   }

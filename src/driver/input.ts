@@ -1,5 +1,6 @@
 /** Turns a request into a provider's input, and finds what is wrong with it. */
 import * as z from "zod";
+import type { Sourced } from "../kit/access.js";
 import type { DriverError } from "../kit/errors.js";
 import { type Fault, InvalidInput, invalidField, refuseFaults } from "../kit/faults.js";
 import type { ClassInput, ProviderModule } from "../kit/provider.js";
@@ -15,6 +16,8 @@ const MAX_SECRET_KEYS = 10_000;
 const MAX_SPEC_DEPTH = 32;
 /** Each wrong value becomes a fault, which takes far more memory than the value did. */
 const MAX_SPEC_VALUES = 10_000;
+
+const PERIOD_ANNOTATION = ["metadata", "annotations", PERIOD_OPTION];
 
 const machineNameSchema = z
   .string()
@@ -85,10 +88,23 @@ export function classAnnotations({ machineClass }: ClassRequest): Record<string,
 }
 
 /** The class's `mcm-driver.*` tags, unchecked. */
-export function classTags(module: ProviderModule, input: ClassInput): Record<string, unknown> {
+function classTags(module: ProviderModule, input: ClassInput): Record<string, unknown> {
   const tags = valueAt(input.spec, ...module.tagsPath);
   const entries = Object.entries(isRecord(tags) ? tags : {});
   return Object.fromEntries(entries.filter(([key]) => isOption(key)));
+}
+
+/** The period that the class itself sets, unchecked: by its annotation, else by its tag. */
+export function classPeriod(
+  module: ProviderModule,
+  input: ClassInput,
+  annotations: Readonly<Record<string, string>>,
+): Sourced | undefined {
+  const [annotated, tagged] = [annotations[PERIOD_OPTION], classTags(module, input)[PERIOD_OPTION]];
+  if (annotated !== undefined) return { value: annotated, from: PERIOD_ANNOTATION };
+  return typeof tagged === "string"
+    ? { value: tagged, from: ["providerSpec", ...module.tagsPath, PERIOD_OPTION] }
+    : undefined;
 }
 
 /** The schema of every class tag that a provider's classes may carry. */
@@ -110,7 +126,7 @@ export function createFaults(
     ...faultsOf(machineNameSchema.optional(), machineName, ["machine", "name"]),
     ...module.validate(input, machineName),
     ...faultsOf(classTagsSchema(module), classTags(module, input), ["providerSpec", ...module.tagsPath]),
-    ...faultsOf(periodSchema.optional(), period, ["metadata", "annotations", PERIOD_OPTION]),
+    ...faultsOf(periodSchema.optional(), period, PERIOD_ANNOTATION),
   ];
   // The spec's schema and the tag's own can both object to one value.
   return [...new Map(faults.map((fault) => [JSON.stringify(fault), fault])).values()];

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { Sourced } from "../kit/access.js";
 import { refuseFaults } from "../kit/faults.js";
 import { faultsOf } from "../kit/schema.js";
 import { MINUTE } from "../support/clock.js";
@@ -22,12 +23,13 @@ export function periodMs(setting: string): number {
 }
 
 /** The period of classes that set none: the flag, else the variable, else the default. Refuses either if bad. */
-export function processPeriodMs(flag: string | undefined, env: Environment): number {
+export function processPeriod(flag: string | undefined, env: Environment): Sourced {
   const variable = env[PERIOD_VARIABLE] || undefined;
   const faults = [
     ...faultsOf(periodSchema.optional(), flag, [PERIOD_FLAG]),
     ...faultsOf(periodSchema.optional(), variable, [PERIOD_VARIABLE]),
   ];
   refuseFaults(faults);
-  return periodMs(flag ?? variable ?? "0");
+  if (flag !== undefined) return { value: flag, from: [PERIOD_FLAG] };
+  return variable ? { value: variable, from: [PERIOD_VARIABLE] } : { value: "0", from: [] };
 }

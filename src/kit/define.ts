@@ -4,6 +4,7 @@ import type { Clock } from "../support/clock.js";
 import { fingerprint } from "../support/fingerprint.js";
 import type { Environment } from "../support/http/proxy.js";
 import { type Closable, createPool } from "../support/pool.js";
+import type { Access } from "./access.js";
 import type { Audit } from "./audit.js";
 import type { Fault } from "./faults.js";
 import { Findings } from "./findings.js";
@@ -50,6 +51,8 @@ export interface ProviderDefinition<Spec, Basics, Credentials, Connection> exten
   validate?(input: ClassInput, machineName: string): Fault[];
   /** JSON-like data. It is read for each call, so a rotated credential is used at once. */
   readCredentials(input: ClassInput, basics: Basics, env: Environment): Credentials;
+  /** Without it, `check` names no endpoint and no login. */
+  accessOf?(credentials: Credentials, input: ClassInput, env: Environment): Access;
   /** JSON-like data that tells two clouds apart. Scopes that are made of unique IDs need none. */
   cloudOf?(credentials: Credentials, basics: Basics): unknown;
   /** Sends nothing yet. `others` are the provider's open connections. */
@@ -139,6 +142,8 @@ export function defineProvider<Spec, Basics extends object, Credentials, Connect
       ...faultsOf(secretSchema, secretText(input.secret), ["secret"]),
       ...(definition.validate?.(input, machineName) ?? []),
     ],
+    accessOf: (input: ClassInput, env: Environment): Access | undefined =>
+      definition.accessOf?.(definition.readCredentials(input, read(definition.basicsSchema, input), env), input, env),
     cloudOf(input: ClassInput, env: Environment): string {
       if (!definition.cloudOf) return "";
       const basics = read(definition.basicsSchema, input);

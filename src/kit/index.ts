@@ -1,4 +1,5 @@
 /** All that a provider takes from the kit. Only its entry, which must stay light, imports single files. */
+export type { Access } from "./access.js";
 export { AnswerError } from "./answers.js";
 export type { Audit, AuditedPart } from "./audit.js";
 export { type ClassContext, defineProvider, type MachineContext } from "./define.js";

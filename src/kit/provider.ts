@@ -5,6 +5,7 @@ import type { Clock } from "../support/clock.js";
 import type { HttpClient } from "../support/http/client.js";
 import type { Environment } from "../support/http/proxy.js";
 import type { TlsOptions } from "../support/http/types.js";
+import type { Access } from "./access.js";
 import type { Audit } from "./audit.js";
 import type { Fault, FieldPath } from "./faults.js";
 import type { Part } from "./parts.js";
@@ -42,6 +43,8 @@ export interface ProviderModule {
   validate(input: ClassInput, machineName?: string): Fault[];
   /** Those of the driver's own variables that a call for this class would take an endpoint or a secret from. */
   variablesUsed?(input: ClassInput, env: Environment): VariableUse[];
+  /** For `check` to show. It sends nothing, and refuses what the class and the variables leave open. */
+  accessOf(input: ClassInput, env: Environment): Access | undefined;
   /** Stands for the cloud that a class is in. Scopes of one name are the same only within one cloud. */
   cloudOf(input: ClassInput, env: Environment): string;
   createProvider(runtime: Runtime): Provider;

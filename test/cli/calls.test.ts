@@ -98,6 +98,14 @@ describe("bad input", () => {
     expect(cloud.requests).toEqual([]);
   });
 
+  it("names a mistyped flavor, and promises no attempt, since none would mend it", async () => {
+    const { cwd, writes } = await cloudAndClass((text) => text.replace(/flavorName: .*/, "$&x"));
+    const { status, stderr } = await run("create worker-1 -f class.yaml", { cwd });
+    expect([status, stderr]).toEqual([1, expect.stringMatching(/ResourceExhausted: .*flavorName.*did you mean/)]);
+    expect(stderr).not.toMatch(/attempt|wait|retr/i);
+    expect(writes()).toEqual([]);
+  });
+
   it.each([
     ["delete a -f class.yaml --provider-id=", "--provider-id must not be empty"],
     ["delete a b -f class.yaml --provider-id x", "give one name"],

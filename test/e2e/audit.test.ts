@@ -6,6 +6,7 @@ import { SNAPSHOT_LAG_MS } from "../../src/cli/audit/verdicts.js";
 import { objects, run } from "../cli/command.js";
 import { marksOf, plantMachine, plantPort, plantVolume } from "../conformance/openstack-machines.js";
 import { openLab } from "../lab/openstack.js";
+import { grantGardenersRights } from "./support/gardener-rights.js";
 import { MACHINE_API } from "./support/kube.js";
 import { takeTurn } from "./support/lab-turn.js";
 import { OpenStackSite } from "./support/openstack.js";
@@ -16,7 +17,12 @@ const { api, env } = lab;
 beforeAll(() => takeTurn(lab));
 
 it("the sidecar's first start deletes exactly what audit foretold, among leftovers of every kind", async () => {
-  const site = await openSite({ name: "audit", command: inject("command"), kubelet: false });
+  const site = await openSite({
+    name: "audit",
+    command: inject("command"),
+    kubelet: false,
+    install: grantGardenersRights,
+  });
   const cloud = new OpenStackSite(lab, site);
   const { namespace, kube } = site;
   onTestFinished(() => cloud.close());

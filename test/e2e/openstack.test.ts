@@ -6,7 +6,8 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, inject, it, type TestContext } from "vitest";
 import { openLab } from "../lab/openstack.js";
 import { selfSigned } from "./support/certificate.js";
-import { buildImage, podmanRun } from "./support/image.js";
+import { buildImage, podmanRun, RUNTIME } from "./support/image.js";
+import { takeTurn } from "./support/lab-turn.js";
 import { nameOf, phaseOf, tokenIn, uniqueName } from "./support/machines.js";
 import { metric } from "./support/metrics.js";
 import { OpenStackSite, oneOfEach } from "./support/openstack.js";
@@ -14,6 +15,7 @@ import { freePort, run } from "./support/processes.js";
 import { type Controller, gardenerArguments, openSite } from "./support/site.js";
 
 const lab = openLab();
+beforeAll(() => takeTurn(lab));
 const SLOWLY = { intervalMs: 1000 };
 
 const providerID = (server?: { id: string }) => `openstack:///${lab.env.region}/${server?.id}`;
@@ -137,6 +139,9 @@ describe.concurrent("with room in the cloud", () => {
     const machine = await site.waitForPhase(await create("small"), "Running");
     expect(machine.spec.providerID).toBe(providerID((await cloud.inventory()).servers[0]));
     expect(container.log()).toContain('"period":"7m"');
+    // As the manual's `kubectl exec` does.
+    const holds = ["node", "/mcm-driver/mcm-driver.js", "holds", `--metrics=localhost:${new URL(container.url).port}`];
+    expect(await run("podman", [RUNTIME, "exec", site.namespace, ...holds, "--all"])).toMatch(/^small +0 /m);
     expect(await run("podman", ["inspect", "--format={{.Config.Env}}", site.namespace])).toContain(
       "MCM_DRIVER_RESOURCE_EXHAUSTED_TIMEOUT=9h",
     );

@@ -49,6 +49,7 @@ export function startStubDriver(changes: Partial<ProviderModule> = {}, options: 
     createReturnsEarly: false,
     reusesIDs: false,
     validate: ({ spec }) => faultsOf(specSchema, spec, ["providerSpec"]),
+    accessOf: () => undefined,
     cloudOf: ({ secret }) => String(secret.cloud),
     createProvider: () => provider,
     ...changes,

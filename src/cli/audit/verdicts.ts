@@ -31,7 +31,7 @@ export interface JudgedPart extends AuditedPart, Judgement {
   machine: string;
 }
 
-export interface Setting {
+export interface Circumstances {
   namespace: string;
   /** Absent if the files do not tell. */
   snapshot: Snapshot | undefined;
@@ -47,20 +47,20 @@ const DELETING = fine("deleting", "its Machine is being deleted, which removes i
 const TOO_NEW = fine("unknown", "it may be newer than the Machines in the files: get them anew, and audit again");
 
 /** A part can come twice, since two entries can share a name. */
-export function judgeClass({ entries, unlisted }: ClassAudit, setting: Setting): JudgedPart[] {
+export function judgeClass({ entries, unlisted }: ClassAudit, circumstances: Circumstances): JudgedPart[] {
   const strays = new Map(unlisted.map((part) => [keyOf(part), part]));
   const served = new Set(entries.filter(({ leftover }) => !leftover).map(({ providerID }) => providerID));
   const ofEntries = entries.flatMap((entry) => {
-    const judgement = judgeEntry(entry, setting);
+    const judgement = judgeEntry(entry, circumstances);
     const isTaken = judgement.verdict === "swept" && !entry.failure;
     // A preview also names what the Machine's server does not use.
     const parts = entry.parts.filter((part) => !strays.has(keyOf(part)) || (isTaken && !part.stays));
     return parts.map((part) => ({ ...part, ...judgePart(part, entry, judgement), machine: entry.name }));
   });
-  return [...ofEntries, ...unlisted.map((part) => judgeUnlisted(part, served, setting))];
+  return [...ofEntries, ...unlisted.map((part) => judgeUnlisted(part, served, circumstances))];
 }
 
-function judgeEntry({ name, providerID, leftover, parts }: Entry, { snapshot, now }: Setting): Judgement {
+function judgeEntry({ name, providerID, leftover, parts }: Entry, { snapshot, now }: Circumstances): Judgement {
   if (!snapshot) {
     return leftover
       ? found("unknown", "it has no server: the sweep takes it, unless a Machine of its name waits for one")
@@ -91,8 +91,8 @@ function judgePart({ stays, undeletable }: AuditedPart, { failure }: Entry, ofEn
   return obstacle ? found("stays", obstacle) : ofEntry;
 }
 
-function judgeUnlisted(part: AuditedPart, served: ReadonlySet<string>, setting: Setting): JudgedPart {
-  const { snapshot, namespace, now } = setting;
+function judgeUnlisted(part: AuditedPart, served: ReadonlySet<string>, circumstances: Circumstances): JudgedPart {
+  const { snapshot, namespace, now } = circumstances;
   const { name = "", inspect = [], createdAt = 0 } = part;
   const own = { ...part, machine: name };
   const reason = [part.stays, part.undeletable].filter(Boolean).join(", and ");

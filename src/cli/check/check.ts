@@ -3,21 +3,23 @@ import { DriverError } from "../../kit/errors.js";
 import type { Finding } from "../../kit/provider.js";
 import { type Session, withOwnDriver } from "../calls/session.js";
 import { type LoadedRequest, loadClasses } from "../manifests/load.js";
-import type { ClassOptions } from "../options.js";
+import type { ClassOptions, PeriodOptions } from "../options.js";
+import { ownPeriod } from "../period.js";
 import { providers } from "../registry.js";
 import { checkOffline } from "./offline.js";
 import { hasFault, place, report } from "./report.js";
 
-export interface CheckOptions extends ClassOptions {
+export interface CheckOptions extends ClassOptions, PeriodOptions {
   offline?: boolean;
 }
 
 /** Checks each class in turn. Only a valid one is put to its cloud. */
 export async function checkClasses(options: CheckOptions): Promise<void> {
+  const period = ownPeriod(options);
   const classes = await loadClasses(options);
   await withOwnDriver(options, async (session) => {
     for (const loaded of classes) {
-      const lines = await checkOffline(loaded, providers);
+      const lines = await checkOffline(loaded, providers, period);
       const online = !options.offline && !hasFault(lines);
       if (online) lines.push(...(await askCloud(loaded.request, session)).map((finding) => place(finding, loaded)));
       report(loaded.request.machineClass.name, lines, online, options.output);

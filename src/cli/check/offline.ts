@@ -1,12 +1,14 @@
 /** All that can be said of a class without its cloud. */
 import { classAnnotations, createFaults, readClass } from "../../driver/input.js";
 import { findEntry } from "../../driver/providers.js";
+import type { Sourced } from "../../kit/access.js";
 import { type Fault, formatPath, InvalidInput, MAX_FAULTS, moreFaults } from "../../kit/faults.js";
 import type { ProviderEntry, ProviderModule } from "../../kit/provider.js";
 import { didYouMean } from "../../support/nearest.js";
 import type { LoadedClass } from "../manifests/load.js";
 import { jsonSchemaOf } from "../schema.js";
 import type { Located } from "../yaml/located.js";
+import { inForce } from "./in-force.js";
 import { hasFault, type Line, place } from "./report.js";
 
 const OBJECT_FIELDS = ["apiVersion", "kind", "metadata"];
@@ -20,7 +22,11 @@ const CLASS_FIELDS = [
 ];
 const SECRET_FIELDS = [...OBJECT_FIELDS, "type", "immutable", "data", "stringData"];
 
-export async function checkOffline(loaded: LoadedClass, providers: readonly ProviderEntry[]): Promise<Line[]> {
+export async function checkOffline(
+  loaded: LoadedClass,
+  providers: readonly ProviderEntry[],
+  ownPeriod: Sourced,
+): Promise<Line[]> {
   const lines: Line[] = [
     ...unknownFields(loaded.object, "MachineClass", CLASS_FIELDS),
     ...loaded.secrets.flatMap((secret) => unknownFields(secret, "Secret", SECRET_FIELDS)),
@@ -31,12 +37,15 @@ export async function checkOffline(loaded: LoadedClass, providers: readonly Prov
     const faults = createFaults(module, readClass(loaded.request), classAnnotations(loaded.request));
     for (const fault of withoutEchoes(faults, loaded)) lines.push(place({ level: "fault", ...fault }, loaded));
     lines.push(...misspeltKeys(module, loaded));
+    if (!hasFault(lines)) {
+      const { settings, warnings } = inForce(module, loaded, ownPeriod);
+      const valid = place({ level: "ok", path: [], message: "the class and its Secret are valid" }, loaded);
+      lines.push({ ...valid, inForce: settings }, ...warnings);
+    }
   } catch (caught) {
     if (!(caught instanceof InvalidInput)) throw caught;
     lines.push(...caught.faults.map((fault) => place({ level: "fault", ...fault }, loaded)));
   }
-  if (!hasFault(lines))
-    lines.push(place({ level: "ok", path: [], message: "the class and its Secret are valid" }, loaded));
   const faults = lines.filter(({ level }) => level === "fault");
   const shown = [...faults.slice(0, MAX_FAULTS), ...lines.filter(({ level }) => level !== "fault")];
   shown.sort((a, b) => a.file.localeCompare(b.file) || (a.line ?? 0) - (b.line ?? 0));

@@ -12,8 +12,14 @@ export interface Line extends Position, Omit<Finding, "path"> {
   field: string;
   /** Of the findings that it stands for. Default 1. */
   count?: number;
+  /** On the finding that the class is valid. */
+  inForce?: InForce;
 }
 
+export type Shown = { value: string; source: string } | { unknown: string };
+export type InForce = Partial<Record<"endpoint" | "login" | "period", Shown>>;
+
+const LEVEL_WIDTH = "warning".length;
 const STYLES: Record<Finding["level"], Style> = { ok: "green", warning: "yellow", fault: "red" };
 
 export function place({ path, ...finding }: Finding, loaded: LoadedClass): Line {
@@ -26,11 +32,15 @@ export function hasFault(lines: readonly Line[]): boolean {
 
 /** One line a finding on standard output, and a summary on standard error. */
 export function report(name: string, lines: readonly Line[], askedCloud: boolean, output: "text" | "json"): void {
-  for (const { level, file, line, field, message, room } of lines) {
-    if (output === "json") printJson({ name, level, file, line, field, message, room });
+  for (const { level, file, line, field, message, room, inForce } of lines) {
+    if (output === "json") printJson({ name, level, file, line, field, message, room, inForce });
     else {
       const text = [formatPosition({ file, line }), field, message].filter(Boolean).join(": ");
-      print(`${paint(STYLES[level], level.padEnd("warning".length))} ${printable(text)}`);
+      print(`${paint(STYLES[level], level.padEnd(LEVEL_WIDTH))} ${printable(text)}`);
+      for (const [setting, shown] of Object.entries(inForce ?? {})) {
+        const told = "value" in shown ? `${shown.value} (${shown.source})` : `not known here (${shown.unknown})`;
+        print(`${" ".repeat(LEVEL_WIDTH)} ${setting}: ${printable(told)}`);
+      }
     }
   }
   const counts = (["fault", "warning"] as const).map((level) => {

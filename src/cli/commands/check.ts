@@ -1,13 +1,16 @@
 import type { Command } from "commander";
 import type { CheckOptions } from "../check/check.js";
-import { addClassOptions, userDataOption } from "../options.js";
+import { addClassOptions, periodOption, userDataOption } from "../options.js";
 import { examples } from "../usage.js";
 
 export function addCheckCommand(program: Command): void {
   addClassOptions(program.command("check"))
-    .description("Validate classes and their Secrets, then prove them against the cloud with reads only.")
+    .description(
+      "Validate classes and their Secrets, say what is in force, then prove them against the cloud with reads only.",
+    )
     .option("--offline", "validate only, and call no cloud")
     .addOption(userDataOption())
+    .addOption(periodOption())
     .addHelpText("after", examples("check -f class.yaml", "check -f class.yaml -f secret.yaml --offline -o json"))
     .action(async (options: CheckOptions) => (await import("../check/check.js")).checkClasses(options));
 }

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { ServeOptions } from "../network/serve.js";
-import { addTlsOptions, logLevelOption } from "../options.js";
+import { addTlsOptions, logLevelOption, periodOption } from "../options.js";
 import { examples } from "../usage.js";
 
 export function addServeCommand(program: Command): void {
@@ -11,10 +11,7 @@ export function addServeCommand(program: Command): void {
       "--listen <address>",
       "unix:PATH, HOST:PORT (0 picks a port; off loopback only with mutual TLS), or fd:N for an inherited socket",
     )
-    .option(
-      "--resource-exhausted-retry <duration>",
-      "how long a Machine waits after the cloud had no room (default: MCM_DRIVER_RESOURCE_EXHAUSTED_RETRY, else 10m)",
-    )
+    .addOption(periodOption())
     .option("--metrics-listen <address>", "serve /metrics and /healthz at HOST:PORT, or at :PORT on every interface")
     .addOption(logLevelOption("info"));
   addTlsOptions(command, "client")

@@ -1,13 +1,13 @@
 import { createDriver } from "../../driver/driver.js";
 import { droppedLogLines } from "../../driver/metrics.js";
-import { processPeriodMs } from "../../driver/period.js";
+import { periodMs } from "../../driver/period.js";
 import { SECOND, systemClock } from "../../support/clock.js";
 import { formatDuration } from "../../support/duration.js";
 import { refuseToLend } from "../credentials/variables.js";
-import type { TlsFiles } from "../options.js";
+import type { PeriodOptions, TlsFiles } from "../options.js";
 import { createLog, logWritten } from "../output/log.js";
+import { ownPeriod } from "../period.js";
 import { providers } from "../registry.js";
-import { reasonOf, UsageError } from "../usage.js";
 import { parseAddress } from "./address.js";
 import { listen } from "./listen.js";
 import { serveMetrics } from "./metrics-page.js";
@@ -18,10 +18,9 @@ const CLOSE_MS = 1.5 * SECOND;
 /** Nor must a log that nobody reads. */
 const LOG_MS = SECOND;
 
-export interface ServeOptions extends TlsFiles {
+export interface ServeOptions extends TlsFiles, PeriodOptions {
   listen: string;
   metricsListen?: string;
-  resourceExhaustedRetry?: string;
   logLevel: string;
 }
 
@@ -30,16 +29,16 @@ export async function serve(options: ServeOptions): Promise<never> {
   const address = parseAddress("--listen", options.listen, ["unix", "tcp", "fd"]);
   const metricsAddress =
     options.metricsListen === undefined ? undefined : parseAddress("--metrics-listen", options.metricsListen, ["tcp"]);
-  const periodMs = periodOf(options);
+  const period = periodMs(ownPeriod(options).value);
   const tls = await readMutualTls(address, options);
   const signalled = new Promise<string>((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
 
   const log = createLog(options.logLevel, () => droppedLogLines.inc());
   const isOpenToAll = address.kind === "tcp" && !tls;
-  const driver = createDriver({ providers, log, periodMs, ...(isOpenToAll && { onVariables: refuseToLend }) });
+  const driver = createDriver({ providers, log, periodMs: period, ...(isOpenToAll && { onVariables: refuseToLend }) });
   const metrics = metricsAddress && (await serveMetrics(driver, metricsAddress));
   const listener = await listen(driver, address, tls);
-  log.info({ address: listener.address, metrics, period: formatDuration(periodMs) }, "listening");
+  log.info({ address: listener.address, metrics, period: formatDuration(period) }, "listening");
 
   const reason = await Promise.race([signalled, listener.abandoned.then(() => "the inherited socket closed")]);
   log.info({ reason }, "stopping");
@@ -47,12 +46,4 @@ export async function serve(options: ServeOptions): Promise<never> {
   await listener.close();
   await Promise.race([logWritten(), systemClock.sleep(LOG_MS)]);
   process.exit(0);
-}
-
-function periodOf({ resourceExhaustedRetry }: ServeOptions): number {
-  try {
-    return processPeriodMs(resourceExhaustedRetry, process.env);
-  } catch (caught) {
-    throw new UsageError(reasonOf(caught));
-  }
 }

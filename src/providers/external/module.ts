@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { defineProvider } from "../../kit/index.js";
 import { Connection } from "./api/connection.js";
-import { KUBECONFIG_VARIABLE } from "./api/kubeconfig.js";
+import { accessOf, KUBECONFIG_VARIABLE } from "./api/kubeconfig.js";
 import { audit } from "./audit.js";
 import { check } from "./check.js";
 import { createMachine } from "./create.js";
@@ -25,6 +25,7 @@ export const externalModule = defineProvider({
   variablesUsed: (_, env) => (env[KUBECONFIG_VARIABLE] ? [{ name: KUBECONFIG_VARIABLE, gives: "login" }] : []),
   // The kubeconfig is the driver's own, and no class has a login.
   readCredentials: () => undefined,
+  accessOf: (_, __, env) => accessOf(env),
   connect: (runtime) => new Connection(runtime),
   createMachine,
   getMachineStatus,

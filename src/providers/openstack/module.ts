@@ -8,7 +8,7 @@ import { deleteMachine, previewDeletion } from "./delete.js";
 import { listMachines } from "./list.js";
 import { descriptionFaults, keysOf } from "./ownership.js";
 import { releaseKept } from "./release.js";
-import { credentialsSchema, secretSchema } from "./secret.js";
+import { accessOf, credentialsSchema, secretSchema } from "./secret.js";
 import { basicsSchema, specSchema, tagSchemas } from "./spec.js";
 import { getMachineStatus } from "./status.js";
 import { takeStock } from "./stock.js";
@@ -26,6 +26,7 @@ export const openstackModule = defineProvider({
     ...userDataFaults(secret.userData),
   ],
   readCredentials: ({ secret }, { region }) => ({ ...parseCredentials(credentialsSchema, secret), region }),
+  accessOf,
   connect,
   createMachine,
   getMachineStatus,

@@ -1,6 +1,6 @@
 /** The Secret's keys, which are upstream's. Values arrive trimmed, and blank ones not at all. */
 import * as z from "zod";
-import { acrossFields, httpURL } from "../../kit/index.js";
+import { type Access, acrossFields, httpURL } from "../../kit/index.js";
 
 const text = z.string().optional();
 const pem = z
@@ -55,3 +55,13 @@ export const credentialsSchema = keys.check(oneLogin);
 export const secretSchema = keys
   .extend({ userData: z.string().describe("Given to the server. At most 49,149 bytes, or 65,532 if it is base64.") })
   .check(oneLogin);
+
+export function accessOf(credentials: Credentials): Access {
+  const { authURL, username, password, tenantID, tenantName, applicationCredentialID: id } = credentials;
+  const login = (key: keyof Credentials, value: string): Access["login"] => ({ value, from: ["secret", key] });
+  const endpoint = { value: authURL, from: ["secret", "authURL"] };
+  if (password) return { endpoint, login: login("username", `user ${username} in project ${tenantID ?? tenantName}`) };
+  if (id) return { endpoint, login: login("applicationCredentialID", `application credential ${id}`) };
+  const named = `application credential ${credentials.applicationCredentialName} of user ${username}`;
+  return { endpoint, login: login("applicationCredentialName", named) };
+}

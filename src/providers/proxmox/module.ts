@@ -5,7 +5,7 @@ import { check } from "./check.js";
 import { createMachine } from "./create.js";
 import { deleteMachine, previewDeletion, releaseKept } from "./delete.js";
 import { listMachines } from "./list.js";
-import { readCredentials, secretSchema, strayKeyFaults, variablesUsed } from "./secret.js";
+import { accessOf, readCredentials, secretSchema, strayKeyFaults, variablesUsed } from "./secret.js";
 import { basicsSchema, specSchema } from "./spec.js";
 import { getMachineStatus } from "./status.js";
 import { takeStock } from "./stock.js";
@@ -26,6 +26,7 @@ export const proxmoxModule = defineProvider({
   ],
   variablesUsed,
   readCredentials: ({ secret }, _, env) => readCredentials(secret, env),
+  accessOf,
   cloudOf: ({ urls }) => urls.toSorted(),
   connect: (runtime, credentials, others: Connection[]) => new Connection(runtime, credentials, others),
   createMachine,

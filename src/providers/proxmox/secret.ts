@@ -1,6 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import * as z from "zod";
 import {
+  type Access,
   acrossFields,
   type ClassInput,
   type Fault,
@@ -140,6 +141,17 @@ export function readCredentials(secret: ClassInput["secret"], env: Environment):
     urls: splitUrls(PVE_API).map(apiUrl),
     login: { username: PVE_USER, password: PVE_PASSWORD },
     tls: { ca, insecure: TRUE.test(env.PVE_INSECURE ?? "") },
+  };
+}
+
+export function accessOf({ urls, login }: Credentials, { secret }: ClassInput): Access {
+  const from = (key: string, variable: string): string[] => (secretText(secret).url ? ["secret", key] : [variable]);
+  return {
+    endpoint: { value: urls.join(", "), from: from("url", "PVE_API") },
+    login:
+      "tokenID" in login
+        ? { value: `API token ${login.tokenID}`, from: ["secret", "tokenID"] }
+        : { value: `user ${login.username}`, from: from("username", "PVE_USER") },
   };
 }
 

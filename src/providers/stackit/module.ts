@@ -1,6 +1,6 @@
 import { defineProvider } from "../../kit/index.js";
 import { Connection } from "./api/connection.js";
-import { variablesUsed } from "./api/session.js";
+import { accessOf, variablesUsed } from "./api/session.js";
 import { audit } from "./audit.js";
 import { check } from "./check.js";
 import { createMachine } from "./create.js";
@@ -21,6 +21,7 @@ export const stackitModule = defineProvider({
   validate: ({ machineClass }, machineName) => nameFaults(machineClass.name, machineName),
   variablesUsed,
   readCredentials: ({ secret }, { region }) => ({ ...readCredentials(secret), region }),
+  accessOf: (credentials, _, env) => accessOf(credentials, env),
   connect: (runtime, credentials) => new Connection(runtime, credentials),
   createMachine,
   getMachineStatus,

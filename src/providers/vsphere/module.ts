@@ -24,6 +24,10 @@ export const vsphereModule = defineProvider({
   variablesUsed: (_, env) =>
     PASSWORD_VARIABLES.filter((name) => env[name]).map((name) => ({ name, gives: "guest's password" })),
   readCredentials,
+  accessOf: ({ url, username }) => ({
+    endpoint: { value: url, from: ["secret", "vsphereHost"] },
+    login: { value: `user ${username}`, from: ["secret", "vsphereUsername"] },
+  }),
   cloudOf: ({ url }, { datacenter }) => [url, datacenter],
   connect: (runtime, credentials) => new Connection(runtime, credentials),
   createMachine,

@@ -6,7 +6,7 @@ import { uniqueName } from "./machines.js";
 import { run } from "./processes.js";
 
 /** crun, the other runtime, refuses hosts with hybrid cgroups. */
-const RUNTIME = "--runtime=runc";
+export const RUNTIME = "--runtime=runc";
 
 export interface Image {
   name: string;

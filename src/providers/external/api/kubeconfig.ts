@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { KubeConfig } from "@kubernetes/client-node";
 import { parse } from "yaml";
-import { invalidField } from "../../../kit/index.js";
+import { type Access, invalidField } from "../../../kit/index.js";
 import type { Environment } from "../../../support/http/proxy.js";
 
 export const KUBECONFIG_VARIABLE = "MCM_DRIVER_CONTROL_KUBECONFIG";
@@ -23,6 +23,15 @@ export function loadControlKubeconfig(env: Environment): { config: KubeConfig; s
   if (!cluster) refuse(`${source} has no current context with a cluster`);
   if (cluster.proxyUrl || cluster.tlsServerName) refuse("proxy-url and tls-server-name are not supported");
   return { config, server: cluster.server.replace(/\/$/, "") };
+}
+
+export function accessOf(env: Environment): Access {
+  const { config, server } = loadControlKubeconfig(env);
+  const from = [KUBECONFIG_VARIABLE];
+  return {
+    endpoint: { value: server.replace(/\/\/.*@/, "//"), from },
+    login: { value: `user ${config.getCurrentUser()?.name ?? "none"} of ${env[KUBECONFIG_VARIABLE]}`, from },
+  };
 }
 
 /** The client overlooks Go's `tokenFile`, which Gardener's kubeconfigs use. In this form it follows the file's changes. */

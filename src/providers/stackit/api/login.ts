@@ -12,7 +12,7 @@ import type { ServiceAccountKey } from "../secret.js";
 
 const DEFAULT_TOKEN_URL = "https://service-account.api.stackit.cloud/token";
 const ASSERTION_SECONDS = 3600;
-const KEY_PATH = ["secret", "serviceaccount.json"];
+export const KEY_PATH = ["secret", "serviceaccount.json"];
 
 const tokenSchema = z.object({ access_token: z.string().min(1), expires_in: z.number().positive() });
 
@@ -21,12 +21,12 @@ export interface Token {
   lifetimeMs: number;
 }
 
-export async function logIn(
-  { clock, env, signal }: Runtime,
-  http: HttpClient,
-  key: ServiceAccountKey | undefined,
-): Promise<Token> {
+export function requireKey(key: ServiceAccountKey | undefined): ServiceAccountKey {
   if (!key) throw invalidField(KEY_PATH, "is empty, which needs STACKIT_NO_AUTH=true");
+  return key;
+}
+
+export async function logIn({ clock, env, signal }: Runtime, http: HttpClient, key: ServiceAccountKey): Promise<Token> {
   // Despite its name, the variable holds the whole URL.
   const source = env.STACKIT_TOKEN_BASEURL ? ["STACKIT_TOKEN_BASEURL"] : [...KEY_PATH, "tokenEndpoint"];
   const url = parseOrRefuse(httpURL, env.STACKIT_TOKEN_BASEURL || key.tokenEndpoint || DEFAULT_TOKEN_URL, source);

@@ -1,12 +1,20 @@
 import type * as z from "zod";
-import { type ClassInput, httpURL, Login, parseOrRefuse, type Runtime, type VariableUse } from "../../../kit/index.js";
+import {
+  type Access,
+  type ClassInput,
+  httpURL,
+  Login,
+  parseOrRefuse,
+  type Runtime,
+  type VariableUse,
+} from "../../../kit/index.js";
 import { MINUTE } from "../../../support/clock.js";
 import type { HttpClient, HttpRequest } from "../../../support/http/client.js";
 import type { Environment } from "../../../support/http/proxy.js";
 import { parseJson } from "../../../support/json.js";
 import { StackitError } from "../errors.js";
-import type { ServiceAccountKey } from "../secret.js";
-import { logIn, type Token } from "./login.js";
+import type { Credentials, ServiceAccountKey } from "../secret.js";
+import { KEY_PATH, logIn, requireKey, type Token } from "./login.js";
 
 const DEFAULT_ENDPOINT = "https://iaas.api.stackit.cloud";
 /** A token is renewed this long before its end, so that none expires on the way. */
@@ -28,6 +36,19 @@ export function variablesUsed(_: ClassInput, env: Environment): VariableUse[] {
   return uses.filter(({ name }) => env[name]);
 }
 
+export function accessOf({ projectID, key }: Credentials, env: Environment): Access {
+  const endpoint = endpointOf(env);
+  if (env.STACKIT_NO_AUTH === "true") return { endpoint, login: { value: "none", from: ["STACKIT_NO_AUTH"] } };
+  const value = `service account ${requireKey(key).iss} in project ${projectID}`;
+  return { endpoint, login: { value, from: KEY_PATH } };
+}
+
+function endpointOf({ STACKIT_IAAS_ENDPOINT: url }: Environment): Access["endpoint"] {
+  if (!url) return { value: DEFAULT_ENDPOINT, from: [] };
+  const from = ["STACKIT_IAAS_ENDPOINT"];
+  return { value: parseOrRefuse(httpURL, url, from).replace(/\/$/, ""), from };
+}
+
 /** Behind the one API lie OpenStack's services, and each can hang on its own. */
 function laneOf(path: string): string {
   if (/\/volume/.test(path)) return "volumes";
@@ -42,11 +63,11 @@ export class Session {
   readonly #login: Login<Token | undefined>;
 
   constructor(runtime: Runtime, key: ServiceAccountKey | undefined) {
-    const { STACKIT_IAAS_ENDPOINT: endpoint, STACKIT_NO_AUTH: noAuth } = runtime.env;
-    this.#endpoint = parseOrRefuse(httpURL, endpoint || DEFAULT_ENDPOINT, ["STACKIT_IAAS_ENDPOINT"]).replace(/\/$/, "");
+    const { STACKIT_NO_AUTH: noAuth } = runtime.env;
+    this.#endpoint = endpointOf(runtime.env).value;
     this.#http = runtime.createHttpClient({});
     this.#login = new Login(runtime.clock, {
-      logIn: async () => (noAuth === "true" ? undefined : logIn(runtime, this.#http, key)),
+      logIn: async () => (noAuth === "true" ? undefined : logIn(runtime, this.#http, requireKey(key))),
       usableMs: (token) => (token ? Math.max(token.lifetimeMs - RENEW_EARLY_MS, token.lifetimeMs / 2) : 0),
       isStatic: noAuth === "true",
     });

@@ -1,0 +1,13 @@
+import { processPeriod } from "../driver/period.js";
+import type { Sourced } from "../kit/access.js";
+import type { PeriodOptions } from "./options.js";
+import { reasonOf, UsageError } from "./usage.js";
+
+/** The period of classes that set none. */
+export function ownPeriod({ resourceExhaustedRetry }: PeriodOptions): Sourced {
+  try {
+    return processPeriod(resourceExhaustedRetry, process.env);
+  } catch (caught) {
+    throw new UsageError(reasonOf(caught));
+  }
+}
