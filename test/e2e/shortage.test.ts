@@ -36,7 +36,6 @@ it("tells a shortage in Events, metrics and `holds`, and ends it at the operator
   const orderedAt = Date.now();
   await site.applyDeployment({ name: namespace, className: "small", replicas: 3 });
   const begun = await site.waitFor("an Event", async () => (await story())[0]);
-  console.log("TIME event", Date.now() - orderedAt);
   expect(begun).toMatch(/Warning +HoldBegun .* mcm-driver .*out of hosts.*No valid host was found/);
 
   // A Machine that comes later waits, and keeps nothing.
@@ -55,22 +54,17 @@ it("tells a shortage in Events, metrics and `holds`, and ends it at the operator
   expect(await ofClass("mcm_driver_waiting_machines")).toBe(4);
   expect(await ofClass("mcm_driver_kept_parts", 'resource="volume"')).toBe(counts.volume);
   expect(await ofClass("mcm_driver_kept_storage_bytes")).toBe(gib * 2 ** 30);
-  console.log((await runCommand(`holds --metrics ${sidecar.url}`)).stdout);
 
   // The period is far longer than this test may take, so only the annotation can bring an attempt.
   await lab.capacity("free");
-  const annotatedAt = Date.now();
   await kubectl(namespace, "annotate", "machineclass", "small", "--overwrite", "mcm-driver.retry-now=1");
   await site.waitFor("a provider ID", async () => (await site.machines()).some(({ spec }) => spec.providerID));
-  console.log("TIME id", Date.now() - annotatedAt);
   const running = await site.waitForMachines(4, "Running");
-  console.log("TIME all", Date.now() - annotatedAt);
   expect(running.map(nameOf)).toEqual(waiting.map(nameOf));
   expect(await cloud.names()).toEqual(oneOfEach(running.map(nameOf)));
   const inUse = (await cloud.inventory()).volumes.filter(({ status }) => status === "in-use").map(({ id }) => id);
   expect(inUse).toEqual(expect.arrayContaining(kept.volumes.map(({ id }) => id)));
   expect(await holds()).toMatchObject([{ held: false, waiting: 0, made: { volume: 4 }, reused: counts }]);
   expect(await story()).toEqual([expect.any(String), expect.stringMatching(/Normal +HoldEnded .*has succeeded/)]);
-  console.log((await story()).join("\n"));
   expect(sidecar.log()).not.toContain("is forbidden");
 });

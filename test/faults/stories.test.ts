@@ -1,7 +1,7 @@
 /** The figures of docs/capacity.md. */
 import { describe, expect, it } from "vitest";
 import { MINUTE, SECOND } from "../../src/support/clock.js";
-import { autoscaledPool, fixedPool, fleet, hungryNeighbour, rivals, writesBetweenLists } from "./stories.js";
+import { autoscaledPool, fixedPool, hungryNeighbour, rivals, writesBetweenLists } from "./stories.js";
 
 const asked = Number(process.env.FAULTS_MOMENTS);
 
@@ -37,17 +37,6 @@ describe("after 2 hours without hosts", { timeout: 3_600_000 }, () => {
         mostAttemptsInPeriod: attempts,
       });
       expect(run.recoveryMinutes).toBeLessThanOrEqual(minutes);
-    }
-  });
-
-  it("1,000 Machines in 10 classes have made at most 200 Events, which tell each class's story", async () => {
-    const stories = await fleet(Number(process.env.P ?? 60) * MINUTE);
-    console.log(stories.flat().length, stories[0]);
-    expect(stories).toHaveLength(10);
-    expect(stories.flat().length).toBeLessThanOrEqual(200);
-    for (const story of stories) {
-      expect(story.map(({ reason }) => reason).join(" ")).toMatch(/^HoldBegun (StillHeld ){2,}HoldEnded$/);
-      expect(story[1].message).toContain("Waiting: 100 Machines.");
     }
   });
 

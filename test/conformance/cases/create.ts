@@ -22,6 +22,9 @@ export const createCases: Case[] = [
       expect(first.nodeName).toBe(name);
       expect(others.map(({ providerId }) => providerId)).toEqual([first.providerId, first.providerId]);
       const { parts } = await rig.expectMachine(name, first.providerId);
+      const made = async () =>
+        (await rig.driver.api.metrics()).match(/(?<=^mcm_driver_resources_made_total\S+ )[1-9].*/gm);
+      expect(new Set(await made())).toEqual(new Set(["1"]));
 
       await rig.restart();
       // The controller renews the bootstrap token between attempts.
@@ -29,6 +32,7 @@ export const createCases: Case[] = [
       const again = await calls.create(name, { machineClass: { ...harness.machineClass, secret } });
       expect(again).toMatchObject({ providerId: first.providerId, nodeName: name });
       expect((await rig.resources()).map(({ id }) => id)).toEqual(parts.map(({ id }) => id));
+      expect(await made()).toBeNull();
       await rig.expectMachine(name, first.providerId);
     },
   },
