@@ -5,7 +5,8 @@ const MIN_SECRET_LENGTH = 4;
 export function redact(message: string, secrets: readonly Buffer[]): string {
   const forms = secrets.flatMap((secret) => {
     const text = secret.toString().trim();
-    if (text.length < MIN_SECRET_LENGTH) return [];
+    // No form is shorter than the text, and those of a huge value would fill the heap.
+    if (text.length < MIN_SECRET_LENGTH || text.length > message.length) return [];
     return [secret.toString("base64"), JSON.stringify(text).slice(1, -1), encodeURIComponent(text), text];
   });
   return forms.reduce((text, form) => text.replaceAll(form, "(redacted)"), message);

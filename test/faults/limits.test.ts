@@ -16,7 +16,7 @@ import { requestFor } from "../support/requests.js";
 
 const MIB = 2 ** 20;
 const capped = (heapMiB: number) => [`--max-old-space-size=${heapMiB}`, inject("command")];
-const DRIVER_HEAP_MIB = 64;
+const DRIVER_HEAP_MIB = 52;
 /** The command line parses files of up to 8 MiB. */
 const COMMAND_HEAP_MIB = 128;
 
