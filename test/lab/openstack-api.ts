@@ -139,13 +139,17 @@ export class OpenStackApi {
     });
   }
 
+  /** Nova lists a server that it has just deleted as DELETED for a moment, so this waits until that has gone too. */
+  servers(query: Record<string, string> = {}): Promise<Server[]> {
+    return this.until("deleted servers to leave the list", async () => {
+      const servers = await this.list("servers", query);
+      return servers.some(({ status }) => status === "DELETED") ? undefined : servers;
+    });
+  }
+
   /** Everything in the project. */
   async inventory(): Promise<Inventory> {
-    const [servers, ports, volumes] = await Promise.all([
-      this.list("servers"),
-      this.list("ports"),
-      this.list("volumes"),
-    ]);
+    const [servers, ports, volumes] = await Promise.all([this.servers(), this.list("ports"), this.list("volumes")]);
     return { servers, ports, volumes };
   }
 
@@ -157,7 +161,7 @@ export class OpenStackApi {
     const [ports, volumes, ...pages] = await Promise.all([
       this.list("ports"),
       this.list("volumes"),
-      ...[...stems].map((stem) => this.list("servers", { name: `^${stem}` })),
+      ...[...stems].map((stem) => this.servers({ name: `^${stem}` })),
     ]);
     const isNamed = ({ name }: Named) => names.includes(name);
     const servers = [...new Map(pages.flat().map((server) => [server.id, server])).values()].filter(isNamed);

@@ -25,7 +25,7 @@ export class OpenStackSite {
     const { api } = this.#lab;
     const own = <T extends { name: string }>(all: T[]): T[] => all.filter(({ name }) => name.startsWith(prefix));
     const [servers, ports, volumes] = await Promise.all([
-      api.list("servers", { name: `^${prefix}` }),
+      api.servers({ name: `^${prefix}` }),
       api.list("ports"),
       api.list("volumes"),
     ]);
