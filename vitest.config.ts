@@ -37,6 +37,8 @@ export default defineConfig({
       localSuite("faults", ["test/faults/**/*.test.ts"]),
       // One of them takes over a hundred schedules, beside the lab's suites in CI.
       localSuite("mutants", ["test/faults/mutants.check.ts"], { testTimeout: 600_000 }),
+      // A quarter of a million calls, which is too long for `npm test`.
+      localSuite("fleet", ["test/faults/fleet.check.ts"], { testTimeout: 1_200_000 }),
       serviceSuite("contract"),
       serviceSuite("released"),
       serviceSuite("openstack"),

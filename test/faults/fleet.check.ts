@@ -1,4 +1,4 @@
-/** The longest of the stories, in a file of its own so that it runs beside the others. */
+/** The figure of docs/performance.md. */
 import { expect, it } from "vitest";
 import { MINUTE } from "../../src/support/clock.js";
 import { fleet } from "./stories.js";
@@ -8,4 +8,4 @@ it("after 2 hours without hosts, 1,000 Machines in 10 classes have told their st
   const reasons = stories.map((story) => story.map(({ reason }) => reason));
   expect(reasons).toEqual(Array(10).fill(["HoldBegun", "StillHeld", "StillHeld", "HoldEnded"]));
   for (const [, reminder] of stories) expect(reminder.message).toContain("Waiting: 100 Machines.");
-}, 3_600_000);
+});
