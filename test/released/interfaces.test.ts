@@ -30,10 +30,11 @@ describe("the proto", () => {
   });
 });
 
-it("takes every released flag, and requires no new one", async () => {
+it("takes every released flag, and requires no new one of a released command", async () => {
   const page = "docs/reference/commands.md";
   const rows = tableRows(released, page).filter(({ key }) => key.startsWith("`-"));
-  for (const command of new Set(rows.map(({ section }) => section))) {
+  const commands = new Set(rows.map(({ section }) => section));
+  for (const command of commands) {
     const { stdout } = await run([command, "--help"]);
     for (const { key } of rows.filter(({ section }) => section === command)) {
       expect(stdout, command).toContain(`  ${key.replaceAll("`", "")} `);
@@ -41,7 +42,7 @@ it("takes every released flag, and requires no new one", async () => {
   }
   const required = (folder: string) =>
     tableRows(folder, page)
-      .filter(({ cells }) => cells.Meaning?.startsWith("required"))
+      .filter(({ section, cells }) => commands.has(section) && cells.Meaning?.startsWith("required"))
       .map(({ section, key }) => `${section} ${key}`);
   expect(required(released)).toEqual(expect.arrayContaining(required(ROOT)));
 });
