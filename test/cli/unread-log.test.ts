@@ -30,6 +30,8 @@ async function flooded(stderr: number | "pipe") {
   await until(() => existsSync(socket));
   const driver = connectDriver(`unix:${socket}`);
   onTestFinished(() => driver.close());
+  // The socket's file is there a moment before it takes connections.
+  await vi.waitFor(() => driver.metrics(), { timeout: 60_000 });
   const request = requestFor({ name: "x".repeat(20_000), provider: "Typo", providerSpec: {}, zone: "", secret: {} });
   for (let count = 0; count < CALLS; count++) {
     await expect(driver.listMachines(request)).rejects.toMatchObject({ code: "InvalidArgument" });
