@@ -12,6 +12,7 @@ import { classPeriod } from "./input.js";
 import type { LateWrites } from "./late-writes.js";
 import type { MachineOrder } from "./machine-order.js";
 import { periodMs } from "./period.js";
+import { cloudKey } from "./providers.js";
 import { Releases } from "./release.js";
 import type { Tenure } from "./tenure.js";
 import { isQuotaToGardener, safeMessage, waitingMessage } from "./wording.js";
@@ -124,7 +125,7 @@ export class Admission {
     return {
       key: fingerprint(provider.id, machineClass, spec, credentials),
       name: classKey(machineClass),
-      cloud: `${provider.id} ${provider.module.cloudOf(call, this.#options.env)}`,
+      cloud: cloudKey(provider, call, this.#options.env),
       zone,
       periodMs: period ? periodMs(period.value) : this.#options.periodMs,
       retryNow: classAnnotations[RETRY_NOW] ?? "",

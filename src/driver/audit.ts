@@ -7,7 +7,7 @@ import type { ClassCall, ListedMachine } from "../kit/provider.js";
 import { fingerprint } from "../support/fingerprint.js";
 import type { Environment } from "../support/http/proxy.js";
 import { secretsOf } from "./failure.js";
-import type { LoadedProvider } from "./providers.js";
+import { cloudKey, type LoadedProvider } from "./providers.js";
 import { safeMessage } from "./wording.js";
 
 const PREVIEWS_AT_A_TIME = 16;
@@ -39,7 +39,7 @@ export async function auditClass(
   const safe = (message: string): string => safeMessage(message, secretsOf(provider, call.secret));
   const { namespace } = call.machineClass;
   const { listing, audit } = await provider.calls.audit(call);
-  const cloud = `${provider.id} ${provider.module.cloudOf(call, env)}`;
+  const cloud = cloudKey(provider, call, env);
   const known = new Map<string, AuditedPart>();
   for (const part of [...listing.parts, ...audit.parts]) known.set(keyOf(part), { ...known.get(keyOf(part)), ...part });
   /** Whether it stays is the preview's to say: the list judges a part without the delete of its server. */

@@ -1,5 +1,6 @@
 import { invalidField } from "../kit/faults.js";
-import type { Provider, ProviderEntry, ProviderModule, Runtime } from "../kit/provider.js";
+import type { ClassInput, Provider, ProviderEntry, ProviderModule, Runtime } from "../kit/provider.js";
+import type { Environment } from "../support/http/proxy.js";
 import { didYouMean } from "../support/nearest.js";
 
 export interface LoadedProvider {
@@ -50,4 +51,9 @@ export class Providers {
   async close(): Promise<void> {
     await Promise.allSettled([...this.#loaded.values()].map(async (loaded) => (await loaded).calls.close()));
   }
+}
+
+/** Stands for the provider, and for which of its clouds the class is in. */
+export function cloudKey({ id, module }: LoadedProvider, input: ClassInput, env: Environment): string {
+  return `${id} ${module.cloudOf(input, env)}`;
 }

@@ -2,6 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
+export const DAY = 24 * 60 * MINUTE;
 
 /** All timers and waits go through a clock, so that tests can move time. */
 export interface Clock {

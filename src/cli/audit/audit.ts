@@ -1,7 +1,7 @@
 import { classKey } from "../../kit/provider.js";
 import { withOwnDriver } from "../calls/session.js";
 import { formatFaults, type LoadedClass, loadClassesAndMachines } from "../manifests/load.js";
-import { type MachineObject, readMachines, writtenAt } from "../manifests/machines.js";
+import { type MachineObject, machinesIn, readMachines, writtenAt } from "../manifests/machines.js";
 import { isLive } from "../manifests/objects.js";
 import type { ClassOptions } from "../options.js";
 import { printWarning } from "../output/print.js";
@@ -44,7 +44,7 @@ function failureOf({ request, faults }: LoadedClass): Survey["failures"] {
 /** With only some of the Machines, the servers of the others would pass for orphans. */
 function doubtAbout({ object, request }: LoadedClass, all: readonly MachineObject[], zeroMachines: boolean): string[] {
   const { name, namespace } = request.machineClass;
-  const machines = all.filter((one) => [namespace, ""].includes(one.namespace));
+  const machines = machinesIn(namespace, all);
   const isJudged = machines.length > 0 || zeroMachines;
   if (!isJudged || !isLive(object) || machines.some(({ className }) => className === name)) return [];
   return [

@@ -6,7 +6,7 @@ import { Machine } from "../../driver/generated/mcm/driver/v1/driver.js";
 import { type Code, DriverError } from "../../kit/errors.js";
 import { classKey } from "../../kit/provider.js";
 import type { LoadedRequest } from "../manifests/load.js";
-import type { MachineObject } from "../manifests/machines.js";
+import { type MachineObject, machinesIn } from "../manifests/machines.js";
 import { type JudgedPart, judgeClass, type Snapshot, VERDICTS } from "./verdicts.js";
 
 const CALLS_AT_A_TIME = 16;
@@ -63,7 +63,7 @@ export async function takeSurvey(driver: Driver, input: SurveyInput, signal?: Ab
   const parts = new Map<string, SurveyedPart>();
   for (const namespace of new Set(input.classes.map(({ machineClass }) => machineClass.namespace))) {
     const audited = results.flat().filter(({ request }) => request.machineClass.namespace === namespace);
-    const machines = input.machines.filter((one) => [namespace, ""].includes(one.namespace));
+    const machines = machinesIn(namespace, input.machines);
     const snapshot: Snapshot | undefined =
       machines.length > 0 || input.zeroMachines
         ? { machines: new Map(machines.map((one) => [one.name, one])), takenAt: input.takenAt }

@@ -1,5 +1,7 @@
 /** The audit for a terminal: what there is, then what needs a look, then the totals. */
+import { DAY } from "../../support/clock.js";
 import { formatDuration } from "../../support/duration.js";
+import { type Group, groupBy } from "../../support/group.js";
 import { counted } from "../../support/plural.js";
 import { abridge } from "../manifests/objects.js";
 import { paint, print, printable, printError } from "../output/print.js";
@@ -8,15 +10,16 @@ import { formatTable } from "../output/table.js";
 import type { LostMachine, Survey, SurveyedPart } from "./survey.js";
 import { countFindings, sizeOf, totalsOf } from "./totals.js";
 
-const DAY_MS = 86_400_000;
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 export function printText(survey: Survey, now: number): void {
   const parts = survey.parts.toSorted((a, b) => byName(a.machine, b.machine));
   const explained = parts.filter(({ finding, verdict }) => finding || verdict === "unknown");
+  const byClasses = groupBy(parts, ({ classes }) => classes.join());
+  const byAdvice = groupBy(explained, (part) => `${part.verdict} ${part.reason} ${commandsOf(part)}`);
   const sections = [
-    ...groupsOf(parts, ({ classes }) => classes.join()).map((group) => inventory(group, now)),
-    ...groupsOf(explained, (part) => `${part.verdict} ${part.reason} ${commandsOf(part)}`).map(explanation),
+    ...[...byClasses.values()].map((group) => inventory(group, now)),
+    ...[...byAdvice.values()].map(explanation),
     ...survey.lost.map(lostMachine),
     ...(parts.length > 0 ? [totals(survey)] : []),
     conclusion(survey),
@@ -25,7 +28,7 @@ export function printText(survey: Survey, now: number): void {
   for (const { name, code, message } of survey.failures) printError(`${name}: ${code}: ${message}`);
 }
 
-function inventory(parts: Group, now: number): string {
+function inventory(parts: Group<SurveyedPart>, now: number): string {
   const [{ classes }] = parts;
   const rows = parts.map((part) =>
     [part.kind, part.id, part.name || part.machine, size(part), age(part, now), part.state, part.verdict].map(
@@ -36,7 +39,7 @@ function inventory(parts: Group, now: number): string {
   return `${paint("bold", title)}\n${formatTable(["KIND", "ID", "NAME", "SIZE", "AGE", "STATE", "VERDICT"], rows)}`;
 }
 
-function explanation(parts: Group): string {
+function explanation(parts: Group<SurveyedPart>): string {
   const [first] = parts;
   const { kind, id, machine, verdict, finding, reason, remove } = first;
   const subject =
@@ -94,17 +97,5 @@ function size(part: SurveyedPart): string {
 function age({ createdAt }: SurveyedPart, now: number): string {
   if (!createdAt) return "";
   const ms = Math.max(now - createdAt, 1000);
-  return ms >= 2 * DAY_MS ? `${Math.floor(ms / DAY_MS)}d` : formatDuration(ms).replace(/(?<=[hm]).*/, "");
-}
-
-type Group = [SurveyedPart, ...SurveyedPart[]];
-
-function groupsOf(parts: readonly SurveyedPart[], keyOf: (part: SurveyedPart) => string): Group[] {
-  const groups = new Map<string, Group>();
-  for (const part of parts) {
-    const group = groups.get(keyOf(part));
-    if (group) group.push(part);
-    else groups.set(keyOf(part), [part]);
-  }
-  return [...groups.values()];
+  return ms >= 2 * DAY ? `${Math.floor(ms / DAY)}d` : formatDuration(ms).replace(/(?<=[hm]).*/, "");
 }

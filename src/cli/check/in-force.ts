@@ -4,13 +4,12 @@ import { periodMs } from "../../driver/period.js";
 import type { Sourced } from "../../kit/access.js";
 import { formatPath, InvalidInput } from "../../kit/faults.js";
 import type { ProviderModule } from "../../kit/provider.js";
-import { MINUTE } from "../../support/clock.js";
+import { DAY, MINUTE } from "../../support/clock.js";
 import { formatDuration, parseDuration } from "../../support/duration.js";
 import type { LoadedClass } from "../manifests/load.js";
 import { formatPosition } from "../yaml/located.js";
 import { type InForce, type Line, place, type Shown } from "./report.js";
 
-const DAY_MS = 24 * 60 * MINUTE;
 const IN_THE_FILES: unknown[] = ["secret", "providerSpec", "metadata"];
 
 /** `ownPeriod` is that of classes which set none. */
@@ -50,5 +49,5 @@ function shown({ value, from }: Sourced, loaded: LoadedClass): Shown {
 
 function doubtAbout(ms: number): string | undefined {
   if (ms < MINUTE) return "is under a minute, so a held class would ask its full cloud almost without a pause";
-  return ms >= DAY_MS ? "outlasts the wait: by default, a Machine is replaced after a day without room" : undefined;
+  return ms >= DAY ? "outlasts the wait: by default, a Machine is replaced after a day without room" : undefined;
 }

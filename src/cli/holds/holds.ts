@@ -3,6 +3,7 @@ import { HOLD_SERIES, RESOURCE_SERIES } from "../../driver/series-names.js";
 import { describeCounts } from "../../kit/parts.js";
 import { SECOND } from "../../support/clock.js";
 import { formatDuration } from "../../support/duration.js";
+import { groupBy } from "../../support/group.js";
 import { sum } from "../../support/sum.js";
 import { formatGiB, GIB } from "../../support/units.js";
 import { print, printJson, printNote } from "../output/print.js";
@@ -46,15 +47,11 @@ export async function showHolds({ metrics, all, output }: HoldsOptions): Promise
 }
 
 function rowsOf(samples: Sample[]): Row[] {
-  const byClass = new Map<string, Sample[]>();
-  for (const sample of samples) {
-    const { class_namespace, class: name } = sample.labels;
-    if (sample.name === HOLD_SERIES.onHold && name === undefined) {
-      throw new UsageError("these metrics name no class, so they are from an older driver");
-    }
-    const key = `${class_namespace}/${name}`;
-    if (name !== undefined) byClass.set(key, [...(byClass.get(key) ?? []), sample]);
+  if (samples.some(({ name, labels }) => name === HOLD_SERIES.onHold && labels.class === undefined)) {
+    throw new UsageError("these metrics name no class, so they are from an older driver");
   }
+  const ofClasses = samples.filter(({ labels }) => labels.class !== undefined);
+  const byClass = groupBy(ofClasses, ({ labels }) => `${labels.class_namespace}/${labels.class}`);
   return [...byClass].sort(([a], [b]) => a.localeCompare(b)).map(([, own]) => rowOf(own));
 }
 

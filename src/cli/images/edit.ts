@@ -1,5 +1,6 @@
 /** Changes a YAML or JSON text in place, so that every other byte stays. */
 import { isDeepStrictEqual } from "node:util";
+import { groupBy } from "../../support/group.js";
 import { UsageError } from "../usage.js";
 import type { Located } from "../yaml/located.js";
 import { parseYaml } from "../yaml/parse.js";
@@ -25,15 +26,13 @@ export function applyEdits(text: string, file: string, documents: readonly Locat
 
 /** The outermost first. */
 function groupByCollection(document: Located, edits: readonly Edit[]): { path: Edit["path"]; changes: Changes }[] {
-  const groups = new Map<string, { path: Edit["path"]; changes: Changes }>();
-  for (const edit of edits.filter((one) => one.document === document)) {
-    const path = edit.path.slice(0, -1);
-    const key = JSON.stringify(path);
-    const group = groups.get(key) ?? { path, changes: new Map() };
-    groups.set(key, group);
-    group.changes.set(String(edit.path.at(-1)), edit.value);
-  }
-  return [...groups.values()].sort((a, b) => a.path.length - b.path.length);
+  const own = edits.filter((one) => one.document === document);
+  return [...groupBy(own, ({ path }) => JSON.stringify(path.slice(0, -1))).values()]
+    .map((group) => ({
+      path: group[0].path.slice(0, -1),
+      changes: new Map(group.map(({ path, value }) => [String(path.at(-1)), value])),
+    }))
+    .sort((a, b) => a.path.length - b.path.length);
 }
 
 function valuesIn(text: string, file: string): unknown {

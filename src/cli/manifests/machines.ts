@@ -36,6 +36,11 @@ export function readMachines(objects: readonly Located[]): MachineObject[] {
   }));
 }
 
+/** One that names no namespace counts in each. */
+export function machinesIn(namespace: string, machines: readonly MachineObject[]): MachineObject[] {
+  return machines.filter((one) => [namespace, ""].includes(one.namespace));
+}
+
 /** When the oldest of the files with Machines was written. The writer of a pipe starts with this process. */
 export function writtenAt(files: readonly string[], machines: readonly Located[]): number {
   const labels = new Set(machines.map(({ position }) => position.file));
