@@ -16,7 +16,7 @@ import { type Clock, SECOND, systemClock } from "../support/clock.js";
 import { createHttpClient } from "../support/http/client.js";
 import type { Environment } from "../support/http/proxy.js";
 import { createTransport } from "../support/http/transport.js";
-import type { TlsOptions, Transport } from "../support/http/types.js";
+import type { Transport, TransportOptions } from "../support/http/types.js";
 import { isRecord, parseJson } from "../support/json.js";
 import { createController, ENDED, withSignals } from "../support/signals.js";
 import type { DriverApi } from "./api.js";
@@ -44,7 +44,7 @@ export interface DriverOptions {
   periodMs?: number;
   clock?: Clock;
   /** Default: real connections. */
-  connect?: (tls: TlsOptions, env: Environment) => Transport;
+  connect?: (options: TransportOptions, env: Environment) => Transport;
   /** Hears each step of a running call, for a progress display. */
   onProgress?: (machineName: string, step: string) => void;
   /** Hears of the variables that a call is about to take an endpoint or a secret from. It may throw to refuse the call. */
@@ -76,8 +76,8 @@ export function createDriver(options: DriverOptions): Driver {
     env,
     log: options.log.child({ provider: id }),
     signal: shutdown.signal,
-    createHttpClient: (tls) =>
-      createHttpClient({ transport: connect(tls, env), clock, observe: (one) => metrics.cloudRequest(id, one) }),
+    createHttpClient: (options) =>
+      createHttpClient({ transport: connect(options, env), clock, observe: (one) => metrics.cloudRequest(id, one) }),
   }));
 
   /** Every call that takes a class passes here: one place logs, measures, and makes its error safe. */

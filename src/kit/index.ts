@@ -16,7 +16,7 @@ export {
 export { type Findings, type Quota, timesIn } from "./findings.js";
 export { Login } from "./login.js";
 export { Lookups } from "./lookups.js";
-export { namedLikeMachine } from "./machine-names.js";
+export { namedLikeMachine, poolOf } from "./machine-names.js";
 export { isInNamespace, leftAlone, outsidePlace } from "./ownership.js";
 export { MAX_PAGES, type Page, readPages } from "./paging.js";
 export { outOf, type Part, type Resource, type Shortage, shareOf, spaceShortage, usageIn } from "./parts.js";

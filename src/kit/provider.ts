@@ -4,7 +4,7 @@ import type * as z from "zod";
 import type { Clock } from "../support/clock.js";
 import type { HttpClient } from "../support/http/client.js";
 import type { Environment } from "../support/http/proxy.js";
-import type { TlsOptions } from "../support/http/types.js";
+import type { TransportOptions } from "../support/http/types.js";
 import type { Access } from "./access.js";
 import type { Audit } from "./audit.js";
 import type { Fault, FieldPath } from "./faults.js";
@@ -64,7 +64,7 @@ export interface Runtime {
   /** Aborts on shutdown. Use it for shared work that must not be cut off, such as a login. */
   signal: AbortSignal;
   /** A client with its own connections and its own bound on requests in flight. Keep one for each credential. */
-  createHttpClient(tls: TlsOptions): HttpClient;
+  createHttpClient(options: TransportOptions): HttpClient;
 }
 
 /** Calls for one Machine never overlap. Each method may be cut off at any point and called again. */

@@ -35,11 +35,22 @@ it.each([
     expect.arrayContaining(["TYPE=iso9660", "LABEL=cidata", "VERSION=Joliet\\ Extension"]),
   );
   expect(`${run("isovfy")}`).toContain("No errors found");
-  expect(`${run("isoinfo", "-J", "-f", "-i")}`).toBe("/meta-data\n/user-data\n");
+  expect(`${run("isoinfo", "-J", "-f", "-i")}`).toBe("/meta-data\n/network-config\n/user-data\n/vendor-data\n");
   expect(run("isoinfo", "-J", "-x", "/user-data", "-i").equals(userData)).toBe(true);
   expect(run("isoinfo", "-x", "/USER_DATA.;1", "-i").equals(userData)).toBe(true);
   expect(parse(`${run("isoinfo", "-J", "-x", "/meta-data", "-i")}`)).toEqual({
     "instance-id": vm("1e3").config.smbios1.slice(5, 41),
     "local-hostname": "1e3",
+    hostname: "1e3",
+    "provider-id": `proxmox://r1/${vm("1e3").vmid}`,
+    region: "r1",
+    zone: vm("1e3").node,
+    "instance-type": "2VCPU-4GB",
+  });
+  expect(`${run("isoinfo", "-J", "-x", "/vendor-data", "-i")}`).toBe("");
+  const mac_address = vm("1e3").config.net0.slice(7, 24).toLowerCase();
+  expect(parse(`${run("isoinfo", "-J", "-x", "/network-config", "-i")}`)).toEqual({
+    version: 1,
+    config: [{ type: "physical", name: "eth0", mac_address, subnets: [{ type: "dhcp4" }] }],
   });
 });

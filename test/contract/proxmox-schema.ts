@@ -32,6 +32,7 @@ const FORMATS: Record<string, RegExp> = {
   "pve-configid-list": /^[a-z][\w-]+([,; ][a-z][\w-]+)*$/i,
   "pve-node": /^[a-z\d]([a-z\d-]*[a-z\d])?$/i,
   "pve-poolid": /^[\w.-]+(\/[\w.-]+){0,2}$/,
+  "pve-qm-hostpci": /^mapping=[a-z][\w-]+(,pcie=[01])?$/i,
   "pve-qm-smbios1": /^uuid=[a-f\d]{8}(-[a-f\d]{4}){3}-[a-f\d]{12}(,base64=1|,(serial|sku)=[a-z\d+/]+={0,2})*$/i,
   "pve-storage-id": /^[a-z][\w.-]*[a-z\d]$/i,
   "pve-tag-list": /^\w[\w+.-]*(;\w[\w+.-]*)*$/,

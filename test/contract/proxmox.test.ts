@@ -1,13 +1,22 @@
 /** No real Proxmox runs here, so each request of the provider and each answer of the simulator meets the official schema. */
 import { expect, it } from "vitest";
+import { addTemplate } from "../../src/simulators/proxmox/sample.js";
 import { MINUTE } from "../../src/support/clock.js";
+import { GIB } from "../../src/support/units.js";
 import { type Rig, startRig } from "../proxmox/rig.js";
 import { loadEndpoints, route, violations } from "./proxmox-schema.js";
 
 const endpoints = loadEndpoints();
 
-/** Reads of `check` that the excerpt of the schema lacks. They follow pve-manager's and qemu-server's source. */
-const NOT_IN_EXCERPT = ["GET /nodes/*/capabilities/qemu/cpu", "GET /nodes/*/network"];
+/** The excerpt of the schema lacks these. They follow the source of pve-manager, pve-ha-manager and qemu-server. */
+const NOT_IN_EXCERPT = [
+  "DELETE /cluster/ha/resources/*",
+  "GET /cluster/mapping/pci",
+  "GET /cluster/options",
+  "GET /nodes/*/capabilities/qemu/cpu",
+  "GET /nodes/*/network",
+  "POST /cluster/ha/resources",
+];
 
 const USED = [
   "DELETE /nodes/{node}/qemu/{vmid}",
@@ -26,6 +35,7 @@ const USED = [
   "GET /version",
   "POST /access/ticket",
   "POST /nodes/{node}/qemu/{vmid}/clone",
+  "POST /nodes/{node}/qemu/{vmid}/config",
   "POST /nodes/{node}/qemu/{vmid}/migrate",
   "POST /nodes/{node}/qemu/{vmid}/status/start",
   "POST /nodes/{node}/qemu/{vmid}/status/stop",
@@ -66,13 +76,46 @@ async function exercise({ create, status, list, remove, check, classWith, ...rig
     ...classWith({ clone: { full: false } }),
     secret: { url: simulator.url, username, password, userData: "{}" },
   };
+  access.acl["/"] = ["Sys.Console", "Mapping.Use"];
+  cluster().storages.push({ id: "nfs", type: "nfs", shared: true, content: ["iso"], totalBytes: GIB });
+  access.acl["/storage/nfs"] = access.acl["/storage/mcm-iso"];
+  cluster().pciMappings.gpu = [{ node: "pve2", path: "0000:01:00" }];
+  // Its disk is not on SCSI, so the VM gets a controller for the others.
+  const { config } = addTemplate(
+    cluster(),
+    { vmid: 9001, node: "pve1", storage: "ceph" },
+    { name: "q35", machine: "q35" },
+  );
+  Object.assign(config, { virtio0: config.scsi0, boot: "order=virtio0", scsihw: "lsi" });
+  delete config.scsi0;
+  cluster().sample();
+  const equipped = classWith({
+    template: { id: 9001 },
+    dataDisks: [{ sizeGiB: 10, storage: "ceph", format: "raw", backup: false }],
+    networks: [
+      {
+        bridge: "vmbr0",
+        queues: 4,
+        ipv4: { start: "10.0.0.20", end: "10.0.0.21", prefixLength: 24 },
+        ipv6: { start: "fd00::20", end: "fd00::21", prefixLength: 64 },
+      },
+    ],
+    vmidRange: { start: 600, end: 601 },
+    pciDevices: [{ mapping: "gpu", pcie: true }],
+    isoStorage: "nfs",
+    startOnBoot: true,
+    ha: true,
+    vmTags: ["team-a"],
+  });
   await check(full);
+  await check(equipped);
   const machines = await Promise.all([
     create("a", full),
     create("b", full),
     create("c", full),
     create("d", full),
     create("e", linked),
+    create("f", equipped),
   ]);
   clock.advance(MINUTE);
   await status("a");
@@ -101,7 +144,7 @@ it("every request and every answer fits the schema", async () => {
     const response = await pass();
     const match = route(endpoints, request.method, path);
     if (!match) {
-      unknown.add(`${request.method} ${path.replace(/pve\d/, "*")}`);
+      unknown.add(`${request.method} ${path.replace(/pve\d|vm%3A\d+/, "*")}`);
       return response;
     }
     const { key, variables } = match;
@@ -126,6 +169,8 @@ it.each([
   [{ cores: 0 }, "is out of bounds"],
   [{ tags: "a/b" }, "is no pve-tag-list"],
   [{ net0: "virtio,bridge=vmbr0,vlan=10" }, "net0.vlan: is not in the schema"],
+  [{ scsi1: "ceph:10,discard=yes" }, "is not in the enum"],
+  [{ hostpci0: "mapping=gpu,pci=1" }, "is no pve-qm-hostpci"],
   [{ ide2: "iso:iso/a.iso,media=dvd" }, "is not in the enum"],
 ])("the check itself refuses %j", (parameters, why) => {
   const schema = endpoints["PUT /nodes/{node}/qemu/{vmid}/config"].parameters;

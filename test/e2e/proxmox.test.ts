@@ -21,7 +21,7 @@ it("takes a MachineDeployment up and down on the Proxmox simulator", async () =>
     machines.map(({ metadata, spec }) => `${metadata.name} ${spec.providerID}`).sort(),
   );
   for (const { config } of running) {
-    const iso = volumes.find(({ volid }) => config.ide2.startsWith(`${volid},`));
+    const iso = volumes.find(({ volid }) => config.scsi30.startsWith(`${volid},`));
     expect(iso?.data?.toString()).toMatch(new RegExp(`join --name=${config.name} --token=\\w{6}\\.\\w{16}`));
   }
 

@@ -2,6 +2,7 @@
 import { pino } from "pino";
 import { onTestFinished } from "vitest";
 import { createDriver } from "../../src/driver/driver.js";
+import { formatFault } from "../../src/kit/index.js";
 import { proxmox } from "../../src/providers/proxmox/entry.js";
 import type { Guest } from "../../src/simulators/proxmox/model.js";
 import { freeDisks } from "../../src/simulators/proxmox/power.js";
@@ -69,6 +70,12 @@ export async function startRig() {
       providerSpec: { ...sample.providerSpec, ...spec },
       secret: { ...sample.secret, ...secret },
     }),
+    template: () => cluster().guests.get(9000)?.config ?? {},
+    /** Each finding of `check` that is not "ok", as "fault: field: message". */
+    async complaints(machineClass = sample) {
+      const findings = (await newDriver().check(machineClass)).filter(({ level }) => level !== "ok");
+      return findings.map((one) => `${one.level}: ${formatFault(one)}`);
+    },
     /** As the login of an earlier release has it. */
     forbidMigration() {
       access.acl["/pool/k8s"] = access.acl["/pool/k8s"].filter((privilege) => privilege !== "VM.Migrate");

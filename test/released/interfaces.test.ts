@@ -72,7 +72,11 @@ it.each(["openstack", "proxmox", "vsphere", "stackit", "external"])(
       })),
     );
     expect(now).toEqual(expect.arrayContaining(before));
-    expect(before).toEqual(expect.arrayContaining(now.filter(({ required }) => required)));
+    // A field is required only where its parent is given, and no released class has a parent that is new.
+    const added = now.filter(({ name }) => !before.some((old) => old.name === name));
+    const parentOf = (name: string) => name.replace(/(\[\])?\.\w+`$/, "`");
+    const isUnderAdded = (name: string) => added.some((one) => one.name !== name && one.name === parentOf(name));
+    expect(before).toEqual(expect.arrayContaining(now.filter(({ name, required }) => required && !isUnderAdded(name))));
   },
 );
 

@@ -1,18 +1,21 @@
 /** Turns a stopped clone into a running machine. */
-import { DriverError, type MachineInfo, type Shortage, spaceShortage } from "../../kit/index.js";
+import { DriverError, type MachineInfo, type Shortage } from "../../kit/index.js";
 import { GIB } from "../../support/units.js";
+import { refuseChangedAddresses, refuseRivals } from "./addresses.js";
 import { rootDiskOf } from "./api/config.js";
 import type { Cluster } from "./api/types.js";
 import { demandOf } from "./clone.js";
 import type { MachineContext } from "./context.js";
+import { ensureDataDisks } from "./data-disks.js";
 import { troubleOf } from "./errors.js";
 import { reread } from "./find.js";
+import { joinHa } from "./ha.js";
 import { ensureIso, isosOf, removeIso } from "./isos.js";
 import type { Vm } from "./ownership.js";
 import { keptPart } from "./parts.js";
-import { nodeScope, storageScope } from "./placement.js";
+import { lackOf, nodeScope, storageScope } from "./placement.js";
 import { isUnstarted, start } from "./power.js";
-import { ensureRootDisk, ensureSettings, ensureUnprotected } from "./settings.js";
+import { ensureNics, ensureRootDisk, ensureSettings, ensureUnprotected } from "./settings.js";
 import type { Spec } from "./spec.js";
 import { infoOf } from "./status.js";
 
@@ -27,18 +30,23 @@ export async function boot(
   const { refusals } = context.connection;
   const { node } = vm;
   try {
-    const copy = await ensureUnprotected(context, vm);
+    refuseChangedAddresses(spec, vm);
+    const copy = await ensureNics(context, spec, await ensureUnprotected(context, vm));
     await ensureRootDisk(context, spec, copy);
-    const iso = await ensureIso(context, copy, spec.isoStorage, isNew).catch((caught) => {
+    await ensureDataDisks(context, spec, copy, cluster);
+    const iso = await ensureIso(context, spec, copy, isNew).catch((caught) => {
       if (DriverError.from(caught).code !== "ResourceExhausted") throw caught;
       throw DriverError.from(caught).within(() => storageScope(cluster, { node, storage: spec.isoStorage }));
     });
     const earlier = isNew ? [] : await isosOf(context, copy, cluster);
     for (const one of earlier) if (one.volid !== iso.volid) await removeIso(context, one);
-    await start(context, await ensureSettings(context, spec, await reread(context, copy), iso.volid));
+    const configured = await ensureSettings(context, spec, await reread(context, copy), iso.volid);
+    await refuseRivals(context, spec, configured);
+    await start(context, configured);
+    if (spec.ha) await joinHa(context, await reread(context, vm));
     refusals.forget(node, demandOf(context, spec, cluster));
     // The guest agent cannot be up yet, and asking would hold one of the node's three API workers for seconds.
-    return infoOf(vm, []);
+    return infoOf(vm);
   } catch (caught) {
     if (troubleOf(caught) === "absent") throw caught;
     const error = DriverError.from(caught);
@@ -63,7 +71,5 @@ export function keeping(context: MachineContext, error: DriverError, cluster: Cl
 /** Of the root disk's storage. */
 function diskShortage({ rootDisk }: Spec, { node, config }: Vm, cluster: Cluster): Shortage {
   const { storage = "", bytes = 0 } = rootDiskOf(config, rootDisk?.device) ?? {};
-  const { maxdisk, disk = 0 } = cluster.storages.find((one) => one.node === node && one.storage === storage) ?? {};
-  const lacking = rootDisk && maxdisk ? rootDisk.sizeGiB * GIB - bytes - (maxdisk - disk) : 0;
-  return spaceShortage(storageScope(cluster, { node, storage }), lacking);
+  return lackOf(cluster, { node, storage }, rootDisk ? rootDisk.sizeGiB * GIB - bytes : 0);
 }

@@ -1,18 +1,43 @@
 import { writeOnce } from "../../kit/index.js";
+import { SECOND } from "../../support/clock.js";
 import type { MachineContext } from "./context.js";
-import { ProxmoxError } from "./errors.js";
+import { ProxmoxError, troubleOf } from "./errors.js";
+import { reread } from "./find.js";
+import type { Vm } from "./ownership.js";
+
+/** About half a minute in all, which is how long an NFS client goes by what it last saw of a folder. */
+const BUSY_PAUSES_MS = [1, 2, 4, 8, 16].map((seconds) => seconds * SECOND);
 
 export interface Change {
   /** Such as "the start of VM 100". */
   what: string;
+  /** The VM that it is for, as it was just read. The write is repeated only while the VM stays exactly that. */
+  vm?: Vm;
   /** Returns the UPID, if the write has a task. */
   send(): Promise<string | undefined>;
   isDone(): Promise<boolean>;
 }
 
-/** Sends a write once and waits for its task. Returns the task's UPID, if that succeeded. */
-export async function change(context: MachineContext, { what, send, isDone }: Change): Promise<string | undefined> {
+/**
+ * Sends a write and waits for its task. It is sent again only on Proxmox's word that it did nothing.
+ * Returns the task's UPID, if that succeeded.
+ */
+export async function change(context: MachineContext, order: Change): Promise<string | undefined> {
+  const { what, vm } = order;
   context.progress(`waiting for ${what}`);
+  for (const pauseMs of BUSY_PAUSES_MS) {
+    try {
+      return await changeOnce(context, order);
+    } catch (caught) {
+      if (troubleOf(caught) !== "busy") throw caught;
+      await context.clock.sleep(pauseMs * (1 + Math.random() / 2), context.signal);
+      if (vm && (await reread(context, vm)).config.digest !== vm.config.digest) throw caught;
+    }
+  }
+  return changeOnce(context, order);
+}
+
+async function changeOnce(context: MachineContext, { what, send, isDone }: Change): Promise<string | undefined> {
   const done = await writeOnce(context, {
     async send() {
       const upid = await send();

@@ -32,7 +32,7 @@ describe("check", () => {
       expect.arrayContaining([
         "secret: logged in to Proxmox VE 9.1.1",
         "providerSpec.template: template 9000 is on node pve1",
-        "secret.userData: 51 bytes, on an ISO of 86 KiB",
+        "secret.userData: 51 bytes",
       ]),
     );
     expect(writes()).toEqual([]);
@@ -71,12 +71,12 @@ describe("check", () => {
     node("pve3").online = false;
     const findings = await check();
     expect(lines(findings, "warning")).toEqual(["providerSpec.nodes: node pve3 is offline"]);
-    expect(roomOf(findings)).toBe(128);
+    expect(roomOf(findings)).toBe(120);
   });
 
   it("counts the room that memory, storage and the VMID range leave, and exactly so many creates succeed", async () => {
     const { check, create, classWith, cluster } = await startRig();
-    expect(roomOf(await check())).toBe(192);
+    expect(roomOf(await check())).toBe(180);
     expect(roomOf(await check(classWith({ vmidRange: { start: 8998, end: 9002 } })))).toBe(4);
     expect(roomOf(await check(classWith({ rootDisk: { sizeGiB: 2000 } })))).toBe(9);
 

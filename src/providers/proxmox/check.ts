@@ -2,8 +2,8 @@
 import type { FieldPath, Findings } from "../../kit/index.js";
 import { didYouMean } from "../../support/nearest.js";
 import type { Cluster } from "./api/types.js";
+import { checkVmids } from "./check-ranges.js";
 import type { ClassContext } from "./context.js";
-import { noCloudImage } from "./isos.js";
 import { classDigest } from "./ownership.js";
 import { countRoom, noRoom } from "./placement.js";
 import { checkPrivileges } from "./privileges.js";
@@ -21,12 +21,12 @@ export async function check(context: ClassContext, spec: Spec, findings: Finding
     await findings.step([], () => checkPool(context, spec, findings));
     if (cluster) await findings.step([], () => checkNodes(context, spec, nodesFor(spec, cluster, sites), findings));
     await findings.step([], () => checkPrivileges(context, spec, sites?.templates ?? [], version, findings));
+    if (cluster) await findings.optionalStep([], () => checkTags(context, spec, cluster, findings));
     if (cluster && sites?.faults.length === 0) checkRoom(context, spec, cluster, sites, findings);
   }
   // Proxmox sets no limit of its own on an upload.
   const { userData = Buffer.alloc(0) } = secret;
-  const kib = noCloudImage("", "", userData).length / 1024;
-  findings.add("ok", ["secret", "userData"], `${userData.length} bytes, on an ISO of ${kib} KiB`);
+  findings.add("ok", ["secret", "userData"], `${userData.length} bytes`);
 }
 
 function checkSites(spec: Spec, { sites, templates, faults, unfit, outages }: Sites, findings: Findings): void {
@@ -34,7 +34,9 @@ function checkSites(spec: Spec, { sites, templates, faults, unfit, outages }: Si
     findings.add("ok", ["providerSpec", "template"], `template ${vmid} is on node ${node}`);
   }
   if (sites.length > 0) {
-    const places = sites.map(({ node, storage }) => `${node.node} (storage ${storage.storage})`).join(", ");
+    const places = sites
+      .map(({ node, spaces }) => `${node.node} (storage ${spaces.map(({ storage }) => storage.storage).join(" and ")})`)
+      .join(", ");
     findings.add("ok", ["providerSpec", "nodes"], `VMs can go to ${places}`);
     findings.add("ok", ["providerSpec", "isoStorage"], `storage ${spec.isoStorage} takes ISOs`);
   }
@@ -75,12 +77,46 @@ async function checkNodes(context: ClassContext, spec: Spec, nodes: string[], fi
   judge("CPU model", cpuType, await Promise.all(nodes.map((node) => connection.cpuTypes(node, signal))), "cpuType");
 }
 
+/** The datacenter can reserve tags for administrators, or allow only those of a list. */
+async function checkTags(context: ClassContext, spec: Spec, cluster: Cluster, findings: Findings): Promise<void> {
+  const { connection, basics, signal } = context;
+  if (await connection.hasPrivilege("Sys.Modify", "/", signal)) return;
+  const policy = await connection.tagPolicy(signal);
+  const mode = policy["user-tag-access"]?.["user-allow"] ?? "free";
+  if (mode !== "free") {
+    findings.add(
+      "fault",
+      [],
+      `each VM needs a tag of its own, and the datacenter's user-allow is ${mode}: set it to free`,
+    );
+    return;
+  }
+  const allowed = new Set(policy["allowed-tags"].map((tag) => tag.toLowerCase()));
+  const inUse = new Set([...cluster.guests.values()].flatMap(({ tags }) => tags));
+  const wanted: [string, ...FieldPath][] = [
+    [basics.cluster, "tags", basics.cluster],
+    [basics.role, "tags", basics.role],
+    ...(spec.vmTags ?? []).map((tag, index): [string, ...FieldPath] => [tag, "vmTags", index]),
+  ];
+  for (const [tag, ...path] of wanted) {
+    const isRefused = inUse.has(tag.toLowerCase()) && !allowed.has(tag.toLowerCase());
+    if (!isRefused && !policy["registered-tags"].includes(tag)) continue;
+    findings.add(
+      "fault",
+      ["providerSpec", ...path],
+      `the datacenter lets only a login with Sys.Modify on / set the tag ${tag}`,
+    );
+  }
+}
+
 function checkRoom(context: ClassContext, spec: Spec, cluster: Cluster, found: Sites, findings: Findings): void {
   const bookings = context.connection.ledger.missingFrom(cluster);
   const demand = { spec, cluster, bookings, ofClass: classDigest(context.machineClass) };
-  const { start, end } = spec.vmidRange;
-  const freeVmids = end - start + 1 - [...cluster.guests.keys()].filter((vmid) => vmid >= start && vmid <= end).length;
+  const freeVmids = checkVmids(spec, cluster, findings);
   const onNodes = countRoom(found.sites, demand);
-  const limit = `limited by ${onNodes <= freeVmids ? "the nodes' memory and storage" : "vmidRange"}`;
+  const hasDevices = found.sites.some(({ devices }) => devices.length > 0);
+  const byNodes = `the nodes' memory${hasDevices ? ", PCI devices" : ""} and storage`;
+  const byRange = context.basics.hasStaticAddresses ? "the free addresses" : "vmidRange";
+  const limit = `limited by ${onNodes <= freeVmids ? byNodes : byRange}`;
   findings.room(Math.min(onNodes, freeVmids), onNodes > 0 ? limit : noRoom(found.sites, found.outages, demand).message);
 }

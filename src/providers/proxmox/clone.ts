@@ -1,11 +1,15 @@
-import { DriverError, machineKey, writeOnce } from "../../kit/index.js";
+import { DriverError, machineKey, poolOf, writeOnce } from "../../kit/index.js";
 import { SECOND } from "../../support/clock.js";
 import { fingerprint } from "../../support/fingerprint.js";
+import { addressesAt, noVmid, rivalsFor } from "./addresses.js";
 import { diskKeysOf } from "./api/config.js";
 import type { Cluster } from "./api/types.js";
 import type { MachineContext } from "./context.js";
+import { dataSlotsFor } from "./data-disks.js";
 import { troubleOf } from "./errors.js";
+import { refuseMoreFailedClones } from "./failed-clones.js";
 import { afterRunningTasks, bestVm, reread, surveyByName } from "./find.js";
+import { rangesOf } from "./network-spec.js";
 import { classDigest, describeVm, newMarks, type Vm } from "./ownership.js";
 import { bookingAt, type Demand, noRoom, rank, storageScope } from "./placement.js";
 import { findSites, refusalOf, type Site } from "./sites.js";
@@ -41,7 +45,7 @@ export async function cloneVm(context: MachineContext, spec: Spec, cluster: Clus
       else if (trouble === "busy") await context.clock.sleep(BUSY_PAUSE_MS * (0.5 + Math.random()), signal);
       else {
         connection.lookups.forget();
-        throw DriverError.from(error).within(() => storageScope(view, site.storage));
+        throw DriverError.from(error).within(() => storageScope(view, site.spaces[0].storage));
       }
       failure = error;
     }
@@ -50,18 +54,22 @@ export async function cloneVm(context: MachineContext, spec: Spec, cluster: Clus
     const vm = await bestVm(context, survey);
     if (vm) return vm;
     if (attempt === MAX_ATTEMPTS) throw failure;
+    refuseMoreFailedClones(survey.failedClones);
     view = survey.cluster;
   }
 }
 
 /** Stands for all in a class that neither a move nor new settings can bring to a clone, or take from it. */
-export function shapeOf({ template, clone, pool, rootDisk, providerIDFormat, cpuType, networks }: Spec): string {
-  return fingerprint({ template, clone, pool, rootDisk, providerIDFormat, inherits: [!cpuType, !networks] });
+export function shapeOf(spec: Spec, vmid: number): string {
+  const { template, clone, pool, rootDisk, dataDisks, providerIDFormat, vmTags } = spec;
+  const inherits = [spec.cpuType, spec.networks, spec.pciDevices, spec.startOnBoot].map((own) => own === undefined);
+  const addresses = [rangesOf(spec.networks).length, ...addressesAt(spec, vmid).map(({ address }) => address)];
+  return fingerprint({ template, clone, pool, rootDisk, dataDisks, providerIDFormat, vmTags, inherits, addresses });
 }
 
 export function demandOf(context: MachineContext, spec: Spec, cluster: Cluster): Demand {
   const bookings = context.connection.ledger.missingFrom(cluster, machineKey(context.machine));
-  return { spec, cluster, bookings, ofClass: classDigest(context.machineClass) };
+  return { spec, cluster, bookings, ofClass: classDigest(context.machineClass), ofPool: poolOf(context.machine.name) };
 }
 
 /** Chooses and books in one synchronous step, so that concurrent creates see each other. */
@@ -76,13 +84,15 @@ function book(
   const site = rank(sites, demand)[0]?.site;
   if (!site) throw noRoom(sites, outages, demand);
   const taken = [...hidden, ...demand.bookings.map(({ vmid }) => vmid)];
-  const vmid = candidateVmids(basics, machine.name).find((one) => !cluster.guests.has(one) && !taken.includes(one));
-  if (vmid === undefined) {
-    const { start, end } = spec.vmidRange;
-    const shortage = { resource: "other", scope: `VMIDs ${start} to ${end}`, amount: 1 } as const;
-    throw new DriverError([shortage], `found no free VMID from ${start} to ${end}: widen vmidRange`);
-  }
-  connection.ledger.book(machineKey(machine), bookingAt(site, demand, vmid));
+  const rivalsOf = rivalsFor(spec, cluster);
+  const vmid = candidateVmids(basics, machine.name).find(
+    (one) => !cluster.guests.has(one) && !taken.includes(one) && rivalsOf(one).length === 0,
+  );
+  if (vmid === undefined) throw noVmid(spec);
+  connection.ledger.book(
+    machineKey(machine),
+    bookingAt({ node: site.node.node, vmid }, demand, site.devices, site.spaces),
+  );
   return { site, vmid };
 }
 
@@ -90,8 +100,15 @@ async function sendClone(context: MachineContext, spec: Spec, site: Site, vmid: 
   const { connection, machine, signal } = context;
   const { template } = site;
   const { node } = site.node;
-  const disks = diskKeysOf(template.config);
-  const marks = newMarks(context.basics, spec, { machine: machine.name, vmid, disks });
+  const dataDisks = dataSlotsFor(spec, template.config);
+  const addresses = addressesAt(spec, vmid).map(({ address }) => address);
+  const marks = newMarks(context.basics, spec, {
+    machine: machine.name,
+    vmid,
+    disks: [...diskKeysOf(template.config), ...dataDisks],
+    ...(dataDisks.length > 0 && { dataDisks }),
+    ...(addresses.length > 0 && { addresses }),
+  });
   const what = `the clone of template ${template.vmid} to VM ${vmid} on node ${node}`;
   context.progress(`waiting for ${what}`);
   const request = {
@@ -105,7 +122,7 @@ async function sendClone(context: MachineContext, spec: Spec, site: Site, vmid: 
     full: Number(spec.clone.full),
   };
   const upid = await connection.clone(template, request, signal);
-  connection.unstarted.made(machine, { uuid: marks.uuid, upid, node, shape: shapeOf(spec) });
+  connection.unstarted.made(machine, { vmid, uuid: marks.uuid, upid, node, shape: shapeOf(spec, vmid) });
   await connection.tasks.finish(upid, what, signal);
   context.made("vm");
   return reread(context, { node, vmid, marks, config: {} });

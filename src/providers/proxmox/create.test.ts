@@ -6,7 +6,6 @@ import { basicsSchema } from "./spec.js";
 import { candidateVmids } from "./vmids.js";
 
 const candidatesOf = ({ sample }: Rig, name: string) => candidateVmids(basicsSchema.parse(sample.providerSpec), name);
-const templateOf = ({ cluster }: Rig) => cluster().guests.get(9000)?.config ?? {};
 
 describe("a new VM", () => {
   it("has the class's size, NIC, pool and tags, and the user data in place of the cloud-init drive", async () => {
@@ -23,10 +22,13 @@ describe("a new VM", () => {
       cpu: "host",
       scsi0: `ceph:vm-${vmid}-disk-0,discard=on,size=20G`,
       net0: expect.stringMatching(/^virtio=BC:24:11[:\w]+,bridge=vmbr0,firewall=1,mtu=1400,tag=10$/),
-      tags: expect.stringMatching(/^kubernetes.io-cluster-shoot--demo--pve;kubernetes.io-role-node;mcm-\w+-\w+$/),
+      tags: expect.stringMatching(
+        /^gardenlinux;kubernetes.io-cluster-shoot--demo--pve;kubernetes.io-role-node;mcm-\w+-\w+;stable$/,
+      ),
     });
-    expect(cluster().volume(node, config.ide2.split(",")[0])?.data?.toString()).toContain("echo joining the cluster");
+    expect(cluster().volume(node, config.scsi30.split(",")[0])?.data?.toString()).toContain("echo joining the cluster");
     expect(cluster().volume(node, `ceph:vm-${vmid}-cloudinit`)).toBeUndefined();
+    expect(config.ide2).toBeUndefined();
   });
 
   it("has the SMBIOS fields that the cloud controller manager and the CSI plugin read", async () => {
@@ -43,7 +45,7 @@ describe("a new VM", () => {
   it("sheds what would break it of the template: protection, a larger balloon, vcpus and further NICs", async () => {
     const rig = await startRig();
     const inherited = { protection: "1", memory: "16384", balloon: "8192", vcpus: "1", boot: "c", bootdisk: "scsi0" };
-    Object.assign(templateOf(rig), inherited, { net1: "virtio=BC:24:11:AA:AA:AA,bridge=vmbr0" });
+    Object.assign(rig.template(), inherited, { net1: "virtio=BC:24:11:AA:AA:AA,bridge=vmbr0" });
     await rig.create("m-1");
     const { config } = rig.vm("m-1");
     expect(config).toMatchObject({ protection: "0", balloon: "4096", boot: "c" });
@@ -53,10 +55,10 @@ describe("a new VM", () => {
   it("leaves the template's own CD-ROM and NICs alone when the class names none", async () => {
     const rig = await startRig();
     const { volid } = rig.cluster().addVolume("pve1", "mcm-iso:iso/tools.iso", 1024);
-    templateOf(rig).ide2 = `${volid},media=cdrom`;
+    rig.template().ide2 = `${volid},media=cdrom`;
     await rig.create("m-1", rig.classWith({ networks: undefined, rootDisk: undefined }));
     const { config, node } = rig.vm("m-1");
-    expect(config).toMatchObject({ ide2: `${volid},media=cdrom`, ide0: expect.stringContaining("-m-1.iso") });
+    expect(config).toMatchObject({ ide2: `${volid},media=cdrom`, scsi30: expect.stringContaining("-m-1.iso") });
     expect(config.net0).toMatch(/bridge=vmbr0$/);
     expect(config.scsi0).toMatch(/size=4G$/);
     expect(node, "a local ISO ties clones to the template's node").toBe("pve1");

@@ -1,14 +1,16 @@
-/** A create is: clone, grow the disk, upload the user data, configure, start. Each step looks first. */
+/** A create is: clone, make the disks, upload the user data, configure, start. Each step looks first. */
 import { DriverError, type MachineInfo, machineKey } from "../../kit/index.js";
-import { MIB } from "../../support/units.js";
+import { rivalsFor } from "./addresses.js";
 import type { Cluster } from "./api/types.js";
 import { boot, keeping } from "./boot.js";
 import { cloneVm, demandOf, shapeOf } from "./clone.js";
 import type { MachineContext } from "./context.js";
+import { refuseMoreFailedClones } from "./failed-clones.js";
 import { afterRunningTasks, bestVm, reread, surveyByName } from "./find.js";
+import { joinHa } from "./ha.js";
 import { hasMoreSpace, type Moved, move, remake } from "./move.js";
 import { isConfigured, type Vm } from "./ownership.js";
-import { noRoom, type Room, roomAt } from "./placement.js";
+import { bookingAt, noRoom, type Room, roomAt, whyFull } from "./placement.js";
 import { hasNeverRun, refuseIfLocked, stop } from "./power.js";
 import { findSites } from "./sites.js";
 import type { Spec } from "./spec.js";
@@ -21,6 +23,7 @@ export async function createMachine(context: MachineContext, spec: Spec): Promis
     const { cluster, vms } = survey;
     const vm = vms.find(({ marks }) => marks.providerID === machine.providerID) ?? (await bestVm(context, survey));
     if (vm) return await resume(context, spec, vm, cluster);
+    refuseMoreFailedClones(survey.failedClones);
     return await boot(context, spec, await cloneVm(context, spec, cluster), cluster, true);
   } finally {
     connection.ledger.end(machineKey(machine));
@@ -30,9 +33,12 @@ export async function createMachine(context: MachineContext, spec: Spec): Promis
 /** Goes on with the VM of an earlier attempt, unless its class has changed, or its node is full while another has room. */
 async function resume(context: MachineContext, spec: Spec, vm: Vm, cluster: Cluster): Promise<MachineInfo> {
   const { connection, machine, signal } = context;
-  const running = await connection.isRunning(vm, signal);
+  const { running, inHa } = await connection.powerOf(vm, signal);
   if (running) connection.unstarted.forget(machine);
-  if (running && isConfigured(vm)) return infoOf(vm, await addressesOf(context, vm));
+  if (running && isConfigured(vm)) {
+    if (spec.ha && !inHa && !machine.providerID) await joinHa(context, vm);
+    return infoOf(vm, await addressesOf(context, vm));
+  }
   refuseIfLocked(vm);
   // Someone started the bare copy of the template, which has no user data.
   if (running) await stop(context, vm);
@@ -41,7 +47,7 @@ async function resume(context: MachineContext, spec: Spec, vm: Vm, cluster: Clus
     return boot(context, spec, moved.vm, cluster, moved.isNew);
   }
   const { sites } = await findSites(context, spec, cluster);
-  if (sites.length > 0 && isOutdated(context, spec, vm) && (await hasNeverRun(context, vm))) {
+  if (sites.length > 0 && isOutdated(context, spec, vm, cluster) && (await hasNeverRun(context, vm))) {
     return bootMoved(await remake(context, spec, vm, cluster));
   }
 
@@ -50,8 +56,7 @@ async function resume(context: MachineContext, spec: Spec, vm: Vm, cluster: Clus
   const demand = demandOf(context, spec, { ...cluster, guests: new Map(awake) });
   const home = sites.find(({ node }) => node.node === vm.node);
   const room = home && roomAt(home, demand);
-  const memoryBytes = spec.memoryMiB * MIB;
-  const isOverfull = room !== undefined && room.memoryBytes < memoryBytes;
+  const isOverfull = room !== undefined && whyFull(room, spec) !== undefined;
   const isUnwanted = isOverfull || isExcluded(spec, vm, cluster);
   const seeksRoom = isUnwanted || room?.idle === false;
   if (seeksRoom) {
@@ -62,7 +67,7 @@ async function resume(context: MachineContext, spec: Spec, vm: Vm, cluster: Clus
   }
   if (isOverfull) throw keeping(context, noRoom([room.site], [], demand), cluster, vm);
 
-  connection.ledger.book(machineKey(machine), { vmid: vm.vmid, node: vm.node, ofClass: demand.ofClass, memoryBytes });
+  connection.ledger.book(machineKey(machine), bookingAt(vm, demand, home?.devices));
   context.reused("vm");
   try {
     // A migration that failed may have changed its drives.
@@ -80,9 +85,10 @@ async function resume(context: MachineContext, spec: Spec, vm: Vm, cluster: Clus
   }
 }
 
-/** Whether this process made the VM for a class that has changed since, in a way that only a new clone follows. */
-function isOutdated({ connection, machine }: MachineContext, spec: Spec, vm: Vm): boolean {
-  return connection.unstarted.of(machine)?.shape !== shapeOf(spec) || spec.nodes?.includes(vm.node) === false;
+/** Whether the class has changed since this process made the VM, or its address is taken, so that only a new clone helps. */
+function isOutdated({ connection, machine }: MachineContext, spec: Spec, vm: Vm, cluster: Cluster): boolean {
+  if (connection.unstarted.of(machine)?.shape !== shapeOf(spec, vm.vmid)) return true;
+  return spec.nodes?.includes(vm.node) === false || rivalsFor(spec, cluster)(vm.vmid).length > 0;
 }
 
 /** Whether the class has changed so that it rules the VM's node out. */

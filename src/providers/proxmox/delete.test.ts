@@ -123,7 +123,7 @@ describe("a delete", () => {
     const { providerId } = await create("m-1");
     simulator.intercept((request, pass) => {
       if (request.url.endsWith("/config") && vm("m-1"))
-        Object.assign(vm("m-1"), { node: "pve3" }).config.ide2 = "none,media=cdrom";
+        Object.assign(vm("m-1"), { node: "pve3" }).config.scsi30 = "none,media=cdrom";
       return pass();
     });
     await remove("m-1", providerId);

@@ -1,10 +1,12 @@
 import { asOnePart, type DeletionReport, DriverError, machineKey, type Part } from "../../kit/index.js";
-import type { Cluster } from "./api/types.js";
+import type { Cluster, VmAddress } from "./api/types.js";
 import { change } from "./change.js";
 import type { MachineContext } from "./context.js";
 import { refuseForeignDisks } from "./disks.js";
 import { troubleOf } from "./errors.js";
+import { mayDestroy, remedyFor } from "./failed-clones.js";
 import { afterRunningTasks, reread, type Survey, surveyByID, surveyByName, surveyTarget } from "./find.js";
+import { leaveHa } from "./ha.js";
 import { type Iso, isIsoOf, isoPlaces, isosAt, isosOf, removeIso } from "./isos.js";
 import { LIST_LAG_MS } from "./ledger.js";
 import { isConfigured, marksOf, targetOf, type Vm } from "./ownership.js";
@@ -15,28 +17,28 @@ import { ensureUnprotected } from "./settings.js";
 export async function deleteMachine(context: MachineContext): Promise<DeletionReport> {
   const found = await findDoomed(context);
   if (!found) return { parts: [] };
-  const { cluster, vms } = found;
-  const parts: Part[] = [];
+  const { cluster, vms, parts } = found;
   for (const vm of vms) parts.push(...(await removeVm(context, vm, cluster)));
   for (const iso of await strayIsos(context, cluster)) {
     await removeIso(context, iso);
     parts.push(filePart(cluster, "iso", iso));
   }
   if (vms.length > 0 || context.machine.uid) context.connection.unstarted.forget(context.machine);
-  return { parts, warnings: namesakesIn(context, found) };
+  return { parts, warnings: leftAloneIn(context, found) };
 }
 
 export async function previewDeletion(context: MachineContext): Promise<DeletionReport> {
   const found = await findDoomed(context);
   if (!found) return { parts: [] };
-  const { cluster, vms } = found;
-  const parts: Part[] = [];
+  const { cluster, vms, parts } = found;
   for (const vm of vms) {
     await refuseIfPrecious(context, vm, cluster);
-    parts.push(...partsOf(cluster, vm, await isosOf(context, vm, cluster), { hasRun: hasFinished(context, vm) }));
+    parts.push(
+      ...partsOf(context.basics, cluster, vm, await isosOf(context, vm, cluster), { hasRun: hasFinished(context, vm) }),
+    );
   }
   for (const iso of await strayIsos(context, cluster)) parts.push(filePart(cluster, "iso", iso));
-  return { parts, warnings: namesakesIn(context, found) };
+  return { parts, warnings: leftAloneIn(context, found) };
 }
 
 /** Removes a VM that never got to run, so that another class can have its space. */
@@ -58,50 +60,82 @@ export async function removeUnstarted(context: MachineContext, vm: Vm, cluster: 
   return parts;
 }
 
-/** Undefined for a leftover's ID that is stale: the orphan collector's entry may be older than the Machine's VM. */
-async function findDoomed(context: MachineContext): Promise<Survey | undefined> {
+/**
+ * The VMs to destroy, and the parts that will stay.
+ * Undefined for a leftover's ID that is stale: the orphan collector's entry may be older than the Machine's VM.
+ */
+async function findDoomed(context: MachineContext): Promise<(Survey & { parts: Part[] }) | undefined> {
   const target = targetOf(context.basics, context.machine);
   const found = await afterRunningTasks(context, () =>
     target && target !== "leftover" ? surveyTarget(context, target) : surveyByName(context),
   );
-  return target === "leftover" && found.vms.length > 0 ? undefined : found;
+  if (target === "leftover") return found.vms.length > 0 ? undefined : { ...found, parts: [] };
+  const vmid = target?.vmid ?? context.connection.unstarted.of(context.machine)?.vmid;
+  refuseHalfDestroyed(found, vmid);
+
+  const doomed = { ...found, vms: [...found.vms], parts: [] as Part[] };
+  for (const vm of found.failedClones) {
+    const stays = `its clone failed to join the pool, where the login has its rights: ${remedyFor(vm)}`;
+    if (await mayDestroy(context, vm)) doomed.vms.push(vm);
+    else doomed.parts.push({ kind: "vm", id: `${vm.vmid}`, name: vm.config.name, uses: [], stays });
+  }
+  return doomed;
 }
 
-/** Stops the VM, removes its user data, and destroys it: in this order, no crash leaves the ISO without its VM. */
+/** Call it once running destroys have ended. What is left of one that broke off holds its VMID, and so its addresses. */
+function refuseHalfDestroyed({ stubs }: Survey, vmid: number | undefined): void {
+  const stub = stubs.find((one) => one.vmid === vmid && one.config.lock === "destroyed");
+  if (stub) throw new DriverError("FailedPrecondition", describeHalfDestroyed(stub));
+}
+
+export function describeHalfDestroyed({ vmid, node }: VmAddress): string {
+  const remedy = `run "qm unlock ${vmid}" and "qm destroy ${vmid}" on node ${node}`;
+  return `the destruction of VM ${vmid} broke off, which only root can finish: ${remedy}`;
+}
+
+/** Ends HA, stops the VM, removes its user data, and destroys it: in this order, no crash leaves the ISO without its VM. */
 async function removeVm(context: MachineContext, found: Vm, cluster: Cluster, only?: "if stopped"): Promise<Part[]> {
   const { connection, signal } = context;
   const survey = (): Promise<Survey> => surveyByID(context, found.marks);
   const isGone = async (): Promise<boolean> => isEmpty(await survey(), found);
   let hasRun = hasFinished(context, found);
-  let parts: Part[] = partsOf(cluster, found, [], { hasRun });
+  let parts: Part[] = partsOf(context.basics, cluster, found, [], { hasRun });
   try {
     await refuseIfPrecious(context, found, cluster);
     const vm = await ensureUnprotected(context, found);
-    if (await connection.isRunning(vm, signal)) {
-      if (only) throw new DriverError("Aborted", `VM ${vm.vmid} has just been started`);
+    const { running, inHa } = await connection.powerOf(vm, signal);
+    if (running && only) throw new DriverError("Aborted", `VM ${vm.vmid} has just been started`);
+    if (inHa) await leaveHa(context, vm);
+    if (running) {
       hasRun = true;
       await stop(context, await reread(context, vm));
     }
     const isos = await isosOf(context, vm, cluster);
-    parts = partsOf(cluster, found, isos, { hasRun });
+    parts = partsOf(context.basics, cluster, found, isos, { hasRun });
     for (const iso of isos) await removeIso(context, iso);
-    await refuseIfPrecious(context, await reread(context, vm), cluster);
+    const last = await reread(context, vm);
+    await refuseIfPrecious(context, last, cluster);
     const what = `the destruction of VM ${vm.vmid}`;
-    const upid = await change(context, { what, send: () => connection.destroy(vm, signal), isDone: isGone });
+    const upid = await change(context, { what, vm: last, send: () => connection.destroy(vm, signal), isDone: isGone });
     // A disk that cannot be freed does not fail the task, and only its log tells.
     const log = upid ? await connection.tasks.log(upid, signal) : [];
     for (const part of parts) part.stays = log.find((line) => line.includes(`Could not remove disk '${part.id}'`));
   } catch (error) {
     // It is no longer on that node. Only a new look tells an earlier destroy from a migration.
-    if (troubleOf(error) !== "absent" || !isEmpty(await afterRunningTasks(context, survey), found)) throw error;
+    if (troubleOf(error) !== "absent") throw error;
+    const after = await afterRunningTasks(context, survey);
+    refuseHalfDestroyed(after, found.vmid);
+    if (!isEmpty(after, found)) throw error;
   }
   connection.ledger.cancel(machineKey(context.machine), found.vmid);
   return parts;
 }
 
-function isEmpty({ vms, stubs, others }: Survey, { marks }: Vm): boolean {
+function isEmpty({ vms, failedClones, stubs, others }: Survey, { marks }: Vm): boolean {
   const isRenamed = others.some(({ vmid, config }) => marksOf(vmid, config)?.uuid === marks.uuid);
-  return vms.length === 0 && !isRenamed && !stubs.some(({ config }) => config.lock === "destroyed");
+  return (
+    vms.length + failedClones.length === 0 && !isRenamed && !stubs.some(({ config }) => config.lock === "destroyed")
+  );
 }
 
 async function refuseIfPrecious(context: MachineContext, vm: Vm, cluster: Cluster): Promise<void> {
@@ -134,13 +168,16 @@ async function strayIsos(context: MachineContext, cluster: Cluster): Promise<Iso
 }
 
 /** Where no VM was found, tells of those that a person may have meant. */
-function namesakesIn({ machine }: MachineContext, { vms, others }: Survey): string[] {
+function leftAloneIn({ machine }: MachineContext, { vms, stubs, others }: Survey): string[] {
+  if (vms.length > 0) return [];
   const namesakes = others.filter(
     ({ vmid, config }) => (marksOf(vmid, config)?.machine ?? config.name) === machine.name,
   );
-  return vms.length > 0
-    ? []
-    : namesakes.map(({ vmid }) => `VM ${vmid} was left alone: it has been renamed, or its marks are not this class's`);
+  return [
+    ...namesakes.map(({ vmid }) => `VM ${vmid} was left alone: it has been renamed, or its marks are not this class's`),
+    // Nothing on it tells whose it was.
+    ...stubs.filter(({ config }) => config.lock === "destroyed").map(describeHalfDestroyed),
+  ];
 }
 
 /** Only a create that succeeded gives a Machine its ID. The orphan collector also has those of kept clones. */

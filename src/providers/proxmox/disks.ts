@@ -9,7 +9,9 @@ import { findTemplates } from "./templates.js";
 
 /** The disks that destroying the VM would free. */
 export function disksGoingWith({ vmid, config }: Vm): Drive[] {
-  return drivesOf(config).filter(({ kind, volid }) => kind === "disk" && new RegExp(`[:/]vm-${vmid}-`).test(volid));
+  return drivesOf(config).filter(
+    ({ kind, volid }) => (kind === "disk" || kind === "unused") && new RegExp(`[:/]vm-${vmid}-`).test(volid),
+  );
 }
 
 /** Refuses if the VM has a disk that was not made for its Machine, and that would go with it. */
@@ -18,7 +20,7 @@ export async function refuseForeignDisks(context: MachineContext, vm: Vm, cluste
   const foreign = disksGoingWith(vm).find(({ key, volid }) => !made.includes(key) || volid.includes("-pvc-"));
   if (!foreign) return;
   const remedy = foreign.volid.includes("-pvc-")
-    ? "give it to another VMID, and keep the CSI plugin's controllerVMID out of vmidRange"
+    ? "give it to another VMID, and keep the CSI plugin's controllerVmID out of vmidRange"
     : `give it to another VM with "qm disk move ${vm.vmid} ${foreign.key} --target-vmid", or remove it`;
   throw new DriverError(
     "FailedPrecondition",

@@ -10,7 +10,7 @@ export type Trouble =
   | "absent"
   /** The VMID belongs to another guest. */
   | "taken"
-  /** A lock or a worker was not to be had. Nothing was done, and the same request may work in a moment. */
+  /** A lock, a worker or a new file was not to be had. Nothing was done, and the same request may work in a moment. */
   | "busy"
   /** The entry node could not connect to the node in the path. Nothing was done. */
   | "unreachable"
@@ -30,10 +30,19 @@ const BY_TEXT: [RegExp, Trouble, Verdict][] = [
   [/Configuration file '[^']*' does not exist|unable to find configuration file for VM/, "absent", "Aborted"],
   [/config file already exists|\.conf' failed: File exists|already exists on node/, "taken", "Aborted"],
   [/Cannot allocate memory|hugepage allocation failed/, "refused", outOf("hosts")],
+  [
+    /could not find a free device for|PCI device '[^']*' (already in use|is currently reserved)/,
+    "refused",
+    outOf("hosts"),
+  ],
   [/not enough free space|out of space|reached threshold|No space left on device/, "refused", outOf("storage")],
   // LVM's and ZFS's words for a disk that cannot grow.
   [/Insufficient free space|size is greater than available space/, "refused", outOf("storage")],
   [/can't lock file|got lock request timeout|got no worker upid|checksum mismatch/, "busy", "Unavailable"],
+  // On NFS, a node can miss for some seconds a disk or an ISO that another node has just made.
+  [/volume '?\S*[:/](vm-\d+-disk|mcm-)\S* does not exist/, "busy", "Unavailable"],
+  // The HA manager can start a VM once more in the round in which it lets go of it.
+  [/is running - destroy failed/, "refused", "Aborted"],
   [/VM is locked|no quorum|is not online|unexpected status|interrupted by signal/, "refused", "Unavailable"],
   [/Permission check failed|only root can/, "refused", "PermissionDenied"],
   [

@@ -1,9 +1,10 @@
 /** Finds a Machine's VMs. The cluster's list says where to look, and only a VM's configuration says whose it is. */
-import { DriverError, leftAlone, waitFor } from "../../kit/index.js";
+import { DriverError, leftAlone, machineKey, waitFor } from "../../kit/index.js";
 import { TASK_TIMEOUT_MS } from "./api/tasks.js";
-import type { Cluster, Config, Guest, VmAddress } from "./api/types.js";
+import { type Cluster, type Config, type Guest, isOffline, type VmAddress } from "./api/types.js";
 import type { ClassContext, MachineContext } from "./context.js";
 import { ProxmoxError, troubleOf } from "./errors.js";
+import { isFailedClone } from "./failed-clones.js";
 import {
   isConfigured,
   isOfClass,
@@ -29,6 +30,8 @@ export interface Survey {
   cluster: Cluster;
   /** The Machine's VMs. */
   vms: Vm[];
+  /** Those that were made for the Machine, and have lost their disks. */
+  failedClones: Vm[];
   /** Guests that may be the Machine's, but have no description while they are being cloned or destroyed. */
   stubs: Sighting[];
   /** Every other guest that was read. */
@@ -41,7 +44,7 @@ export async function readGuest(context: ClassContext, cluster: Cluster, vmid: n
     const guest = view.guests.get(vmid);
     if (guest?.type !== "qemu") return undefined;
     const { node } = guest;
-    if (view.nodes.some((one) => one.node === node && one.status === "offline")) {
+    if (isOffline(view, node)) {
       throw new ProxmoxError("unreachable", "Unavailable", `VM ${vmid} is on node ${node}, which is offline`);
     }
     try {
@@ -70,8 +73,9 @@ export async function surveyByID(context: MachineContext, { vmid, uuid }: VmID):
       throw new DriverError("PermissionDenied", `VM ${vmid} exists, but VM.Audit on /vms/${vmid} is needed to see it`);
     }
   }
-  const found = sort(context, cluster, [guest]);
-  return { ...found, vms: found.vms.filter(({ marks }) => uuid === undefined || marks.uuid === uuid) };
+  const found = await sort(context, cluster, [guest]);
+  const isMeant = ({ marks }: Vm): boolean => uuid === undefined || marks.uuid === uuid;
+  return { ...found, vms: found.vms.filter(isMeant), failedClones: found.failedClones.filter(isMeant) };
 }
 
 /**
@@ -104,7 +108,7 @@ function whyDoubtful(
   return uuid && "its description names another cluster, role, namespace or region";
 }
 
-/** Costs one request for each guest that has the Machine's name, its tag or one of its VMIDs, and none for others. */
+/** Costs one request for each guest that has the Machine's name or tag, or one of its VMIDs and no known owner. */
 export async function surveyByName(context: MachineContext): Promise<Survey> {
   const { basics, machine } = context;
   const cluster = await context.connection.cluster(context.signal);
@@ -115,8 +119,17 @@ export async function surveyByName(context: MachineContext): Promise<Survey> {
     if (tag) return tag.ofMachine === ownDigest;
     return guest.name === machine.name || (guest.vmid === vmids[0] && (!guest.name || guest.lock === "clone"));
   };
-  const suspects = [...cluster.guests.values()].filter(
-    (guest) => vmids.includes(guest.vmid) || guest.name === machine.name || isLikely(guest),
+  const guests = [...cluster.guests.values()];
+  const unclaimed = new Set(vmids);
+  for (const { vmid } of context.connection.ledger.missingFrom(cluster, machineKey(machine))) unclaimed.delete(vmid);
+  // A template that was made of a Machine's VM has that Machine's tag, and so has each fresh clone of it.
+  const inherited = new Set(guests.flatMap((guest) => (guest.template && tagOf(guest)?.ofMachine) || []));
+  const mayBeClone = (guest: Guest): boolean => {
+    const tag = tagOf(guest);
+    return unclaimed.has(guest.vmid) && (!tag || inherited.has(tag.ofMachine));
+  };
+  const suspects = guests.filter(
+    (guest) => mayBeClone(guest) || guest.name === machine.name || tagOf(guest)?.ofMachine === ownDigest,
   );
   const sightings = suspects.map((guest) =>
     readGuest(context, cluster, guest.vmid).catch((error: unknown) => {
@@ -139,9 +152,13 @@ export async function afterRunningTasks(context: MachineContext, survey: () => P
   if (doubtful.length === 0) return first;
 
   const what = `a running clone or destroy of VM ${doubtful.map(({ vmid }) => vmid).join(", ")}`;
+  // A clone that has moved to its target and waits to join its pool still has its task on the template's node.
+  const templates = [...first.cluster.guests.values()].filter(
+    ({ template, node }) => template && first.failedClones.length > 0 && !isOffline(first.cluster, node),
+  );
+  const nodes = [...new Set([...doubtful, ...templates].map(({ node }) => node))];
   let awaited: string[] | undefined;
   async function read(): Promise<Survey> {
-    const nodes = [...new Set(doubtful.map(({ node }) => node))];
     const tasks = (await Promise.all(nodes.map((node) => connection.tasks.active(node, signal)))).flat();
     const running = tasks.filter(({ type }) => type === "qmclone" || type === "qmdestroy").map(({ upid }) => upid);
     awaited = (awaited ?? running).filter((upid) => running.includes(upid));
@@ -166,16 +183,19 @@ export async function bestVm({ connection, signal }: MachineContext, { vms }: Su
 }
 
 /** A clone drops its lock a moment before it moves to its target and joins its pool. */
-function doubtfulIn({ vms, stubs }: Survey): Sighting[] {
-  return [...stubs, ...vms.filter((vm) => !isConfigured(vm))];
+function doubtfulIn({ vms, failedClones, stubs }: Survey): Sighting[] {
+  return [...stubs, ...failedClones, ...vms.filter((vm) => !isConfigured(vm))];
 }
 
-function sort({ basics, machine }: MachineContext, cluster: Cluster, sightings: (Sighting | undefined)[]): Survey {
+async function sort(context: MachineContext, cluster: Cluster, sightings: (Sighting | undefined)[]): Promise<Survey> {
+  const { basics, machine } = context;
   const guests = sightings.filter((guest) => guest !== undefined);
   const vms = guests
     .flatMap((guest) => proveOwned(basics, guest, guest.config) ?? [])
     .filter(({ marks }) => marks.machine === machine.name);
   const stubs = guests.filter(({ config }) => !config.name && (config.lock === "clone" || config.lock === "destroyed"));
   const others = guests.filter((guest) => [...vms, ...stubs].every(({ vmid }) => vmid !== guest.vmid));
-  return { cluster, vms, stubs, others };
+  const failedClones: Vm[] = [];
+  for (const vm of vms) if (await isFailedClone(context, vm, cluster)) failedClones.push(vm);
+  return { cluster, vms: vms.filter((vm) => !failedClones.includes(vm)), failedClones, stubs, others };
 }

@@ -4,9 +4,9 @@ import { drivesOf } from "./api/config.js";
 import type { Cluster, Config, StorageAddress } from "./api/types.js";
 import { change } from "./change.js";
 import type { ClassContext, MachineContext } from "./context.js";
-import { writeIso } from "./iso9660.js";
+import { noCloudImage } from "./nocloud.js";
 import { digest, isOfClass, marksOf, type Vm } from "./ownership.js";
-import type { Basics } from "./spec.js";
+import type { Basics, Spec } from "./spec.js";
 
 /** A file has no other marks than its name: the owner's digest, the VMID, the content's digest and the Machine. */
 const ISO_VOLID = /^([^:]+):iso\/mcm-([0-9a-f]{16})-(\d+)-[0-9a-f]{8}-([a-z0-9.-]+)\.iso$/;
@@ -18,16 +18,11 @@ export interface Iso extends StorageAddress {
   machine: string;
 }
 
-export function noCloudImage(machine: string, instanceID: string, userData: Buffer): Buffer {
-  // JSON is YAML, and keeps a name such as 1e3 or "no" a string.
-  const metaData = `${JSON.stringify({ "instance-id": instanceID, "local-hostname": machine })}\n`;
-  return writeIso("cidata", { "meta-data": Buffer.from(metaData), "user-data": userData });
-}
-
 /** Returns an ISO with the call's user data, and uploads it unless an earlier attempt did. */
-export async function ensureIso(context: MachineContext, vm: Vm, storage: string, isNew: boolean): Promise<Iso> {
+export async function ensureIso(context: MachineContext, spec: Spec, vm: Vm, isNew: boolean): Promise<Iso> {
   const { connection, basics, signal } = context;
-  const image = noCloudImage(vm.marks.machine, vm.marks.uuid, context.secret.userData ?? Buffer.alloc(0));
+  const storage = spec.isoStorage;
+  const image = noCloudImage(spec, vm, context.secret.userData ?? Buffer.alloc(0));
   const content = createHash("sha256").update(image).digest("hex").slice(0, 8);
   const fileName = `mcm-${ownerDigest(basics)}-${vm.vmid}-${content}-${vm.marks.machine}.iso`;
   const volid = `${storage}:iso/${fileName}`;

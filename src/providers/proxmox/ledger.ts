@@ -10,9 +10,11 @@ export interface Booking {
   vmid: number;
   node: string;
   ofClass: string;
+  ofPool: string | undefined;
   memoryBytes: number;
-  /** Space that a full clone will take. */
-  disk?: { storage: string; bytes: number } | undefined;
+  /** The space that its disks will take at once. */
+  disks: { storage: string; bytes: number }[];
+  devices: { mapping: string; needed: number }[];
 }
 
 /** What this process's creates take, until the cluster's list shows it. One for each Proxmox cluster. */

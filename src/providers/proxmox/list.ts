@@ -8,7 +8,7 @@ import { type Iso, isIsoOf, isoPlaces, isosAt } from "./isos.js";
 import { leftoverID, proveOwned } from "./ownership.js";
 import { filePart, partsOf } from "./parts.js";
 import type { Basics } from "./spec.js";
-import { candidateVmids } from "./vmids.js";
+import { candidateVmids, isInRange } from "./vmids.js";
 
 /** Half of a node's lane, so that other calls never queue behind a list. */
 const READS_AT_A_TIME = 8;
@@ -40,7 +40,7 @@ export async function listMachines(context: ListContext<ClassContext>): Promise<
     ...[...leftovers].map((name) => ({ providerID: leftoverID(name), name, leftover: true })),
   ];
   const parts = vms.flatMap((vm) =>
-    partsOf(cluster, vm, [], { hasRun: cluster.guests.get(vm.vmid)?.status === "running" }),
+    partsOf(basics, cluster, vm, [], { hasRun: cluster.guests.get(vm.vmid)?.status === "running" }),
   );
   return { machines, parts: [...parts, ...isos.map((iso) => filePart(cluster, "iso", iso))] };
 }
@@ -77,14 +77,10 @@ async function readVms(context: ClassContext, cluster: Cluster, isos: Iso[], kno
 /** A clone has no tags of ours until it is configured, but its VMID fits its name. */
 function isLikely(basics: Basics, guest: Guest): boolean {
   if ([basics.cluster, basics.role].every((key) => guest.tags.includes(key.toLowerCase()))) return true;
-  return isInRange(basics, guest) && candidateVmids(basics, guest.name ?? "").includes(guest.vmid);
+  return isInRange(basics, guest.vmid) && candidateVmids(basics, guest.name ?? "").includes(guest.vmid);
 }
 
 /** For its first seconds, the list does not know a clone's name. */
 function isUnsampled(basics: Basics, guest: Guest): boolean {
-  return isInRange(basics, guest) && (!guest.name || guest.name === `VM ${guest.vmid}`);
-}
-
-function isInRange({ vmidRange }: Basics, { vmid }: Guest): boolean {
-  return vmid >= vmidRange.start && vmid <= vmidRange.end;
+  return isInRange(basics, guest.vmid) && (!guest.name || guest.name === `VM ${guest.vmid}`);
 }

@@ -44,9 +44,9 @@ export async function migrate(
   }
   try {
     await removeLocalIsos(context, vm, cluster);
-    await reread(context, vm);
+    const current = await reread(context, vm);
     const what = `the migration of VM ${vm.vmid} to node ${target}`;
-    await change(context, { what, send: () => connection.migrate(vm, target, signal), isDone });
+    await change(context, { what, vm: current, send: () => connection.migrate(vm, target, signal), isDone });
   } catch (caught) {
     if (!(caught instanceof ProxmoxError && caught.trouble === "refused") || caught.code === "Unavailable")
       throw caught;

@@ -45,10 +45,14 @@ export async function move(
   }
   /** With no wait between the choice and this, concurrent moves see each other. */
   function book(site: Site, vmid: number): string {
-    const booking = bookingAt(site, demandOf(context, spec, view), vmid);
+    const { node } = site.node;
     // On a shared storage, the list counts its disks already.
-    connection.ledger.book(machineKey(machine), { ...booking, disk: site.storage.shared ? undefined : booking.disk });
-    return booking.node;
+    const spaces = site.spaces.filter(({ storage }) => !storage.shared);
+    connection.ledger.book(
+      machineKey(machine),
+      bookingAt({ node, vmid }, demandOf(context, spec, view), site.devices, spaces),
+    );
+    return node;
   }
   if (targets().length === 0) return undefined;
 

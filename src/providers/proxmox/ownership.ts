@@ -21,8 +21,12 @@ const marksSchema = z.object({
   /** Format version 1 has none of these three. */
   namespace: z.string().optional(),
   region: z.string().optional(),
-  /** The keys of the disks that the clone was made with, such as `scsi0`. */
+  /** The keys of the disks that are made for the Machine, such as `scsi0`. */
   disks: z.array(z.string()).optional(),
+  /** Those of them that the class adds to the template's, in the class's order. */
+  dataDisks: z.array(z.string()).optional(),
+  /** The static ones. */
+  addresses: z.array(z.string()).optional(),
   /** A copy or a restored backup has the same description under another VMID, and is not ours. */
   vmid: z.number(),
   uuid: z.string(),
@@ -46,7 +50,7 @@ export function digest(length: number, ...parts: string[]): string {
 export function newMarks(
   { cluster, role, namespace, region }: Basics,
   spec: Spec,
-  clone: Pick<Marks, "machine" | "vmid" | "disks">,
+  clone: Pick<Marks, "machine" | "vmid" | "disks" | "dataDisks" | "addresses">,
 ): Marks {
   const { vmid } = clone;
   // The UUID begins with the VMID: no list shows UUIDs, and this way either form of ID leads straight to the VM.

@@ -1,12 +1,14 @@
 /** VMs, disks and ISOs as the driver sees them. */
 import { asOnePart, type Part, usageIn } from "../../kit/index.js";
 import { GIB } from "../../support/units.js";
+import { vmidScope } from "./addresses.js";
 import type { Cluster } from "./api/types.js";
 import { disksGoingWith } from "./disks.js";
 import { attachedIsos, type Iso } from "./isos.js";
 import type { Vm } from "./ownership.js";
 import { nodeScope, storageScope } from "./placement.js";
 import type { Basics } from "./spec.js";
+import { isInRange } from "./vmids.js";
 
 export interface Standing {
   /** A stopped VM that has run keeps its share of the node's memory. A clone that never ran does not count. */
@@ -14,9 +16,19 @@ export interface Standing {
 }
 
 /** The VM comes first. */
-export function partsOf(cluster: Cluster, vm: Vm, isos: Iso[], { hasRun }: Standing): [Part, ...Part[]] {
+export function partsOf(
+  basics: Basics,
+  cluster: Cluster,
+  vm: Vm,
+  isos: Iso[],
+  { hasRun }: Standing,
+): [Part, ...Part[]] {
   const { vmid, node, config } = vm;
-  const uses = usageIn(nodeScope(node), { hosts: Number(hasRun) });
+  const hasAddress = vm.marks.addresses !== undefined && isInRange(basics, vmid);
+  const uses = [
+    ...usageIn(nodeScope(node), { hosts: Number(hasRun) }),
+    ...usageIn(vmidScope(basics.vmidRange), { addresses: Number(hasAddress) }),
+  ];
   const disks = disksGoingWith(vm).map(({ volid, storage = "", bytes }) => ({ volid, node, storage, bytes }));
   return [
     { kind: "vm", id: `${vmid}`, name: config.name, state: cluster.guests.get(vmid)?.status, uses },
@@ -26,7 +38,7 @@ export function partsOf(cluster: Cluster, vm: Vm, isos: Iso[], { hasRun }: Stand
 }
 
 export function keptPart(basics: Basics, cluster: Cluster, vm: Vm, unused: boolean): Part {
-  const [own, ...files] = partsOf(cluster, vm, attachedIsos(basics, vm), { hasRun: false });
+  const [own, ...files] = partsOf(basics, cluster, vm, attachedIsos(basics, vm), { hasRun: false });
   return asOnePart({ ...own, unused }, files);
 }
 

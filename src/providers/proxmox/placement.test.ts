@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { type Rig, startRig } from "../../../test/proxmox/rig.js";
 import { DEFAULT_PERIOD_MS } from "../../driver/period.js";
 import { addTemplate } from "../../simulators/proxmox/sample.js";
+import { MINUTE } from "../../support/clock.js";
 import { GIB } from "../../support/units.js";
 
 const EXHAUSTED = { code: "ResourceExhausted" };
@@ -11,10 +12,10 @@ const names = (count: number) => Array.from({ length: count }, (_, index) => `m-
 const countsOf = ({ cluster, vms }: Rig) =>
   cluster().nodes.map(({ name }) => vms().filter(({ node }) => node === name).length);
 
-/** The sample class takes 4 GiB. */
+/** What each node has for guests, beside the host's reserve of a small node. The sample class takes 4 GiB. */
 function setMemory({ cluster }: Rig, ...gib: number[]) {
   for (const [index, node] of cluster().nodes.entries())
-    Object.assign(node, { memoryBytes: gib[index] * GIB, hostBytes: 0 });
+    Object.assign(node, { memoryBytes: (gib[index] + 2) * GIB, hostBytes: 2 * GIB });
   cluster().sample();
 }
 
@@ -53,10 +54,37 @@ describe("placement", () => {
 
   it.each([200, 0])("overcommits with memoryOvercommitPercent %i", async (memoryOvercommitPercent) => {
     const rig = await startRig();
-    setMemory(rig, 2, 2, 2);
+    setMemory(rig, 0, 0, 0);
     for (const node of rig.cluster().nodes) node.overcommitBytes = 8 * GIB;
     await rig.create("m-1", rig.classWith({ memoryOvercommitPercent }));
     expect(rig.simulator.inventory()["running VMs"]).toBe(1);
+  });
+
+  it.each([
+    [{}, 8, 1],
+    [{}, 256, 60],
+    [{ memoryOvercommitPercent: 100 }, 8, 2],
+    [{ memoryOvercommitPercent: 50 }, 256, 32],
+  ])("leaves the host its reserve unless the class says otherwise: %j, %i GiB", async (spec, gib, room) => {
+    const rig = await startRig();
+    setMemory(rig, gib - 2, 0, 0);
+    expect(await rig.check(rig.classWith(spec))).toContainEqual(expect.objectContaining({ room }));
+  });
+
+  it("keeps a pool spread through a roll to a new class, beside another pool of that class", async () => {
+    const rig = await startRig();
+    setMemory(rig, 512, 64, 32);
+    const nodesOf = (pool: string) =>
+      rig.vms().flatMap(({ node, config }) => (config.name.startsWith(pool) ? node : []));
+    const newer = { ...rig.sample, name: "newer" };
+    await rig.create("web-6b7c8-aaaaa");
+    await rig.create("web-6b7c8-bbbbb");
+    // The new class has no VM yet, and the largest node has the most memory left.
+    rig.clock.advance(MINUTE);
+    await rig.newDriver().create("web-9d4f5-ccccc", newer);
+    expect(nodesOf("web").sort()).toEqual(["pve1", "pve2", "pve3"]);
+    await Promise.all(["aaaaa", "bbbbb", "ccccc"].map((suffix) => rig.create(`db-5c6d7-${suffix}`, newer)));
+    expect(nodesOf("db").sort()).toEqual(["pve1", "pve2", "pve3"]);
   });
 
   it("gives a deleted VM's room to the next create at once", async () => {
@@ -159,13 +187,13 @@ describe("a VM that did not start for lack of memory", () => {
   it("is not started on a node that strangers have filled meanwhile", async () => {
     const { create, cluster, record, clock } = await keep();
     for (const [index, { name: node }] of cluster().nodes.entries()) {
-      const config = { name: "large", memory: `${254 * 1024}` };
+      const config = { name: "large", memory: `${241 * 1024}` };
       cluster().addGuest({ vmid: 200 + index, node, startedAt: clock.now(), config });
     }
     cluster().sample();
     const { writes } = record();
     await expect(create("m-1")).rejects.toThrow(
-      /node pve1 has 2048 MiB left; kept for the next attempt: VM \d+ on node pve1/,
+      /node pve1 has 2252 MiB left; kept for the next attempt: VM \d+ on node pve1/,
     );
     expect(writes()).toEqual([]);
   });

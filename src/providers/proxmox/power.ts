@@ -51,7 +51,7 @@ async function switchTo(context: MachineContext, vm: Vm, action: "start" | "stop
     upid = await connection.power(vm, action, signal);
     return upid;
   };
-  await change(context, { what, send, isDone });
+  await change(context, { what, vm, send, isDone });
   if (upid.includes(`:ha${action}:`))
     await waitFor(context, { what, timeoutMs: HA_TIMEOUT_MS, read: isDone, isDone: Boolean });
 }

@@ -1,7 +1,9 @@
 /** The privileges that a class needs, and which of them the login lacks. */
 import type { Findings } from "../../kit/index.js";
-import { drivesOf, hasAgent, nicKeysOf, properties } from "./api/config.js";
+import { drivesOf, hasAgent, keysOf, properties } from "./api/config.js";
+import type { Config } from "./api/types.js";
 import type { ClassContext } from "./context.js";
+import { HA_PRIVILEGE } from "./ha.js";
 import { MIGRATE_PRIVILEGE } from "./migrate.js";
 import type { Spec } from "./spec.js";
 import type { Template } from "./templates.js";
@@ -40,15 +42,25 @@ export async function checkPrivileges(
   for (const tail of await deniedBridges(context, spec, templates)) {
     findings.add("fault", [], `the login lacks SDN.Use on /sdn/zones/<zone or localnetwork>/${tail}`);
   }
+  for (const { vmid, config } of context.connection.isRoot ? [] : templates) {
+    for (const key of unmappedDevicesOf(config)) {
+      const message = `only root@pam can clone template ${vmid}, whose ${key} is a host's device: use a mapping for it`;
+      findings.add("fault", ["providerSpec", "template"], message);
+    }
+  }
   if (findings.all.length === earlier) findings.add("ok", [], "the login has every privilege that the class needs");
 }
 
-function needsOf({ pool, clone, isoStorage }: Spec, templates: Template[], version: string): Need[] {
+function needsOf(spec: Spec, templates: Template[], version: string): Need[] {
+  const { pool, clone, isoStorage, dataDisks = [], pciDevices = [] } = spec;
   const vms = pool ? [`/pool/${pool}`, "/vms"] : ["/vms"];
   const drives = templates.flatMap(({ config }) => drivesOf(config));
-  const disks = clone.storage
-    ? [clone.storage]
-    : drives.flatMap(({ kind, storage }) => (kind === "disk" && storage) || []);
+  const cloned = clone.storage ? [clone] : drives.filter(({ kind }) => kind === "disk");
+  const disks = [...cloned, ...dataDisks].flatMap(({ storage }) => storage ?? []);
+  const mappings = [
+    ...templates.flatMap(({ config }) => mappingPathsOf(config)),
+    ...pciDevices.map(({ mapping }) => `/mapping/pci/${mapping}`),
+  ];
   const cloudInit = drives.some(({ kind }) => kind === "cloudinit") ? ["VM.Config.Cloudinit"] : [];
   const agent = Number.parseInt(version, 10) >= 9 ? "VM.GuestAgent.Audit" : "VM.Monitor";
   return [
@@ -56,6 +68,8 @@ function needsOf({ pool, clone, isoStorage }: Spec, templates: Template[], versi
     ...templates.map(({ vmid }) => ({ paths: [`/vms/${vmid}`], privileges: ["VM.Clone"] })),
     ...[...new Set(disks)].map((id) => ({ paths: [`/storage/${id}`], privileges: ["Datastore.AllocateSpace"] })),
     { paths: [`/storage/${isoStorage}`], privileges: ["Datastore.AllocateTemplate", "Datastore.Allocate"] },
+    ...[...new Set(mappings)].map((path) => ({ paths: [path], privileges: ["Mapping.Use"] })),
+    ...(spec.ha ? [{ paths: ["/"], privileges: [HA_PRIVILEGE] }] : []),
     {
       paths: vms,
       privileges: [MIGRATE_PRIVILEGE],
@@ -67,13 +81,33 @@ function needsOf({ pool, clone, isoStorage }: Spec, templates: Template[], versi
   ];
 }
 
+/** The ACL paths of the host's devices and folders that a template has. A clone needs them, even if it drops them later. */
+function mappingPathsOf(config: Config): string[] {
+  const valuesOf = (kind: Parameters<typeof keysOf>[1]): Record<string, string>[] =>
+    keysOf(config, kind).map((key) => properties(config[key]));
+  return [
+    ...valuesOf("hostpci").flatMap(({ mapping }) => (mapping ? `/mapping/pci/${mapping}` : [])),
+    ...valuesOf("usb").flatMap(({ mapping }) => (mapping ? `/mapping/usb/${mapping}` : [])),
+    ...valuesOf("rng").flatMap(({ "": bare, source = bare }) => (source === "/dev/hwrng" ? "/mapping/hwrng" : [])),
+    ...valuesOf("virtiofs").map(({ "": bare, dirid = bare }) => `/mapping/dir/${dirid}`),
+  ];
+}
+
+/** The keys of the host's devices that a template has by their address. */
+function unmappedDevicesOf(config: Config): string[] {
+  return [...keysOf(config, "hostpci"), ...keysOf(config, "usb")].filter((key) => {
+    const { "": bare, host = bare } = properties(config[key]);
+    return host !== undefined && host.toLowerCase() !== "spice";
+  });
+}
+
 /** A clone needs the template's bridges too. A VNet's ACL path holds its zone, which we do not know, so any zone counts. */
 async function deniedBridges(
   { connection, signal }: ClassContext,
   spec: Spec,
   templates: Template[],
 ): Promise<string[]> {
-  const inherited = templates.flatMap(({ config }) => nicKeysOf(config).map((key) => properties(config[key])));
+  const inherited = templates.flatMap(({ config }) => keysOf(config, "net").map((key) => properties(config[key])));
   const nics = [
     ...inherited.map(({ bridge, tag }) => [bridge, tag]),
     ...(spec.networks ?? []).map(({ bridge, vlan }) => [bridge, vlan]),

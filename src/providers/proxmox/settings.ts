@@ -2,18 +2,17 @@
 import { isDeepStrictEqual } from "node:util";
 import { DriverError } from "../../kit/index.js";
 import { GIB } from "../../support/units.js";
-import { drivesOf, macOf, nicKeysOf, properties, rootDiskOf } from "./api/config.js";
+import { addressesAt } from "./addresses.js";
+import { diskKeysOf, drivesOf, freeScsiSlots, keysOf, macOf, properties, rootDiskOf } from "./api/config.js";
 import type { Parameters } from "./api/connection.js";
 import type { Config } from "./api/types.js";
 import { change } from "./change.js";
 import type { MachineContext } from "./context.js";
 import { reread } from "./find.js";
 import { type Iso, isUserDataIso } from "./isos.js";
+import type { Network } from "./network-spec.js";
 import { isConfigured, machineTag, type Vm } from "./ownership.js";
-import type { Spec } from "./spec.js";
-
-/** The first two exist on every machine type. */
-const CDROM_SLOTS = ["ide2", "ide0", "sata0", "sata1", "sata2", "sata3", "sata4", "sata5"];
+import { instanceTypeOf, isDriversTag, type Spec } from "./spec.js";
 
 export async function ensureRootDisk(context: MachineContext, spec: Spec, vm: Vm): Promise<void> {
   if (!spec.rootDisk) return;
@@ -23,6 +22,7 @@ export async function ensureRootDisk(context: MachineContext, spec: Spec, vm: Vm
   const request = { disk: rootDiskOf(vm.config, device)?.key ?? device, size: `${sizeGiB}G`, digest: vm.config.digest };
   await change(context, {
     what: `the resize of VM ${vm.vmid}'s root disk`,
+    vm,
     send: () => context.connection.resize(vm, request, context.signal),
     isDone: async () => isLargeEnough(await reread(context, vm)),
   });
@@ -32,6 +32,13 @@ export async function ensureRootDisk(context: MachineContext, spec: Spec, vm: Vm
 export function ensureUnprotected(context: MachineContext, vm: Vm): Promise<Vm> {
   return ensure(context, vm, (current) =>
     current.config.protection === "1" && !isConfigured(current) ? { protection: 0 } : {},
+  );
+}
+
+/** Adds the NICs that the template lacks. Proxmox draws their MAC addresses, by which the ISO must name them. */
+export function ensureNics(context: MachineContext, spec: Spec, vm: Vm): Promise<Vm> {
+  return ensure(context, vm, ({ config }) =>
+    Object.fromEntries(Object.entries(nicsOf(spec, config)).filter(([key]) => !config[key])),
   );
 }
 
@@ -52,24 +59,28 @@ async function ensure(context: MachineContext, vm: Vm, missing: (vm: Vm) => Para
   if (isComplete(vm)) return vm;
   await change(context, {
     what: `the settings of VM ${vm.vmid}`,
+    vm,
     send: () => context.connection.configure(vm, { ...missing(vm), digest: vm.config.digest }, context.signal),
     isDone: async () => isComplete(await reread(context, vm)),
   });
   return reread(context, vm);
 }
 
-function missingSettings({ basics, machineClass }: MachineContext, spec: Spec, vm: Vm, isoVolid: string): Parameters {
+function missingSettings(context: MachineContext, spec: Spec, vm: Vm, isoVolid: string): Parameters {
   const { config } = vm;
-  const { cores, sockets, memoryMiB, cpuType, networks } = spec;
-  const nics = Object.fromEntries(
-    (networks ?? []).map((nic, index) => [`net${index}`, nicOf(nic, config[`net${index}`])]),
-  );
+  const { cores, sockets, memoryMiB, cpuType, networks, pciDevices, startOnBoot } = spec;
+  const devices = (pciDevices ?? []).map(({ mapping, pcie }, index): [string, string] => [
+    `hostpci${index}`,
+    `mapping=${mapping}${pcie ? ",pcie=1" : ""}`,
+  ]);
   const wanted = {
     cores,
     sockets,
     memory: `${memoryMiB}`,
     ...(cpuType && { cpu: cpuType }),
-    ...nics,
+    ...(startOnBoot !== undefined && { onboot: Number(startOnBoot) }),
+    ...nicsOf(spec, config),
+    ...Object.fromEntries(devices),
     smbios1: smbiosOf(spec, vm),
   };
   const missing: Parameters = Object.fromEntries(
@@ -78,18 +89,23 @@ function missingSettings({ basics, machineClass }: MachineContext, spec: Spec, v
     ),
   );
 
-  const slot = cdromSlotOf(config);
+  const slot = cdromSlotOf(vm);
   const drives = drivesOf(config);
   if (!drives.some(({ key, volid }) => key === slot && volid === isoVolid)) missing[slot] = `${isoVolid},media=cdrom`;
+  if (lacksScsi(vm)) missing.scsihw = "virtio-scsi-single";
 
-  const present = config.tags?.toLowerCase().split(/[;,\s]/) ?? [];
-  const tags = [basics.cluster, basics.role, machineTag(basics, machineClass, vm.marks.machine)];
-  if (!tags.every((tag) => present.includes(tag.toLowerCase()))) missing.tags = tags.join(";");
+  const present = config.tags?.split(/[;,\s]/).filter(Boolean) ?? [];
+  const tags = tagsOf(context, spec, vm, present);
+  const asSet = (list: string[]): Set<string> => new Set(list.map((tag) => tag.toLowerCase()));
+  if (!isDeepStrictEqual(asSet(tags), asSet(present))) missing.tags = tags.join(";");
 
+  const replaced = [...(networks ? keysOf(config, "net") : []), ...(pciDevices ? keysOf(config, "hostpci") : [])];
   const surplus = [
-    ...nicKeysOf(config).filter((key) => networks && !(key in nics)),
+    ...replaced.filter((key) => !(key in wanted)),
     // The guest would see two discs with the label cidata.
-    ...drives.filter(({ key, kind }) => kind === "cloudinit" && key !== slot).map(({ key }) => key),
+    ...drives.flatMap(({ key, kind, volid }) =>
+      key !== slot && (kind === "cloudinit" || isUserDataIso(volid)) ? key : [],
+    ),
     ...(config.vcpus ? ["vcpus"] : []),
   ];
   if (surplus.length > 0) missing.delete = surplus.join(",");
@@ -98,27 +114,50 @@ function missingSettings({ basics, machineClass }: MachineContext, spec: Spec, v
   return missing;
 }
 
+/** The template's tags stay, as they are spelt: taking off one that the datacenter has registered needs an administrator. */
+function tagsOf({ basics, machineClass }: MachineContext, spec: Spec, vm: Vm, present: string[]): string[] {
+  const own = [
+    basics.cluster,
+    basics.role,
+    machineTag(basics, machineClass, vm.marks.machine),
+    ...addressesAt(spec, vm.vmid).map(({ tag }) => tag),
+    ...(spec.vmTags ?? []),
+  ];
+  const isAmong = (tags: string[], tag: string): boolean => tags.some((one) => one.toLowerCase() === tag.toLowerCase());
+  // A template that was made of a Machine's VM has that Machine's tags.
+  const kept = present.filter((tag) => isAmong(own, tag) || !isDriversTag(tag));
+  return [...kept, ...own.filter((tag) => !isAmong(kept, tag))];
+}
+
+function nicsOf({ networks = [] }: Spec, config: Config): Record<string, string> {
+  return Object.fromEntries(networks.map((nic, index) => [`net${index}`, nicOf(nic, config[`net${index}`])]));
+}
+
 /** Keeps the clone's MAC address, which an SDN zone may already have given an IP address. */
-function nicOf({ model, bridge, vlan, mtu, firewall }: NonNullable<Spec["networks"]>[number], present = ""): string {
+function nicOf({ model, bridge, vlan, mtu, firewall, queues }: Network, present = ""): string {
   const mac = macOf(present);
-  const options = [vlan && `tag=${vlan}`, mtu && `mtu=${mtu}`, firewall && "firewall=1"].filter(Boolean);
-  return [mac ? `${model}=${mac}` : model, `bridge=${bridge}`, ...options].join(",");
+  const options = [vlan && `tag=${vlan}`, mtu && `mtu=${mtu}`, firewall && "firewall=1", queues && `queues=${queues}`];
+  return [mac ? `${model}=${mac}` : model, `bridge=${bridge}`, ...options.filter(Boolean)].join(",");
 }
 
 /** The CSI plugin reads the VMID from the serial number, and the cloud controller manager the type from the SKU. */
-function smbiosOf({ instanceType, cores, sockets, memoryMiB }: Spec, { vmid, marks }: Vm): string {
+function smbiosOf(spec: Spec, { vmid, marks }: Vm): string {
   const base64 = (text: string): string => Buffer.from(text).toString("base64");
-  const sku = instanceType ?? `${cores * sockets}VCPU-${Math.floor(memoryMiB / 1024)}GB`;
-  return `uuid=${marks.uuid},base64=1,serial=${base64(`h=${marks.machine};i=${vmid}`)},sku=${base64(sku)}`;
+  const serial = `h=${marks.machine};i=${vmid}`;
+  return `uuid=${marks.uuid},base64=1,serial=${base64(serial)},sku=${base64(instanceTypeOf(spec))}`;
 }
 
-function cdromSlotOf(config: Config): string {
-  const drives = drivesOf(config);
+/** SCSI, since guests on q35 with OVMF miss a disc on IDE. The last slot, since the CSI plugin fills them from the first. */
+function cdromSlotOf({ config }: Vm): string {
+  const drives = drivesOf(config).filter(({ key, kind }) => kind === "cdrom" && key.startsWith("scsi"));
   const slot =
-    drives.find(({ volid }) => isUserDataIso(volid))?.key ??
-    drives.find(({ kind }) => kind === "cloudinit")?.key ??
-    drives.find(({ kind, volid }) => kind === "cdrom" && volid === "none")?.key ??
-    CDROM_SLOTS.find((key) => !config[key]);
-  if (!slot) throw new DriverError("FailedPrecondition", "the template has no IDE or SATA slot left for the user data");
+    drives.find(({ volid }) => isUserDataIso(volid) || volid === "none")?.key ?? freeScsiSlots(config).at(-1);
+  if (!slot) throw new DriverError("FailedPrecondition", "the template has no SCSI slot left for the user data");
   return slot;
+}
+
+/** Proxmox's default controller is one that cloud kernels have no driver for, unless the template's own disks use it. */
+function lacksScsi({ config, marks }: Vm): boolean {
+  const isTemplates = (key: string): boolean => key.startsWith("scsi") && !marks.dataDisks?.includes(key);
+  return !config.scsihw?.startsWith("virtio") && !diskKeysOf(config).some(isTemplates);
 }

@@ -1,10 +1,13 @@
 /** Resolves the names in a providerSpec: on which nodes its VMs can be made, and from which template. */
 import { DriverError, type Fault, type FieldPath, formatFault } from "../../kit/index.js";
+import { groupBy } from "../../support/group.js";
 import { didYouMean } from "../../support/nearest.js";
+import { sum } from "../../support/sum.js";
 import { GIB } from "../../support/units.js";
-import { drivesOf } from "./api/config.js";
+import { type Drive, drivesOf } from "./api/config.js";
 import type { Cluster, Node, Storage } from "./api/types.js";
 import type { ClassContext } from "./context.js";
+import { addDevices, type Devices } from "./devices.js";
 import type { Spec } from "./spec.js";
 import { findTemplates, type Template } from "./templates.js";
 
@@ -12,10 +15,17 @@ import { findTemplates, type Template } from "./templates.js";
 export interface Site {
   node: Node;
   template: Template;
-  /** Where the root disk goes. */
+  /** One for each storage of a new VM's disks. The root disk's comes first. */
+  spaces: [Space, ...Space[]];
+  devices: Devices[];
+}
+
+export interface Space {
   storage: Storage;
-  /** Of all disks of a new VM. */
-  diskBytes: number;
+  /** The size of the disks. */
+  bytes: number;
+  /** What they take at once. A linked clone takes space only as it is written to. */
+  takenBytes: number;
 }
 
 export interface Obstacle extends Fault {
@@ -46,8 +56,9 @@ export async function findSites(context: ClassContext, spec: Spec, cluster: Clus
     else if ("message" in verdict) found.unfit.push(verdict);
     else found.sites.push(verdict);
   }
+  await addDevices(context, spec, cluster, found);
   // Waiting would not help: the class has to change.
-  if (found.sites.length === 0 && found.outages.length === 0) found.faults = found.unfit.splice(0);
+  if (found.sites.length === 0 && found.outages.length === 0) found.faults.push(...found.unfit.splice(0));
   return found;
 }
 
@@ -58,7 +69,7 @@ export function refusalOf(faults: Obstacle[]): DriverError {
 
 function judge(spec: Spec, cluster: Cluster, templates: Template[], node: Node): Site | Obstacle | string {
   const name = node.node;
-  const unfit = (message: string, ...path: string[]): Obstacle => ({ path: ["providerSpec", ...path], message });
+  const unfit = (message: string, ...path: FieldPath): Obstacle => ({ path: ["providerSpec", ...path], message });
   if (node.status !== "online") return `node ${name} is ${node.status === "offline" ? "offline" : "not reporting"}`;
   if (node.maxmem === undefined) {
     return { ...unfit(`Sys.Audit on /nodes/${name} is needed to see the node's memory`, "nodes"), denied: true };
@@ -66,27 +77,48 @@ function judge(spec: Spec, cluster: Cluster, templates: Template[], node: Node):
   if (spec.cores * spec.sockets > (node.maxcpu ?? 0))
     return unfit(`node ${name} has only ${node.maxcpu} CPUs`, "cores");
 
-  const storageOn = (id: string | undefined): Storage | undefined =>
-    cluster.storages.find((storage) => storage.storage === id && storage.node === name);
+  const storageOn = (id: string | undefined, at = name): Storage | undefined =>
+    cluster.storages.find((storage) => storage.storage === id && storage.node === at);
   const isShared = (id: string | undefined): boolean => id === undefined || Boolean(storageOn(id)?.shared);
-  const template =
-    templates.find((one) => one.node === name) ??
-    templates.find(
-      ({ config }) => isShared(spec.clone.storage) && drivesOf(config).every((one) => isShared(one.storage)),
-    );
-  if (!template)
+  const attachedTo = ({ config }: Template): Drive[] => drivesOf(config).filter(({ kind }) => kind !== "unused");
+  const inReach = [
+    ...templates.filter((one) => one.node === name),
+    ...templates.filter((one) => [spec.clone, ...attachedTo(one)].every(({ storage }) => isShared(storage))),
+  ];
+  const [nearest] = inReach;
+  if (!nearest)
     return unfit(`node ${name} has no such template, and only shared storage clones across nodes`, "template");
+  // The copy is made on the template's node, and only then moved.
+  const template = inReach.find((one) => storageOn(spec.clone.storage ?? one.root.storage, one.node)) ?? nearest;
+  const rootID = spec.clone.storage ?? template.root.storage ?? "";
+  if (!storageOn(rootID, template.node)) {
+    const role = template.node === name ? "" : `, where template ${template.vmid} is copied,`;
+    return unfit(`node ${template.node}${role} has no storage ${rootID}`, "clone", "storage");
+  }
 
-  const storageID = spec.clone.storage ?? template.root.storage;
-  const [storage, isoStorage] = [storageOn(storageID), storageOn(spec.isoStorage)];
-  if (!storage) return unfit(`node ${name} has no storage ${storageID}`, "clone", "storage");
-  if (!isoStorage) return unfit(`node ${name} has no storage ${spec.isoStorage}`, "isoStorage");
-  const down = [storage, isoStorage].find(({ status }) => status !== "available");
-  if (down) return `storage ${down.storage} is not active on node ${name}`;
-
-  const disks = drivesOf(template.config).filter(({ kind }) => kind === "disk");
   const growth = spec.rootDisk ? spec.rootDisk.sizeGiB * GIB - template.root.bytes : 0;
-  return { node, template, storage, diskBytes: disks.reduce((sum, { bytes }) => sum + bytes, growth) };
+  const cloned = attachedTo(template).filter(({ kind }) => kind === "disk");
+  const needs = [
+    { id: rootID, bytes: growth, isLinked: !spec.clone.full, path: ["clone", "storage"] },
+    ...cloned.map(({ storage, bytes }) => {
+      return { id: spec.clone.storage ?? storage ?? rootID, bytes, isLinked: !spec.clone.full, path: ["template"] };
+    }),
+    ...(spec.dataDisks ?? []).map(({ storage = rootID, sizeGiB }, index) => {
+      return { id: storage, bytes: sizeGiB * GIB, isLinked: false, path: ["dataDisks", index, "storage"] };
+    }),
+  ];
+  for (const { id, path } of [...needs, { id: spec.isoStorage, path: ["isoStorage"] }]) {
+    const storage = storageOn(id);
+    if (!storage) return unfit(`node ${name} has no storage ${id}`, ...path);
+    if (spec.ha && !storage.shared) return unfit(`HA needs shared storage, and ${id} is node ${name}'s own`, "ha");
+    if (storage.status !== "available") return `storage ${id} is not active on node ${name}`;
+  }
+  const spaces = [...groupBy(needs, ({ id }) => id)].map(([id, disks]) => ({
+    storage: storageOn(id),
+    bytes: sum(disks.map(({ bytes }) => bytes)),
+    takenBytes: sum(disks.map(({ bytes, isLinked }) => (isLinked ? 0 : bytes))),
+  }));
+  return { node, template, spaces: spaces as Site["spaces"], devices: [] };
 }
 
 function nodeFaults(spec: Spec, cluster: Cluster): Fault[] {
@@ -104,10 +136,12 @@ async function storageFaults(
   templates: Template[],
 ): Promise<Obstacle[]> {
   const wanted = new Map<string, { id: string | undefined; content: string; path: FieldPath }>();
-  const want = (id: string | undefined, content: string, ...path: string[]): unknown =>
+  const want = (id: string | undefined, content: string, ...path: FieldPath): unknown =>
     wanted.set(`${id} ${content}`, { id, content, path: ["providerSpec", ...path] });
   for (const { root } of templates) want(root.storage, "images", "template");
   want(spec.clone.storage, "images", "clone", "storage");
+  for (const [index, { storage }] of (spec.dataDisks ?? []).entries())
+    want(storage, "images", "dataDisks", index, "storage");
   want(spec.isoStorage, "iso", "isoStorage");
 
   const faults: Obstacle[] = [];

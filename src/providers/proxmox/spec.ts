@@ -1,31 +1,29 @@
 import * as z from "zod";
-import { acrossFields, wholeNumber } from "../../kit/index.js";
+import { acrossFields, type Fault, listUpTo } from "../../kit/index.js";
+import { whole, word } from "./fields.js";
+import { networksSchema, ONCE_VALID, overlap, rangesOf, sizeOf } from "./network-spec.js";
 
 const CLUSTER_PREFIX = "kubernetes.io-cluster-";
 const ROLE_PREFIX = "kubernetes.io-role-";
 export const MIN_VMID = 100;
 export const MAX_VMID = 999_999_999;
+/** The CSI plugin's volumes belong to this VMID by default, so a VM that had it would take them all along. */
+export const CSI_OWNER = 9999;
 const DEFAULT_VMID_RANGE = { start: 100_000, end: 999_999 };
+
+const MAX_STATIC_ADDRESSES = 65_536;
 
 const PVE_TAG = /^[a-z0-9_][a-z0-9_+.-]*$/i;
 const PVE_TAG_RULE = "must be letters, digits, '_', '+', '.' and '-', and start with a letter, a digit or '_'";
 /** The tags go into the VM's description, which may have 8192 characters, beside the ownership marks. */
 const MAX_TAGS_BYTES = 6000;
 
-function whole(min: number, max: number): z.ZodNumber {
-  const rule = `must be from ${min} to ${max}`;
-  return wholeNumber().min(min, rule).max(max, rule);
-}
-
-/** Names end up in `key=value,...` strings, so none may hold a comma or an equals sign. */
-function word(example: string): z.ZodString {
-  return z.string().regex(/^\w[\w.-]{0,63}$/, `must be up to 64 letters, digits, '_', '.' and '-', such as ${example}`);
-}
-
 const vmid = whole(MIN_VMID, MAX_VMID);
 
 const regionSchema = word("r1");
 const storageSchema = word("local-lvm");
+const formatSchema = z.enum(["raw", "qcow2", "vmdk"]);
+const poolSchema = z.string().regex(/^[\w.-]+(\/[\w.-]+){0,2}$/, "must be a pool's ID, such as k8s or k8s/workers");
 
 const vmidRangeSchema = z
   .strictObject({ start: vmid.describe("The lowest VMID."), end: vmid.describe("The highest VMID.") })
@@ -63,10 +61,7 @@ const cloneSchema = z
       .default(true)
       .describe("Copies the disks. `false` makes a linked clone, on the template's storage."),
     storage: storageSchema.optional().describe("Where a full clone's disks go. Default: the template's storage."),
-    format: z
-      .enum(["raw", "qcow2", "vmdk"])
-      .optional()
-      .describe("The format of a full clone's disks on a file storage."),
+    format: formatSchema.optional().describe("The format of a full clone's disks on a file storage."),
   })
   .superRefine((clone, context) => {
     for (const key of ["storage", "format"] as const) {
@@ -83,15 +78,25 @@ const rootDiskSchema = z.strictObject({
   sizeGiB: whole(1, 2 ** 20).describe("The size to grow it to. It cannot be below the template's."),
 });
 
-const networkSchema = z.strictObject({
-  bridge: word("vmbr0").describe("A bridge or an SDN VNet."),
-  vlan: whole(1, 4094).optional().describe("The VLAN tag."),
-  mtu: whole(1, 65_520).optional().describe("The MTU of a virtio NIC. `1` takes the bridge's."),
-  model: z.enum(["virtio", "e1000", "e1000e", "rtl8139", "vmxnet3"]).default("virtio").describe("The NIC's model."),
-  firewall: z.boolean().default(false).describe("Puts the NIC behind the Proxmox firewall."),
+const dataDiskSchema = z.strictObject({
+  sizeGiB: whole(1, 2 ** 20).describe("The disk's size."),
+  storage: storageSchema.optional().describe("Where it goes. Default: the root disk's storage."),
+  format: formatSchema.optional().describe("Its format on a file storage."),
+  backup: z.boolean().default(true).describe("Whether the VM's backups include it."),
 });
 
-export const specSchema = z.strictObject({
+const pciDeviceSchema = z.strictObject({
+  mapping: word("gpu").describe("A PCI mapping of the datacenter. The VM gets one of its devices, whole."),
+  pcie: z.boolean().default(false).describe("Attaches it as PCI Express. The template's machine type must be q35."),
+});
+
+const vmTagSchema = z
+  .string()
+  .max(128, "must have at most 128 characters")
+  .regex(PVE_TAG, PVE_TAG_RULE)
+  .refine((tag) => !isDriversTag(tag), "must not start as the driver's own do: mcm-, kubernetes.io-cluster- or -role-");
+
+const fieldsSchema = z.strictObject({
   region: regionSchema.describe(
     "The cluster's `region` in the settings of the cloud controller manager and CSI plugin.",
   ),
@@ -110,24 +115,34 @@ export const specSchema = z.strictObject({
     .describe("The SMBIOS SKU, which becomes the Node's instance type label. Default: such as `4VCPU-8GB`."),
   clone: cloneSchema.prefault({}).describe("How the template is cloned."),
   rootDisk: rootDiskSchema.optional().describe("Grows the root disk. Default: the template's size."),
-  networks: z
-    .array(networkSchema)
-    .min(1, "must not be empty")
-    .max(32, "must have at most 32 entries")
+  dataDisks: listUpTo(16, dataDiskSchema)
     .optional()
-    .describe("The NICs, from `net0` on. They replace the template's. Default: the template's."),
+    .describe("Empty disks, in the template's first free SCSI slots. They are deleted with the VM."),
+  networks: networksSchema
+    .optional()
+    .describe("The NICs, from `net0` on. They replace the template's. Default: the template's, each with DHCP."),
+  pciDevices: listUpTo(16, pciDeviceSchema)
+    .optional()
+    .describe("Host devices, from `hostpci0` on. They replace the template's. Default: the template's."),
   isoStorage: storageSchema.describe(
     "A storage with content `iso` for the user data. Use one that holds nothing else.",
   ),
-  pool: z
-    .string()
-    .regex(/^[\w.-]+(\/[\w.-]+){0,2}$/, "must be a pool's ID, such as k8s or k8s/workers")
+  pool: poolSchema.optional().describe("The resource pool that VMs join."),
+  startOnBoot: z.boolean().optional().describe("Starts the VM when its node boots. Default: as the template has it."),
+  ha: z.boolean().default(false).describe("Makes each VM an HA resource. Its disks and ISO must be on shared storage."),
+  vmTags: listUpTo(32, vmTagSchema)
     .optional()
-    .describe("The resource pool that VMs join."),
-  vmidRange: vmidRangeSchema.default(DEFAULT_VMID_RANGE).describe("Where VMIDs come from. Keep it at most half full."),
+    .describe("Your own Proxmox tags, beside the template's and the driver's."),
+  vmidRange: vmidRangeSchema
+    .default(DEFAULT_VMID_RANGE)
+    .describe(
+      "Where VMIDs come from. With static addresses it has one VMID for each address. Without, keep it at most half full.",
+    ),
   memoryOvercommitPercent: whole(0, 1000)
-    .default(100)
-    .describe("How much of a node's memory its guests may be given in all. `0` turns the check off."),
+    .optional()
+    .describe(
+      "How much of a node's memory its guests may be given in all. `0` turns the check off. Default: all but the host's reserve, which is 5 % and at least 2 GiB.",
+    ),
   providerIDFormat: z
     .enum(["vmid", "uuid"])
     .default("vmid")
@@ -143,6 +158,35 @@ export const specSchema = z.strictObject({
     ),
 });
 
+export const specSchema = fieldsSchema.superRefine((spec, context) => {
+  for (const { path, message } of addressFaults(spec)) context.addIssue({ code: "custom", path: [...path], message });
+}, ONCE_VALID);
+
+/** Each VMID stands for one address of each range. */
+function addressFaults({ networks, vmidRange: { start, end } }: Spec): Fault[] {
+  const ranges = rangesOf(networks);
+  const [smallest] = ranges.toSorted((a, b) => Number(sizeOf(a) - sizeOf(b)));
+  if (!smallest) return [];
+  const faults: Fault[] = ranges.flatMap((range) => {
+    const twin = ranges.find((other) => other.nic < range.nic && overlap(other, range));
+    return twin ? { path: range.path, message: `must not overlap networks[${twin.nic}] on one bridge and VLAN` } : [];
+  });
+  const size = sizeOf(smallest);
+  const name = `networks[${smallest.nic}].${smallest.family}`;
+  if (size > MAX_STATIC_ADDRESSES) {
+    faults.push({ path: smallest.path, message: `must have at most ${MAX_STATIC_ADDRESSES} addresses` });
+  } else if (BigInt(end - start + 1) !== size) {
+    const example = `such as start ${start} and end ${start + Number(size) - 1}`;
+    faults.push({
+      path: ["vmidRange"],
+      message: `must have one VMID for each of the ${size} addresses of ${name}, ${example}`,
+    });
+  } else if (start <= CSI_OWNER && CSI_OWNER <= end) {
+    faults.push({ path: ["vmidRange"], message: `must not hold ${CSI_OWNER}, which owns the CSI plugin's volumes` });
+  }
+  return faults;
+}
+
 /** Whose VMs a class is about, and where they are. Only the region and the two owner keys are required. */
 export const basicsSchema = z
   .object({
@@ -150,11 +194,24 @@ export const basicsSchema = z
     tags: z.record(z.string(), z.unknown()).check(hasOwnerKeys),
     vmidRange: vmidRangeSchema.catch(DEFAULT_VMID_RANGE),
     isoStorage: storageSchema.optional().catch(undefined),
+    pool: poolSchema.optional().catch(undefined),
+    ha: z.boolean().catch(false),
+    networks: z.array(z.object({ ipv4: z.unknown().optional(), ipv6: z.unknown().optional() })).catch([]),
   })
-  .transform(({ tags, ...place }) => {
+  .transform(({ tags, networks, ...place }) => {
     const keyFor = (prefix: string): string => Object.keys(tags).find((key) => key.startsWith(prefix)) ?? "";
-    return { ...place, cluster: keyFor(CLUSTER_PREFIX), role: keyFor(ROLE_PREFIX) };
+    const hasStaticAddresses = networks.some(({ ipv4, ipv6 }) => ipv4 ?? ipv6);
+    return { ...place, hasStaticAddresses, cluster: keyFor(CLUSTER_PREFIX), role: keyFor(ROLE_PREFIX) };
   });
 
-export type Spec = z.output<typeof specSchema>;
+/** Whether a Proxmox tag has a form that the driver reads something from. */
+export function isDriversTag(tag: string): boolean {
+  return ["mcm-", CLUSTER_PREFIX, ROLE_PREFIX].some((prefix) => tag.toLowerCase().startsWith(prefix));
+}
+
+export function instanceTypeOf({ instanceType, cores, sockets, memoryMiB }: Spec): string {
+  return instanceType ?? `${cores * sockets}VCPU-${Math.floor(memoryMiB / 1024)}GB`;
+}
+
+export type Spec = z.output<typeof fieldsSchema>;
 export type Basics = z.output<typeof basicsSchema> & { namespace: string };

@@ -1,11 +1,10 @@
 import { isIP } from "node:net";
-import { type Address, DriverError, type MachineInfo, type MachineStatus } from "../../kit/index.js";
-import { hasAgent, macOf, nicKeysOf } from "./api/config.js";
+import { DriverError, type MachineInfo, type MachineStatus } from "../../kit/index.js";
+import { hasAgent, keysOf, macOf } from "./api/config.js";
 import type { MachineContext } from "./context.js";
 import { bestVm, surveyByName, surveyTarget } from "./find.js";
+import { isLinkLocal } from "./ip.js";
 import { isConfigured, targetOf, type Vm } from "./ownership.js";
-
-const LINK_LOCAL = /^(169\.254\.|fe[89ab].:)/i;
 
 export async function getMachineStatus(context: MachineContext): Promise<MachineStatus> {
   const target = targetOf(context.basics, context.machine);
@@ -20,28 +19,30 @@ export async function getMachineStatus(context: MachineContext): Promise<Machine
       : { state: "absent" };
   }
   if (!isConfigured(vm)) return { state: "unfinished", reason: `VM ${vm.vmid} is not configured yet` };
-  if (!(await context.connection.isRunning(vm, context.signal)))
-    return { state: "unfinished", reason: `VM ${vm.vmid} is stopped` };
+  const { running, inHa } = await context.connection.powerOf(vm, context.signal);
+  if (!running) return { state: "unfinished", reason: `VM ${vm.vmid} is stopped` };
+  if (context.basics.ha && !inHa && !target) return { state: "unfinished", reason: `VM ${vm.vmid} is not in HA yet` };
   return { state: "finished", ...infoOf(vm, await addressesOf(context, vm)) };
 }
 
-export function infoOf({ marks }: Vm, addresses: Address[]): MachineInfo {
+/** The static addresses come first, and then those that the guest has `reported`. */
+export function infoOf({ marks }: Vm, reported: string[] = []): MachineInfo {
+  const all = new Set([...(marks.addresses ?? []), ...reported]);
+  const addresses = [...all].map((address) => ({ type: "InternalIP", address }));
   return { providerID: marks.providerID, nodeName: marks.machine, addresses };
 }
 
 /** What the guest agent says of the VM's own NICs, if it answers. It is silent during boot, or not installed. */
-export async function addressesOf({ connection, log, signal }: MachineContext, vm: Vm): Promise<Address[]> {
+export async function addressesOf({ connection, log, signal }: MachineContext, vm: Vm): Promise<string[]> {
   if (!hasAgent(vm.config)) return [];
   const interfaces = await connection.guestInterfaces(vm, signal).catch((error: unknown) => {
     signal.throwIfAborted();
     log.debug({ code: DriverError.from(error).code }, "the guest agent gave no addresses");
     return [];
   });
-  const addresses = nicKeysOf(vm.config)
-    .sort((a, b) => a.localeCompare(b, "en", { numeric: true }))
+  return keysOf(vm.config, "net")
     .map((key) => macOf(vm.config[key])?.toLowerCase())
     .flatMap((mac) => interfaces.filter((one) => one["hardware-address"].toLowerCase() === mac))
     .flatMap((one) => one["ip-addresses"].map((address) => address["ip-address"]))
-    .filter((address) => isIP(address) && !LINK_LOCAL.test(address));
-  return [...new Set(addresses)].map((address) => ({ type: "InternalIP", address }));
+    .filter((address) => isIP(address) && !isLinkLocal(address));
 }

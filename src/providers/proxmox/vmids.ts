@@ -1,10 +1,10 @@
 import { machineDigest } from "./ownership.js";
-import type { Basics } from "./spec.js";
+import { type Basics, CSI_OWNER } from "./spec.js";
 
 /** With a range that is half full, all of them are taken for one Machine in four billion. */
 const CANDIDATES = 32;
-/** The CSI plugin's volumes belong to this VMID by default, so a VM that had it would take them all along. */
-const CSI_OWNER = 9999;
+/** Addresses are scarce, so each of a range up to this size can be had. A larger range can be filled to about 98 %. */
+const STATIC_CANDIDATES = 1024;
 
 /**
  * The VMIDs that a Machine may get, best first. A clone has neither name nor description while its first disk is
@@ -19,10 +19,14 @@ export function candidateVmids(basics: Basics, machine: string): number[] {
   let stride = (Math.floor(hash / size) % size) + 1;
   while (greatestCommonDivisor(stride, size) !== 1) stride++;
   const vmids = Array.from(
-    { length: Math.min(CANDIDATES, size) },
+    { length: Math.min(basics.hasStaticAddresses ? STATIC_CANDIDATES : CANDIDATES, size) },
     (_, step) => start + ((first + step * stride) % size),
   );
   return vmids.filter((vmid) => vmid !== CSI_OWNER);
+}
+
+export function isInRange({ vmidRange }: Pick<Basics, "vmidRange">, vmid: number): boolean {
+  return vmid >= vmidRange.start && vmid <= vmidRange.end;
 }
 
 function greatestCommonDivisor(a: number, b: number): number {

@@ -135,7 +135,7 @@ describe("a kept VM", () => {
     simulator.setCapacity("full");
     node("pve3").online = false;
     await Promise.allSettled(names.map((name) => attempt({}, {}, name)));
-    Object.assign(node("pve3"), { online: true, hostBytes: 0, memoryBytes: 5 * GIB });
+    Object.assign(node("pve3"), { online: true, hostBytes: 0, memoryBytes: 7 * GIB });
     await Promise.allSettled(names.map((name) => attempt({}, {}, name)));
     expect(vms()).toHaveLength(3);
     expect(simulator.tally()["VMs destroyed"]).toBe(1);
@@ -173,7 +173,7 @@ describe("a kept VM", () => {
     node("pve3").online = true;
     await expect(attempt()).rejects.toMatchObject(EXHAUSTED);
     expect(migrations()).toBe(1);
-    expect(vm("m-1")).toMatchObject({ node: "pve1", config: { ide2: expect.stringContaining("-m-1.iso") } });
+    expect(vm("m-1")).toMatchObject({ node: "pve1", config: { scsi30: expect.stringContaining("-m-1.iso") } });
     clock.advance(60 * MINUTE);
     await attempt();
     expect(vm("m-1").node).toBe("pve3");
@@ -202,7 +202,7 @@ describe("a kept VM", () => {
 
   it("gets each attempt's user data, and is written to only when that differs", async () => {
     const { attempt, restart, simulator, cluster, vm, record } = await keep();
-    const inDrive = () => cluster().volume("pve1", vm("m-1").config.ide2.split(",")[0])?.data?.toString();
+    const inDrive = () => cluster().volume("pve1", vm("m-1").config.scsi30.split(",")[0])?.data?.toString();
     for (const userData of ["token-2", "token-3"]) {
       await expect(attempt({}, { userData })).rejects.toMatchObject(EXHAUSTED);
       expect(inDrive()).toContain(userData);
@@ -256,7 +256,7 @@ describe("what the driver is told", () => {
     const { refusal, stock, restart, vm, record } = await keep();
     const uses = [
       { resource: "storage", scope: "storage ceph", amount: 20 },
-      { resource: "storage", scope: "storage mcm-iso on node pve1", amount: (86 * 1024) / GIB },
+      { resource: "storage", scope: "storage mcm-iso on node pve1", amount: (88 * 1024) / GIB },
     ];
     const part = { kind: "vm", id: `${vm("m-1").vmid}`, uses };
     expect(refusal.kept).toMatchObject([{ ...part, unused: true }]);

@@ -13,9 +13,10 @@ import {
   nameParameter,
   newMac,
 } from "./guests.js";
+import { checkDevice } from "./mappings.js";
 import type { Config, Guest } from "./model.js";
-import { allocate, loadStorage } from "./storage.js";
-import { fork, type Work } from "./tasks.js";
+import { allocate, freeDiskName, loadStorage } from "./storage.js";
+import { awaitUsers, fork, type Work } from "./tasks.js";
 import { badParameter, boolean, type Call, Failure, read, vmidParameter } from "./wire.js";
 
 /** A clone gives up on its new VMID's lock much sooner than other operations. */
@@ -67,12 +68,13 @@ function check(
   if (!full && (storage || format))
     throw new Failure(`parameter '${storage ? "storage" : "format"}' not allowed for linked clones`);
 
-  const drives = drivesIn(source.config).filter((drive) => drive.storage);
+  const drives = attachedTo(source).filter((drive) => drive.storage);
   for (const drive of drives.filter(({ kind }) => kind === "disk")) {
     call.require(`/storage/${storage ?? drive.storage}`, "Datastore.AllocateSpace");
     if (full || loadStorage(cluster, node, drive.storage).type !== "lvm") continue;
     throw new Failure(`Linked clone feature is not supported for '${drive.volid}' (${drive.key})`);
   }
+  for (const [key, value] of Object.entries(source.config)) checkDevice(call, key, value);
   for (const [key, value] of Object.entries(source.config)) if (NIC_KEY.test(key)) checkBridge(call, value);
   if (target && drives.some((drive) => !loadStorage(cluster, node, drive.storage).shared)) {
     throw new Failure(`can't clone VM to node '${target}' (VM uses local storage)`);
@@ -95,13 +97,13 @@ function* run(call: Call, order: Order): Work {
   }
   const stub = { lock: "clone", description: " qmclone temporary file" };
   const guest = cluster.addGuest({ vmid, node, config: stub, clonedAs: order.name });
-  const drives = drivesIn(source.config).filter(({ kind }) => kind !== "cdrom");
-  const config = copyOf(call, source, drives, order);
+  const drives = attachedTo(source).filter(({ kind }) => kind !== "cdrom");
+  const config = copyOf(call, source, order);
   const made: string[] = [];
   try {
     for (const drive of drives) {
       const storage = loadStorage(cluster, node, order.storage ?? drive.storage);
-      const volid = `${storage.id}:${freeName(call, vmid, drive)}`;
+      const volid = `${storage.id}:${drive.kind === "cloudinit" ? `vm-${vmid}-cloudinit` : freeDiskName(cluster, vmid)}`;
       const bytes = cluster.volume(node, drive.volid)?.bytes ?? 0;
       yield* allocate(cluster, node, storage, volid, bytes, full ? bytes : 0);
       made.push(volid);
@@ -109,21 +111,28 @@ function* run(call: Call, order: Order): Work {
       config[drive.key] = source.config[drive.key]?.replace(drive.volid, volid) ?? "";
       guest.config = { ...config, lock: "clone" };
     }
+    guest.config = config;
+    yield cluster.durations.short;
+    guest.node = order.target ?? node;
+    if (order.pool) yield* awaitUsers(cluster, `can't add VM ${vmid} to pool '${order.pool}'`);
+    guest.pool = order.pool;
   } catch (error) {
     for (const volid of made) cluster.removeVolume(node, volid);
-    cluster.guests.delete(vmid);
+    // It removes the file that it wrote, and misses one that has been moved to the target.
+    if (guest.node === node) cluster.guests.delete(vmid);
     throw error instanceof Failure ? new Failure(`clone failed: ${error.message}`) : error;
   }
-  guest.config = config;
-  yield cluster.durations.short;
-  guest.node = order.target ?? node;
-  guest.pool = order.pool;
+}
+
+/** A detached disk is neither checked nor copied. */
+function attachedTo({ config }: Guest): Drive[] {
+  return drivesIn(config).filter(({ key }) => !key.startsWith("unused"));
 }
 
 /** Everything but the disks, which come one by one. Tags and protection are copied too. */
-function copyOf({ cluster }: Call, source: Guest, drives: Drive[], { name, description }: Order): Config {
+function copyOf({ cluster }: Call, source: Guest, { name, description }: Order): Config {
   const { template: _, ...config } = source.config;
-  for (const { key } of drives) delete config[key];
+  for (const { key, kind } of drivesIn(config)) if (kind !== "cdrom") delete config[key];
   for (const [key, value] of Object.entries(config))
     if (NIC_KEY.test(key)) config[key] = value.replace(/=[^,]*/, `=${newMac(cluster)}`);
   return {
@@ -132,11 +141,4 @@ function copyOf({ cluster }: Call, source: Guest, drives: Drive[], { name, descr
     name: name ?? `Copy-of-VM-${config.name ?? source.vmid}`,
     ...(description && { description: description.trimEnd() }),
   };
-}
-
-function freeName({ cluster }: Call, vmid: number, { kind }: Drive): string {
-  if (kind === "cloudinit") return `vm-${vmid}-cloudinit`;
-  let index = 0;
-  while (cluster.volumes.some(({ volid }) => volid.endsWith(`:vm-${vmid}-disk-${index}`))) index++;
-  return `vm-${vmid}-disk-${index}`;
 }

@@ -1,6 +1,6 @@
 /** Reading and changing a VM's configuration. */
 import * as z from "zod";
-import { MIB } from "../../support/units.js";
+import { GIB, MIB } from "../../support/units.js";
 import {
   checkBridge,
   checkDigest,
@@ -20,8 +20,10 @@ import {
   option,
   withOption,
 } from "./guests.js";
+import { checkDevice, PCI_KEY } from "./mappings.js";
 import type { Guest } from "./model.js";
-import { loadStorage } from "./storage.js";
+import { allocate, freeDiskName, loadStorage, loadVolume } from "./storage.js";
+import { checkTagChange, tagsIn } from "./tags.js";
 import { fork, LOCK_TIMEOUT_MS, type Work } from "./tasks.js";
 import { badParameter, boolean, type Call, Failure, integer, read, unknownParameter } from "./wire.js";
 
@@ -38,6 +40,8 @@ const SETTINGS: [RegExp, z.ZodType, string][] = [
   [/^cpu$/, z.string(), "CPU"],
   [/^(memory|balloon)$/, integer, "Memory"],
   [/^smbios1$/, smbios, "HWType"],
+  [/^scsihw$/, z.enum(["lsi", "lsi53c810", "virtio-scsi-pci", "virtio-scsi-single", "megasas", "pvscsi"]), "HWType"],
+  [PCI_KEY, z.string(), "HWType"],
   [/^(protection|onboot)$/, boolean, "Options"],
   [/^name$/, nameParameter, "Options"],
   [/^description$/, descriptionParameter, "Options"],
@@ -54,21 +58,16 @@ export function getConfig(call: Call): object {
   return { ...Object.fromEntries(entries), digest: digestOf(config) };
 }
 
+interface Update {
+  deletions: string[];
+  changes: Record<string, string>;
+  /** Runs before the VM's lock is taken, and again under it. */
+  load(): Guest;
+}
+
 export async function putConfig(call: Call): Promise<void> {
   const { cluster, node, vmid } = call;
-  const { digest, delete: deleteList = "", ...changes } = call.parameters;
-  const deletions = deleteList.split(/[,;\s]/).filter(Boolean);
-  for (const key of [...deletions, ...Object.keys(changes)]) checkSetting(call, key, changes[key]);
-  const both = deletions.find((key) => key in changes);
-  if (both) throw badParameter("delete", `you can't use '-${both}' and -delete ${both}' at the same time`);
-
-  const load = (): Guest => {
-    const guest = loadGuest(call);
-    checkDigest(guest, digest);
-    checkLock(guest);
-    return guest;
-  };
-  load();
+  const { deletions, changes, load } = readUpdate(call);
   const { key, refusal } = fileLock(node, vmid);
   for (let waited = 0; cluster.locks.has(key); waited += LOCK_RETRY_MS) {
     if (waited >= LOCK_TIMEOUT_MS) throw new Failure(refusal);
@@ -76,11 +75,51 @@ export async function putConfig(call: Call): Promise<void> {
     cluster.timeline.catchUp();
   }
   checkQuorum(cluster);
-  const guest = load();
-  const { balloon = 0, memory = 512 } = { ...guest.config, ...changes };
-  if (Number(balloon) > Number(memory))
-    throw new Failure("balloon value too large (must be smaller than assigned memory)");
-  apply(call, guest, deletions, changes);
+  apply(call, load(), deletions, changes);
+}
+
+/** The same in a task. Here it also makes the disks that are given as `storage:GiB`. */
+export function postConfig(call: Call): string {
+  const { cluster, node, vmid } = call;
+  const { deletions, changes, load } = readUpdate(call);
+  const newDisks = drivesIn(changes).filter(({ volid }) => /:\d+$/.test(volid));
+  for (const { storage } of newDisks) {
+    call.require(`/storage/${storage}`, "Datastore.AllocateSpace");
+    if (!loadStorage(cluster, node, storage).content.includes("images"))
+      throw badParameter("storage", `storage '${storage}' does not support vm images`);
+  }
+  function* work(): Work {
+    checkQuorum(cluster);
+    const guest = load();
+    for (const { key, volid: order, storage } of newDisks) {
+      call.require(`/vms/${vmid}`, "VM.Config.Disk");
+      const [volid, bytes] = [`${storage}:${freeDiskName(cluster, vmid)}`, Number(order.split(":")[1]) * GIB];
+      yield* allocate(cluster, node, loadStorage(cluster, node, storage), volid, bytes, bytes);
+      changes[key] = (changes[key] ?? "").replace(order, volid).replace(/,format=\w+/, "");
+    }
+    apply(call, guest, deletions, changes);
+  }
+  return fork(call, "qmconfig", vmid, () => holding(call, vmid, work()));
+}
+
+function readUpdate(call: Call): Update {
+  const { digest, delete: deleteList = "", ...changes } = call.parameters;
+  const deletions = deleteList.split(/[,;\s]/).filter(Boolean);
+  for (const key of [...deletions, ...Object.keys(changes)]) checkSetting(call, key, changes[key]);
+  const both = deletions.find((key) => key in changes);
+  if (both) throw badParameter("delete", `you can't use '-${both}' and -delete ${both}' at the same time`);
+
+  function load(): Guest {
+    const guest = loadGuest(call);
+    checkDigest(guest, digest);
+    checkLock(guest);
+    const { balloon = 0, memory = 512 } = { ...guest.config, ...changes };
+    if ((changes.memory ?? changes.balloon) && Number(balloon) > Number(memory))
+      throw new Failure("balloon value too large (must be smaller than assigned memory)");
+    return guest;
+  }
+  load();
+  return { deletions, changes, load };
 }
 
 export function resize(call: Call): string {
@@ -98,9 +137,9 @@ export function resize(call: Call): string {
     checkDigest(guest, digest);
     checkLock(guest);
     const drive = drivesIn(guest.config).find(({ key }) => key === disk);
-    const volume = drive && cluster.volume(node, drive.volid);
-    if (!volume) throw new Failure(`disk '${disk}' does not exist`);
+    if (!drive) throw new Failure(`disk '${disk}' does not exist`);
     call.require(`/storage/${drive.storage}`, "Datastore.AllocateSpace");
+    const volume = loadVolume(cluster, node, drive.volid);
     const amount = Number.parseInt(size, 10) * 1024 ** ("KMGT".indexOf(size.slice(-1)) + 1);
     const bytes = size.startsWith("+") ? volume.bytes + amount : amount;
     if (bytes < volume.bytes) throw new Failure("shrinking disks is not supported");
@@ -137,13 +176,20 @@ function apply(call: Call, guest: Guest, deletions: string[], changes: Record<st
       throw new Failure(`can't remove drive '${key}' - protection mode enabled`);
     for (const part of PRIVILEGES[kind]) call.require(`/vms/${vmid}`, `VM.Config.${part}`);
   }
+  for (const key of [...deletions, ...Object.keys(changes)]) {
+    for (const value of [config[key], changes[key]]) checkDevice(call, key, value);
+    if (key === "tags") checkTagChange(call, config.tags, changes.tags);
+  }
   for (const key of deletions) delete config[key];
+  const staying = option(config.boot, "order")
+    ?.split(";")
+    .filter((key) => !deletions.includes(key));
+  if (staying) config.boot = `order=${staying.join(";")}`;
   Object.assign(config, changes);
 
   for (const { key, volid, storage, kind } of drivesIn(changes).filter(({ storage }) => storage)) {
     loadStorage(cluster, node, storage);
-    const volume = cluster.volume(node, volid);
-    if (!volume) throw new Failure(`volume '${volid}' does not exist`);
+    const volume = loadVolume(cluster, node, volid);
     config[key] = withOption(changes[key] ?? "", "size", formatSize(volume.bytes));
     const order = option(config.boot, "order")?.split(";");
     if (kind === "cdrom" && order && !order.includes(key)) config.boot = `order=${[...order, key].join(";")}`;
@@ -152,7 +198,7 @@ function apply(call: Call, guest: Guest, deletions: string[], changes: Record<st
     const [model = "", ...rest] = nic.split(",");
     config[key] = [model.includes("=") ? model : `${model}=${newMac(cluster)}`, ...rest.sort()].join(",");
   }
-  if (changes.tags) config.tags = [...new Set(changes.tags.toLowerCase().split(/[;, ]+/))].sort().join(";");
+  if (changes.tags) config.tags = [...new Set(tagsIn(changes.tags.toLowerCase()))].sort().join(";");
   for (const { volid, kind } of replaced) if (kind === "cloudinit") cluster.removeVolume(node, volid);
   guest.config = config;
 }

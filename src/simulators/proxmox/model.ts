@@ -39,6 +39,8 @@ export interface Storage {
 export interface Volume {
   /** A guest has run on it. No answer shows that. */
   booted?: boolean;
+  /** On NFS, the other nodes miss the file until then. */
+  fresh?: { node: string; until: number };
   /** Its storage refuses to free it. */
   busy?: boolean;
   serial: number;
@@ -67,6 +69,8 @@ export interface Guest {
   clonedAs?: string | undefined;
   /** Managed by HA. */
   ha?: boolean;
+  /** The PCI addresses that its last start reserved. */
+  devices?: string[];
 }
 
 export interface Task {
@@ -98,6 +102,8 @@ export interface Durations {
   boot: number;
   /** Until the HA manager acts on a request. */
   ha: number;
+  /** Until the other nodes see a new file on NFS. */
+  nfs: number;
 }
 
 export class Cluster {
@@ -109,10 +115,17 @@ export class Cluster {
   nodes: Node[] = [];
   storages: Storage[] = [];
   pools: string[] = [];
+  pciMappings: Record<string, { node: string; path: string }[]> = {};
+  readonly tagPolicy: { registered: string[]; userAllow: "free" | "existing" | "none" } = {
+    registered: [],
+    userAllow: "free",
+  };
+  /** Whether the daemon, under load, fails to start the worker for a task of this type. */
+  failsToFork: ((type: string) => boolean) | undefined;
   volumes: Volume[] = [];
   readonly guests = new Map<number, Guest>();
   readonly tasks = new Map<string, Task>();
-  /** The file locks that are held. */
+  /** The file locks that are held. `user.cfg` guards the pools and the ACLs. */
   readonly locks = new Set<string>();
   readonly durations: Durations = {
     fork: 20,
@@ -123,6 +136,7 @@ export class Cluster {
     short: 50,
     boot: 8000,
     ha: 10_000,
+    nfs: 5000,
   };
   /** What pvestatd last saw, by resource ID. A guest's goes by its VMID, and so outlives the guest. */
   readonly #samples = new Map<string, { time: number; values: Record<string, unknown> }>();
@@ -155,7 +169,7 @@ export class Cluster {
   }
 
   addVolume(node: string, volid: string, bytes: number, more: Partial<Volume> = {}): Volume {
-    const { shared } = this.storages.find(({ id }) => volid.startsWith(`${id}:`)) ?? {};
+    const { shared, type } = this.storages.find(({ id }) => volid.startsWith(`${id}:`)) ?? {};
     const volume = {
       serial: this.nextSerial(),
       volid,
@@ -163,6 +177,7 @@ export class Cluster {
       node: shared ? undefined : node,
       bytes,
       usedBytes: bytes,
+      ...(type === "nfs" && { fresh: { node, until: this.timeline.now() + this.durations.nfs } }),
       ...more,
     };
     this.volumes.push(volume);

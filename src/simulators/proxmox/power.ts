@@ -1,7 +1,9 @@
 /** Starting, stopping and destroying a VM, and what a running one tells. */
 import { checkLock, checkQuorum, drivesIn, holding, loadGuest, NIC_KEY, option } from "./guests.js";
+import { chooseDevices } from "./mappings.js";
 import { type Cluster, type Guest, memoryOf, type Node } from "./model.js";
-import { fork, type Work } from "./tasks.js";
+import { loadVolume } from "./storage.js";
+import { awaitUsers, fork, type Work } from "./tasks.js";
 import { boolean, type Call, Failure, read } from "./wire.js";
 
 const NO_MEMORY = "kvm: cannot set up guest memory 'pc.ram': Cannot allocate memory";
@@ -16,17 +18,17 @@ export function start(call: Call): string {
     const { config } = guest;
     checkLock(guest);
     if (guest.startedAt !== undefined) throw new Failure(`VM ${vmid} already running`);
-    const missing = drivesIn(config).find(({ volid, storage }) => storage && !cluster.volume(node.name, volid));
-    if (missing) throw new Failure(`volume '${missing.volid}' does not exist`);
+    for (const { volid, storage } of drivesIn(config)) if (storage) loadVolume(cluster, node.name, volid);
     if (Number(config.cores ?? 1) * Number(config.sockets ?? 1) > node.cpus)
       throw new Failure(`MAX ${node.cpus} vcpus allowed per VM on this node`);
     yield cluster.durations.start;
+    const devices = chooseDevices(cluster, guest);
     const error = qemuError(cluster, node, guest);
     if (error) {
       log.push(error);
       throw new Failure("start failed: QEMU exited with code 1");
     }
-    guest.startedAt = cluster.timeline.now();
+    Object.assign(guest, { devices, startedAt: cluster.timeline.now() });
     for (const { volid } of drivesIn(config)) Object.assign(cluster.volume(node.name, volid) ?? {}, { booted: true });
   }
   return power(call, "start", work);
@@ -69,6 +71,7 @@ export function destroy(call: Call): string {
       if (volid.includes(`:vm-${vmid}-`)) cluster.removeVolume(node, volid);
     guest.config = { lock: "destroyed" };
     yield cluster.durations.short;
+    yield* awaitUsers(cluster, `access permissions cleanup for VM ${vmid} failed`);
     cluster.guests.delete(vmid);
   }
   check();

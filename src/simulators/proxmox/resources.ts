@@ -11,7 +11,7 @@ export function listResources(call: Call): object[] {
   const { type } = read(call, { type: z.enum(["vm", "storage", "node"]).optional() });
   const guests = [...cluster.guests.values()]
     .filter(({ vmid }) => may(`/vms/${vmid}`, "VM.Audit"))
-    .map(({ vmid, type, node, config: { tags, lock }, pool }) => {
+    .map(({ vmid, type, node, config: { tags, lock }, pool, ha }) => {
       const visiblePool = pool && may(`/pool/${pool}`, "Pool.Audit") ? pool : undefined;
       return {
         id: `${type}/${vmid}`,
@@ -23,6 +23,7 @@ export function listResources(call: Call): object[] {
         tags,
         lock,
         pool: visiblePool,
+        hastate: ha ? "started" : undefined,
       };
     });
   const nodes = cluster.nodes.map(({ name, online }) => {

@@ -1,11 +1,14 @@
 import type { Access } from "./access.js";
 import { clone } from "./clone.js";
-import { getConfig, putConfig, resize } from "./config.js";
+import { getConfig, postConfig, putConfig, resize } from "./config.js";
+import { addResource, deleteResource } from "./ha.js";
+import { listPciMappings } from "./mappings.js";
 import { migrate } from "./migrate.js";
 import type { Cluster } from "./model.js";
 import { currentStatus, destroy, guestInterfaces, start, stop } from "./power.js";
 import { listBridges, listCpuModels, listPools, listResources, nextID, version } from "./resources.js";
 import { deleteVolume, listContent, upload } from "./storage.js";
+import { datacenterOptions } from "./tags.js";
 import { listTasks, taskLog, taskStatus } from "./tasks.js";
 import { answer, type Call, Failure, readInput, refuse } from "./wire.js";
 
@@ -20,6 +23,10 @@ const ENDPOINTS: Record<string, Endpoint> = {
   "GET /pools": listPools,
   "GET /cluster/resources": listResources,
   "GET /cluster/nextid": nextID,
+  "GET /cluster/options": datacenterOptions,
+  "GET /cluster/mapping/pci": listPciMappings,
+  "POST /cluster/ha/resources": addResource,
+  "DELETE /cluster/ha/resources/*": deleteResource,
   [`GET ${NODE}/network`]: listBridges,
   [`GET ${NODE}/capabilities/qemu/cpu`]: listCpuModels,
   [`GET ${NODE}/tasks`]: listTasks,
@@ -32,6 +39,7 @@ const ENDPOINTS: Record<string, Endpoint> = {
   [`POST ${VM}/migrate`]: migrate,
   [`GET ${VM}/config`]: getConfig,
   [`PUT ${VM}/config`]: putConfig,
+  [`POST ${VM}/config`]: postConfig,
   [`PUT ${VM}/resize`]: resize,
   [`GET ${VM}/status/current`]: currentStatus,
   [`POST ${VM}/status/start`]: start,
@@ -65,7 +73,8 @@ async function dispatch(cluster: Cluster, access: Access, request: Request): Pro
 
   const { pattern, endpoint } = ROUTES.find((one) => one.pattern.test(route)) ?? {};
   const entry = cluster.nodes.find(({ online }) => online)?.name ?? "";
-  const [node = entry, first = "", second = ""] = pattern?.exec(route)?.slice(1).map(decodeURIComponent) ?? [];
+  const variables = pattern?.exec(route)?.slice(1).map(decodeURIComponent) ?? [];
+  const [node = entry, first = "", second = ""] = route.includes(" /nodes/") ? variables : [entry, ...variables];
   const may = (path: string, privilege: string): boolean => access.privileges(path).includes(privilege);
   const require = (path: string, privilege: string): void => {
     if (!may(path, privilege)) throw new Failure(`Permission check failed (${path}, ${privilege})`, 403);

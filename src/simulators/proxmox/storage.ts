@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import * as z from "zod";
-import type { Cluster, Storage } from "./model.js";
+import type { Cluster, Storage, Volume } from "./model.js";
 import { fork, locked, type Work } from "./tasks.js";
 import { badParameter, type Call, Failure, read } from "./wire.js";
 
@@ -10,6 +10,20 @@ export function loadStorage(cluster: Cluster, node: string, id: string): Storage
   if (!cluster.storagesOn(node).includes(storage))
     throw new Failure(`storage '${id}' is not available on node '${node}'`);
   return storage;
+}
+
+/** As `activate_volume` finds it. */
+export function loadVolume(cluster: Cluster, node: string, volid: string): Volume {
+  const volume = cluster.volume(node, volid);
+  const isUnseen = volume?.fresh && volume.fresh.node !== node && cluster.timeline.now() < volume.fresh.until;
+  if (!volume || isUnseen) throw new Failure(`volume '${volid}' does not exist`);
+  return volume;
+}
+
+export function freeDiskName(cluster: Cluster, vmid: number): string {
+  let index = 0;
+  while (cluster.volumes.some(({ volid }) => volid.endsWith(`:vm-${vmid}-disk-${index}`))) index++;
+  return `vm-${vmid}-disk-${index}`;
 }
 
 /** Makes a disk under the storage's lock. Only thick LVM notices at once that it is full. */

@@ -19,6 +19,8 @@ export function fork(
   work: (log: string[]) => Work,
 ): string {
   const { timeline } = cluster;
+  // The worker waits for the daemon's word before it does anything, and is killed instead.
+  if (cluster.failsToFork?.(type)) throw new Failure("got no worker upid - start worker failed");
   const [pid, startedAt] = [cluster.nextSerial(), timeline.now()];
   const hex = (value: number): string => Math.floor(value).toString(16).toUpperCase().padStart(8, "0");
   const upid = `UPID:${node}:${hex(pid)}:${hex(pid * 100)}:${hex(startedAt / 1000)}:${type}:${id}:${user}:`;
@@ -63,15 +65,24 @@ export function* locked<T>(
   work: Work<T>,
   timeoutMs = LOCK_TIMEOUT_MS,
 ): Work<T> {
-  for (let waited = 0; cluster.locks.has(key); waited += LOCK_RETRY_MS) {
-    if (waited >= timeoutMs) throw new Failure(refusal);
-    yield LOCK_RETRY_MS;
-  }
+  yield* awaitLock(cluster, key, refusal, timeoutMs);
   cluster.locks.add(key);
   try {
     return yield* work;
   } finally {
     cluster.locks.delete(key);
+  }
+}
+
+/** Comes before a change of the pools or the ACLs. `lead` begins the refusal. */
+export function* awaitUsers(cluster: Cluster, lead: string): Work {
+  yield* awaitLock(cluster, "user.cfg", `${lead}: cfs-lock 'file-user_cfg' error: got lock request timeout`);
+}
+
+function* awaitLock(cluster: Cluster, key: string, refusal: string, timeoutMs = LOCK_TIMEOUT_MS): Work {
+  for (let waited = 0; cluster.locks.has(key); waited += LOCK_RETRY_MS) {
+    if (waited >= timeoutMs) throw new Failure(refusal);
+    yield LOCK_RETRY_MS;
   }
 }
 

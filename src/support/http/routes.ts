@@ -7,10 +7,10 @@ import { HttpsProxyAgent } from "https-proxy-agent";
 import { SECOND } from "../clock.js";
 import type { Environment } from "./proxy.js";
 import { secureContextFor } from "./secure-context.js";
-import type { TlsOptions } from "./types.js";
+import type { TlsOptions, TransportOptions } from "./types.js";
 
 /** An idle connection ends before most load balancers would cut it, or earlier if the server asks for that. */
-const KEEP_ALIVE: http.AgentOptions = { keepAlive: true, timeout: 30 * SECOND };
+const IDLE_MS = 30 * SECOND;
 
 type ConnectArguments = Parameters<HttpsProxyAgent<string>["connect"]>;
 
@@ -35,8 +35,10 @@ export class ProxyRefusal extends Error {
 class TunnelAgent extends HttpsProxyAgent<string> {
   readonly #target: ConnectionOptions;
 
-  constructor(proxy: URL, toProxy: ConnectionOptions, target: ConnectionOptions) {
+  constructor(proxy: URL, keepAlive: http.AgentOptions, toProxy: ConnectionOptions, target: ConnectionOptions) {
     super(proxy, { keepAlive: true, ...toProxy });
+    // The stock agent drops the options from which Node reads the idle time.
+    Object.assign(this.options, keepAlive);
     this.#target = target;
   }
 
@@ -56,24 +58,31 @@ class TunnelAgent extends HttpsProxyAgent<string> {
   }
 }
 
-export function createRoute(secure: boolean, proxyURL: string | undefined, tls: TlsOptions, env: Environment): Route {
+export function createRoute(
+  secure: boolean,
+  proxyURL: string | undefined,
+  { idleMs = IDLE_MS, ...tls }: TransportOptions,
+  env: Environment,
+): Route {
+  const keepAlive: http.AgentOptions = { keepAlive: true, timeout: idleMs };
   const verifying = (options: TlsOptions): ConnectionOptions => ({
     secureContext: secureContextFor(options, env),
     rejectUnauthorized: !options.insecure,
   });
   if (!proxyURL) {
-    const agent = secure ? new https.Agent({ ...KEEP_ALIVE, ...verifying(tls) }) : new http.Agent(KEEP_ALIVE);
+    const agent = secure ? new https.Agent({ ...keepAlive, ...verifying(tls) }) : new http.Agent(keepAlive);
     return { agent, address: urlToHttpOptions };
   }
   const { url: proxy, auth, protocol, hostname, port } = readProxy(proxyURL);
   const toProxy = protocol === "https:" ? verifying({}) : undefined;
-  if (secure) return { agent: new TunnelAgent(proxy, toProxy ?? {}, verifying(tls)), address: urlToHttpOptions };
+  if (secure)
+    return { agent: new TunnelAgent(proxy, keepAlive, toProxy ?? {}, verifying(tls)), address: urlToHttpOptions };
 
   // Node would take the name for the proxy's certificate from the Host header.
   const servername = isIP(hostname ?? "") ? "" : (hostname ?? "");
   const login = auth && { "proxy-authorization": `Basic ${Buffer.from(auth).toString("base64")}` };
   return {
-    agent: toProxy ? new https.Agent({ ...KEEP_ALIVE, ...toProxy, servername }) : new http.Agent(KEEP_ALIVE),
+    agent: toProxy ? new https.Agent({ ...keepAlive, ...toProxy, servername }) : new http.Agent(keepAlive),
     address: (url: URL): http.RequestOptions => ({
       ...urlToHttpOptions(url),
       ...{ protocol, hostname, port },

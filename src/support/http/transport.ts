@@ -8,16 +8,16 @@ import { MAX_BODY_BYTES, MAX_HEADER_BYTES, readBody } from "./body.js";
 import { explain, tooLarge } from "./failures.js";
 import { type Environment, proxyFor } from "./proxy.js";
 import { createRoute, type Route } from "./routes.js";
-import { type HttpResponse, type TlsOptions, type Transport, TransportError, type WireRequest } from "./types.js";
+import { type HttpResponse, type Transport, TransportError, type TransportOptions, type WireRequest } from "./types.js";
 
 /** The only use of axios. Its errors hold the token and the body, so none leaves this file. */
-export function createTransport(tls: TlsOptions, env: Environment): Transport {
+export function createTransport(options: TransportOptions, env: Environment): Transport {
   const routes = new Map<string, Route>();
 
   function routeTo(url: URL): Route {
     const proxy = proxyFor(url, env);
     const key = `${url.protocol}${proxy}`;
-    const route = routes.get(key) ?? createRoute(url.protocol === "https:", proxy, tls, env);
+    const route = routes.get(key) ?? createRoute(url.protocol === "https:", proxy, options, env);
     routes.set(key, route);
     return route;
   }

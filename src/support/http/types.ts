@@ -9,6 +9,11 @@ export interface TlsOptions {
   insecure?: boolean | undefined;
 }
 
+export interface TransportOptions extends TlsOptions {
+  /** How long an unused connection is kept. Set it for a server that closes them within 30 s and does not say so. */
+  idleMs?: number | undefined;
+}
+
 export interface WireRequest {
   method: Method;
   url: URL;

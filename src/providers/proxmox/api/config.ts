@@ -2,6 +2,7 @@
 import type { Config } from "./types.js";
 
 const DRIVE_KEY = /^(ide|sata|scsi|virtio|efidisk|tpmstate|unused)\d+$/;
+const SCSI_SLOTS = 31;
 
 export interface Drive {
   key: string;
@@ -9,7 +10,8 @@ export interface Drive {
   volid: string;
   /** Undefined for an empty drive or a device. */
   storage: string | undefined;
-  kind: "disk" | "cdrom" | "cloudinit";
+  /** A disk that has been detached is `unused`. It is not cloned, but it is destroyed with its VM. */
+  kind: "disk" | "unused" | "cdrom" | "cloudinit";
   bytes: number;
 }
 
@@ -24,14 +26,19 @@ export function drivesOf(config: Config): Drive[] {
   return keys.sort().map((key) => {
     const { "": bare, file, media, size = "" } = properties(config[key]);
     const volid = bare ?? file ?? "none";
-    const kind = /[:/](vm-\d+-)?cloudinit(\.\w+)?$/.test(volid) ? "cloudinit" : media === "cdrom" ? "cdrom" : "disk";
     const bytes = (Number.parseFloat(size) || 0) * 1024 ** ("KMGT".indexOf(size.at(-1) ?? " ") + 1);
-    return { key, volid, storage: /^([^:/]+):/.exec(volid)?.[1], kind, bytes };
+    return { key, volid, storage: /^([^:/]+):/.exec(volid)?.[1], kind: kindOf(key, volid, media), bytes };
   });
 }
 
+function kindOf(key: string, volid: string, media: string | undefined): Drive["kind"] {
+  if (key.startsWith("unused")) return "unused";
+  if (/[:/](vm-\d+-)?cloudinit(\.\w+)?$/.test(volid)) return "cloudinit";
+  return media === "cdrom" ? "cdrom" : "disk";
+}
+
 export function diskKeysOf(config: Config): string[] {
-  return drivesOf(config).flatMap(({ key, kind }) => (kind === "disk" && !key.startsWith("unused") ? key : []));
+  return drivesOf(config).flatMap(({ key, kind }) => (kind === "disk" ? key : []));
 }
 
 /** The disk `device`, or else the first one that the VM would boot from. */
@@ -42,8 +49,15 @@ export function rootDiskOf(config: Config, device: string | undefined): Drive | 
   return order.flatMap((first) => disks.filter(({ key }) => key === first))[0] ?? disks[0];
 }
 
-export function nicKeysOf(config: Config): string[] {
-  return Object.keys(config).filter((key) => /^net\d+$/.test(key));
+/** The keys such as `net0` and `net1`, in the order of their numbers. */
+export function keysOf(config: Config, kind: "net" | "hostpci" | "usb" | "rng" | "virtiofs"): string[] {
+  const keys = Object.keys(config).filter((key) => key.replace(/\d+$/, "") === kind);
+  return keys.sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
+}
+
+/** The SCSI slots that hold nothing, lowest first. */
+export function freeScsiSlots(config: Config): string[] {
+  return Array.from({ length: SCSI_SLOTS }, (_, index) => `scsi${index}`).filter((key) => !config[key]);
 }
 
 export function macOf(nic = ""): string | undefined {

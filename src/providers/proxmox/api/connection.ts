@@ -14,18 +14,25 @@ import {
   type Cluster,
   type Config,
   configSchema,
+  type Guest,
   type GuestInterface,
   guestSchema,
   interfacesSchema,
+  type Mapping,
+  mappingSchema,
   nodeSchema,
+  type Power,
+  powerSchema,
   type StorageAddress,
   storageSchema,
+  type TagPolicy,
+  tagPolicySchema,
   type VmAddress,
   type Volume,
 } from "./types.js";
 
-/** Templates rarely change, and one wave of creates reads each once. */
-const TEMPLATE_LIFETIME_MS = MINUTE;
+/** Templates and devices rarely change, and one wave of creates reads each once. */
+const LOOKUP_LIFETIME_MS = MINUTE;
 /** Proxmox gives a silent guest agent 3 s. */
 const AGENT_TIMEOUT_MS = 5 * SECOND;
 
@@ -34,6 +41,7 @@ export type Permissions = Record<string, Record<string, number>>;
 export type Parameters = Record<string, string | number | undefined>;
 
 interface Clone {
+  vmid: number;
   uuid: string;
   /** Of the task that made it. */
   upid: string;
@@ -51,6 +59,8 @@ export class Connection {
   readonly ledger: Ledger;
   readonly refusals: Refusals;
   readonly unstarted: UnstartedClones<Clone>;
+  /** A token never is, not even root's. */
+  readonly isRoot: boolean;
   readonly #urls: string[];
   readonly #runtime: Runtime;
   readonly #session: Session;
@@ -63,11 +73,12 @@ export class Connection {
     this.ledger = twin?.ledger ?? new Ledger(clock);
     this.refusals = twin?.refusals ?? new Refusals();
     this.unstarted = twin?.unstarted ?? new UnstartedClones();
+    this.isRoot = "username" in credentials.login && credentials.login.username === "root@pam";
     this.#urls = credentials.urls;
     this.#runtime = runtime;
     this.#session = new Session(runtime, credentials);
     this.tasks = new Tasks(runtime, this.#session);
-    this.lookups = new Lookups(runtime, TEMPLATE_LIFETIME_MS);
+    this.lookups = new Lookups(runtime, LOOKUP_LIFETIME_MS);
     this.#clusters = createBatcher({
       clock,
       // All callers ask for the same key, so no batch is ever full.
@@ -124,13 +135,27 @@ export class Connection {
     return this.#get(`${vmPath(vm)}/config`, configSchema, signal);
   }
 
-  templateConfig(vm: VmAddress, signal: AbortSignal): Promise<Config> {
-    return this.lookups.get(vmPath(vm), signal, (shared) => this.config(vm, shared));
+  /** Up to a minute old, but read again once the tags change, as they do when a driver gives a clone its settings. */
+  recentConfig(guest: Guest, signal: AbortSignal): Promise<Config> {
+    return this.lookups.get(`${vmPath(guest)} ${guest.tags}`, signal, (shared) => this.config(guest, shared));
+  }
+
+  /** Those that the login has a privilege on. */
+  pciMappings(signal: AbortSignal): Promise<Mapping[]> {
+    const path = "/cluster/mapping/pci";
+    return this.lookups.get(path, signal, (shared) => this.#get(path, z.array(mappingSchema), shared));
+  }
+
+  tagPolicy(signal: AbortSignal): Promise<TagPolicy> {
+    return this.#get("/cluster/options", tagPolicySchema, signal);
+  }
+
+  powerOf(vm: VmAddress, signal: AbortSignal): Promise<Power> {
+    return this.#get(`${vmPath(vm)}/status/current`, powerSchema, signal);
   }
 
   async isRunning(vm: VmAddress, signal: AbortSignal): Promise<boolean> {
-    const schema = z.object({ status: z.enum(["running", "stopped"]) });
-    return (await this.#get(`${vmPath(vm)}/status/current`, schema, signal)).status === "running";
+    return (await this.powerOf(vm, signal)).running;
   }
 
   async guestInterfaces(vm: VmAddress, signal: AbortSignal): Promise<GuestInterface[]> {
@@ -152,6 +177,20 @@ export class Connection {
 
   async configure(vm: VmAddress, json: Parameters, signal: AbortSignal): Promise<undefined> {
     await this.#session.call({ method: "PUT", path: `${vmPath(vm)}/config`, json }, z.null(), signal);
+  }
+
+  /** For settings that make a disk, which can take longer than a request may. */
+  configureInTask(vm: VmAddress, json: Parameters, signal: AbortSignal): Promise<string> {
+    return this.#start({ method: "POST", path: `${vmPath(vm)}/config`, json }, signal);
+  }
+
+  async addToHa({ vmid }: VmAddress, signal: AbortSignal): Promise<undefined> {
+    const json = { sid: `vm:${vmid}`, state: "started" };
+    await this.#session.call({ method: "POST", path: "/cluster/ha/resources", json }, z.null(), signal);
+  }
+
+  async removeFromHa({ vmid }: VmAddress, signal: AbortSignal): Promise<undefined> {
+    await this.#session.call({ method: "DELETE", path: path`/cluster/ha/resources/${`vm:${vmid}`}` }, z.null(), signal);
   }
 
   resize(vm: VmAddress, json: Parameters, signal: AbortSignal): Promise<string> {

@@ -12,6 +12,8 @@ import type { Credentials } from "../secret.js";
 const TICKET_LIFETIME_MS = 100 * MINUTE;
 /** Just above the 30 s after which an entry node gives up on the node that it forwards to. */
 const TIMEOUT_MS = 35 * SECOND;
+/** pveproxy closes a connection after 5 s without a word, and a write that meets the close has an unknown outcome. */
+const IDLE_MS = 4 * SECOND;
 const NODE_UNREACHABLE = 595;
 
 const ticketSchema = z.object({ ticket: z.string(), CSRFPreventionToken: z.string(), NeedTFA: z.unknown().optional() });
@@ -34,7 +36,7 @@ export class Session {
 
   constructor(runtime: Runtime, { urls, login, tls }: Credentials) {
     this.#urls = urls;
-    this.#http = runtime.createHttpClient(tls);
+    this.#http = runtime.createHttpClient({ ...tls, idleMs: IDLE_MS });
     this.#login = new Login(runtime.clock, {
       logIn: () => this.#logIn(login, runtime.signal),
       usableMs: () => TICKET_LIFETIME_MS,

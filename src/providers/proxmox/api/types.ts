@@ -11,13 +11,15 @@ function list(separator: RegExp): z.ZodType<string[], string | undefined> {
     .transform((text) => text.toLowerCase().split(separator).filter(Boolean));
 }
 
-/** `vmid`, `node`, `type`, `tags` and `lock` are live. The rest is sampled, and may be a former holder's of the VMID. */
+/** `vmid`, `node`, `type`, `tags`, `lock` and `pool` are live. The rest is sampled, and may be a former holder's of the VMID. */
 export const guestSchema = z.object({
   type: z.enum(["qemu", "lxc"]),
   vmid: z.coerce.number(),
   node: z.string(),
   tags: list(/[;,\s]/),
   lock: z.string().optional(),
+  /** Shown only to a login with Pool.Audit on it. */
+  pool: z.string().optional(),
   name: z.coerce.string().optional(),
   status: z.string().optional(),
   template: flag,
@@ -57,6 +59,23 @@ export const interfacesSchema = z.object({
   ),
 });
 
+export const powerSchema = z
+  .object({ status: z.enum(["running", "stopped"]), ha: z.object({ managed: flag }).optional() })
+  .transform(({ status, ha }) => ({ running: status === "running", inHa: ha?.managed ?? false }));
+
+/** Each entry of `map` is one device, as `node=…,path=…`. */
+export const mappingSchema = z.object({ id: z.string(), map: z.array(z.string()).default([]) });
+
+/** Only `allowed-tags` is shown without Sys.Audit on `/`. It has each tag in use that the login may set. */
+export const tagPolicySchema = z.object({
+  "allowed-tags": z.array(z.string()).default([]),
+  "registered-tags": z.array(z.string()).default([]),
+  "user-tag-access": z.object({ "user-allow": z.string().optional() }).optional(),
+});
+
+export type Power = z.output<typeof powerSchema>;
+export type Mapping = z.output<typeof mappingSchema>;
+export type TagPolicy = z.output<typeof tagPolicySchema>;
 export type Guest = z.output<typeof guestSchema>;
 export type Node = z.output<typeof nodeSchema>;
 export type Storage = z.output<typeof storageSchema>;
@@ -71,6 +90,10 @@ export interface Cluster {
   guests: Map<number, Guest>;
   /** One entry for each node that has the storage. */
   storages: Storage[];
+}
+
+export function isOffline({ nodes }: Cluster, name: string): boolean {
+  return nodes.some(({ node, status }) => node === name && status === "offline");
 }
 
 export interface VmAddress {

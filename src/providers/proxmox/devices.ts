@@ -1,0 +1,86 @@
+/** Mapped PCI devices. Proxmox notices only at a start that none is free, and no list shows who has them. */
+import { didYouMean } from "../../support/nearest.js";
+import { keysOf, properties } from "./api/config.js";
+import type { Cluster, Config, Guest, Mapping } from "./api/types.js";
+import { readConfigs } from "./configs.js";
+import type { ClassContext } from "./context.js";
+import type { Site, Sites } from "./sites.js";
+import type { Spec } from "./spec.js";
+
+/** A node's devices of one mapping. */
+export interface Devices {
+  mapping: string;
+  /** By one VM of the class. */
+  needed: number;
+  total: number;
+  /** How many each guest has, by VMID. */
+  held: Map<number, number>;
+}
+
+/** The mapping of each device that a VM of the class gets. */
+export function mappingsFor({ pciDevices }: Spec, template: Config): string[] {
+  const devices = pciDevices ?? keysOf(template, "hostpci").map((key) => properties(template[key]));
+  return devices.flatMap(({ mapping }) => mapping ?? []);
+}
+
+/** Gives each site its devices, and takes out those that lack some. For a class without any, it sends nothing. */
+export async function addDevices(context: ClassContext, spec: Spec, cluster: Cluster, found: Sites): Promise<void> {
+  const wanted = found.sites.flatMap(({ template }) => mappingsFor(spec, template.config));
+  if (wanted.length === 0) return;
+  const mappings = await context.connection.pciMappings(context.signal);
+  const path = ["providerSpec", spec.pciDevices ? "pciDevices" : "template"];
+  const names = mappings.map(({ id }) => id);
+  for (const name of new Set(wanted.filter((one) => !names.includes(one)))) {
+    const aclPath = `/mapping/pci/${name}`;
+    const denied = !(await context.connection.hasPrivilege("Mapping.Use", aclPath, context.signal));
+    const doubt = denied ? `, or Mapping.Use on ${aclPath} is missing` : "";
+    found.faults.push({
+      path,
+      denied,
+      message: `the cluster has no PCI mapping ${name}${didYouMean(name, names)}${doubt}`,
+    });
+  }
+  const sites = found.sites.splice(0);
+  if (found.faults.length > 0) return;
+
+  const guestsOf = ({ node }: Site): Guest[] =>
+    [...cluster.guests.values()].filter((one) => one.node === node.node && one.type === "qemu" && !one.template);
+  const fit = sites.filter((site) => {
+    const lacking = devicesAt(spec, site, mappings, []).find(({ needed, total }) => total < needed);
+    if (!lacking) return true;
+    const message = `node ${site.node.node} has ${lacking.total} of the ${lacking.needed} PCI devices ${lacking.mapping} of a VM`;
+    found.unfit.push({ path, message });
+    return false;
+  });
+  const configs = await readConfigs(context, fit.flatMap(guestsOf));
+  for (const site of fit) {
+    const guests = guestsOf(site).map(({ vmid }): [number, Config | undefined] => [vmid, configs.get(vmid)]);
+    if (guests.some(([, config]) => !config)) found.outages.push(`node ${site.node.node} does not answer`);
+    else found.sites.push({ ...site, devices: devicesAt(spec, site, mappings, guests) });
+  }
+}
+
+function devicesAt(spec: Spec, site: Site, mappings: Mapping[], guests: [number, Config | undefined][]): Devices[] {
+  const wanted = mappingsFor(spec, site.template.config);
+  return [...new Set(wanted)].map((mapping) => {
+    const entries = mappings.find(({ id }) => id === mapping)?.map.map((entry) => properties(entry)) ?? [];
+    const paths = entries.flatMap(({ node, path = "" }) => (node === site.node.node ? path : []));
+    const held = guests.map(([vmid, config = {}]): [number, number] => [vmid, countHeld(config, mapping, paths)]);
+    const needed = wanted.filter((one) => one === mapping).length;
+    return { mapping, needed, total: paths.length, held: new Map(held) };
+  });
+}
+
+/** Root can also give a VM a device by its address. */
+function countHeld(config: Config, mapping: string, paths: string[]): number {
+  return keysOf(config, "hostpci").filter((key) => {
+    const { mapping: own, "": bare, host = bare } = properties(config[key]);
+    return own === mapping || (host !== undefined && paths.some((path) => sharesFunction(path, host)));
+  }).length;
+}
+
+/** Each is a list such as `0000:01:00.0;0000:01:00.1`. The domain may be left out, and without a function all are meant. */
+function sharesFunction(a: string, b: string): boolean {
+  const parse = (list: string): string[] => list.split(";").map((one) => one.toLowerCase().replace(/^0000:/, ""));
+  return parse(a).some((one) => parse(b).some((other) => one.startsWith(other) || other.startsWith(one)));
+}

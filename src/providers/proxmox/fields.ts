@@ -1,0 +1,13 @@
+/** The kinds of value that the providerSpec's parts share. */
+import * as z from "zod";
+import { wholeNumber } from "../../kit/index.js";
+
+export function whole(min: number, max: number): z.ZodNumber {
+  const rule = `must be from ${min} to ${max}`;
+  return wholeNumber().min(min, rule).max(max, rule);
+}
+
+/** Names end up in `key=value,...` strings, so none may hold a comma or an equals sign. */
+export function word(example: string): z.ZodString {
+  return z.string().regex(/^\w[\w.-]{0,63}$/, `must be up to 64 letters, digits, '_', '.' and '-', such as ${example}`);
+}
