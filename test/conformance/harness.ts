@@ -182,6 +182,8 @@ export interface CloudObject {
   providerID?: string;
   /** Servers only: running, plugged in and open to pod traffic. */
   finished?: boolean;
+  /** Servers only: the addresses that the driver has chosen for it, while it runs. */
+  addresses?: string[];
   /** The `id` of the server that uses it now. Two clusters share Machine names, so `machine` cannot tell. */
   usedBy?: string | undefined;
   /** On a simulator, of a disk: what the cloud knows, whether or not its API shows it. */

@@ -65,13 +65,35 @@ export const proxmoxBackend: Backend = {
     headers: { "content-type": "application/json" },
     body: JSON.stringify({ data: null, errors: { description: reason } }),
   }),
-  start,
+  start: (options) => start(options, {}),
 };
 
-async function start({ clock, expose }: HarnessOptions): Promise<Harness> {
+/** All classes and clusters share one small range, so that their Machines compete for its addresses. */
+export const equippedProxmoxBackend: Backend = {
+  ...proxmoxBackend,
+  name: "Proxmox simulator, with static addresses and a data disk",
+  parts: [...proxmoxBackend.parts, "disk"],
+  keptInShortage: [...proxmoxBackend.keptInShortage, "disk"],
+  start: (options) =>
+    start(options, {
+      dataDisks: [{ sizeGiB: 7 }],
+      vmidRange: { start: 20_000, end: 20_015 },
+      networks: [
+        {
+          bridge: "vmbr0",
+          ipv4: { start: "10.0.0.20", end: "10.0.0.35", prefixLength: 24 },
+          ipv6: { start: "fd00::20", end: "fd00::ff", prefixLength: 64 },
+        },
+        { bridge: "vmbr0", vlan: 10 },
+      ],
+    }),
+};
+
+async function start({ clock, expose }: HarnessOptions, fields: object): Promise<Harness> {
   const simulator = await startProxmoxSimulator({ clock });
   const { access, cluster } = simulator;
   const sample = simulator.sampleClass();
+  Object.assign(sample.providerSpec, fields);
   // A ticket, since a token has no login to expire.
   const { username, password } = access;
   const secret = { url: await expose(simulator.url), username, password, userData: sample.secret.userData ?? "" };
@@ -95,9 +117,14 @@ async function start({ clock, expose }: HarnessOptions): Promise<Harness> {
     return [{ kind, id: `volume-${serial}`, machine, usedBy: user && idOf(user), disk, state: { volid, bytes } }];
   }
 
+  /** A guest keeps what it has once read from its ISO. */
+  const addresses = new WeakMap<Guest, string[]>();
+  const addressesOf = (guest: Guest) =>
+    addresses.get(guest) ?? addresses.set(guest, addressesOnIso(cluster(), guest)).get(guest);
+
   function attach(guest: Guest, name: string) {
     const { volid, serial } = cluster().addVolume(guest.node, `ceph:${name}`, GIB);
-    guest.config.scsi1 = `${volid},backup=0,size=1G`;
+    guest.config.scsi5 = `${volid},backup=0,size=1G`;
     return `volume-${serial}`;
   }
 
@@ -147,7 +174,8 @@ async function start({ clock, expose }: HarnessOptions): Promise<Harness> {
         id: idOf(guest),
         machine: nameOf(guest),
         providerID: `proxmox://${guest.config.description?.includes("//r2/") ? "r2" : "r1"}/${guest.vmid}`,
-        finished: guest.startedAt !== undefined && drivesIn(guest.config).some(({ volid }) => volid.endsWith(".iso")),
+        finished: isFinished(guest),
+        addresses: isFinished(guest) ? addressesOf(guest) : [],
         state: { ...guest.config, node: guest.node, running: guest.startedAt !== undefined },
       }));
       return [...servers, ...cluster().volumes.flatMap(volumeOf)];
@@ -216,6 +244,15 @@ async function start({ clock, expose }: HarnessOptions): Promise<Harness> {
 /** A clone has no name until its first disk is copied, and none at the end of its destruction. */
 function nameOf({ config, clonedAs }: Guest) {
   return config.name ?? clonedAs ?? "";
+}
+
+function addressesOnIso(cluster: Cluster, { node, config }: Guest): string[] {
+  const image = drivesIn(config).flatMap(({ volid }) => cluster.volume(node, volid)?.data ?? [])[0];
+  return [...(image?.toString("latin1") ?? "").matchAll(/"address":"([^"]+)"/g)].map(([, address]) => address);
+}
+
+function isFinished({ startedAt, config }: Guest) {
+  return startedAt !== undefined && drivesIn(config).some(({ volid }) => volid.endsWith(".iso"));
 }
 
 function idOf({ serial }: Guest) {

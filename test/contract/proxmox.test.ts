@@ -88,6 +88,7 @@ async function exercise({ create, status, list, remove, check, classWith, ...rig
   );
   Object.assign(config, { virtio0: config.scsi0, boot: "order=virtio0", scsihw: "lsi" });
   delete config.scsi0;
+  access.acl["/vms/9001"] = access.acl["/vms/9000"];
   cluster().sample();
   const equipped = classWith({
     template: { id: 9001 },

@@ -1,6 +1,6 @@
 import type { Backend } from "../conformance/harness.js";
 import { openstackBackend } from "../conformance/openstack-harness.js";
-import { proxmoxBackend } from "../conformance/proxmox-harness.js";
+import { equippedProxmoxBackend, proxmoxBackend } from "../conformance/proxmox-harness.js";
 import { stackitBackend } from "../conformance/stackit-harness.js";
 
 /**
@@ -10,5 +10,6 @@ import { stackitBackend } from "../conformance/stackit-harness.js";
 export const backends: Record<string, Backend> = {
   openstack: openstackBackend,
   proxmox: proxmoxBackend,
+  "proxmox-equipped": equippedProxmoxBackend,
   stackit: stackitBackend,
 };

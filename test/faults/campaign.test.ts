@@ -14,6 +14,7 @@ const ENOUGH_RUNS = 100;
 const OWN_AIMS = {
   openstack: ["person: boot", "person: rename", "left for want of proof", "release"],
   proxmox: ["person: boot", "release"],
+  "proxmox-equipped": ["person: boot", "release", "static addresses"],
   stackit: [],
 };
 

@@ -75,6 +75,9 @@ export class Judge {
       }
     }
     this.#demandOneDiskEach(resources);
+    const addresses = resources.flatMap((one) => one.addresses ?? []);
+    const twice = addresses.find((address, index) => addresses.indexOf(address) < index);
+    if (twice) journal.violation(`two running servers have the address ${twice}`);
     return resources;
   }
 
@@ -91,7 +94,8 @@ export class Judge {
     const disks = resources.filter((one) => one.disk && isOurs(one) && !this.#isSpare(one) && !isOverdue(one));
     for (const [name, clusters] of this.#clustersOf) {
       const own = disks.filter(({ machine }) => machine === name);
-      if (own.length > clusters.size) journal.violation(`${name} has two volumes: ${own.map(describe)}`);
+      const perMachine = backend.parts.filter((kind) => kind === own[0]?.kind).length;
+      if (own.length > clusters.size * perMachine) journal.violation(`${name} has two volumes: ${own.map(describe)}`);
     }
   }
 
@@ -113,6 +117,7 @@ export class Judge {
     const taken = parts.find(({ id }) => this.#guarded.has(id) && !this.#guarded.get(id).renamed);
     if (taken) return journal.violation(`${machine.name} was given what is another's: ${describe(taken)}`);
     journal.count("machines finished");
+    if (server.addresses?.length > 0) journal.count("static addresses");
     this.#partsOf.set(machine, parts);
     for (const resource of parts.filter(({ id }) => !this.#guarded.has(id))) {
       this.#guarded.set(resource.id, { what: "a finished machine", resource, machine });

@@ -7,7 +7,8 @@ import type { ClassContext } from "./context.js";
 import { classDigest } from "./ownership.js";
 import { countRoom, noRoom } from "./placement.js";
 import { checkPrivileges } from "./privileges.js";
-import { findSites, type Sites } from "./sites.js";
+import type { Sites } from "./site.js";
+import { findSites } from "./sites.js";
 import type { Spec } from "./spec.js";
 
 export async function check(context: ClassContext, spec: Spec, findings: Findings): Promise<void> {

@@ -12,7 +12,8 @@ import { afterRunningTasks, bestVm, reread, surveyByName } from "./find.js";
 import { rangesOf } from "./network-spec.js";
 import { classDigest, describeVm, newMarks, type Vm } from "./ownership.js";
 import { bookingAt, type Demand, noRoom, rank, storageScope } from "./placement.js";
-import { findSites, refusalOf, type Site } from "./sites.js";
+import type { Site } from "./site.js";
+import { findSites, refusalOf } from "./sites.js";
 import type { Spec } from "./spec.js";
 import { candidateVmids } from "./vmids.js";
 

@@ -4,18 +4,8 @@ import { keysOf, properties } from "./api/config.js";
 import type { Cluster, Config, Guest, Mapping } from "./api/types.js";
 import { readConfigs } from "./configs.js";
 import type { ClassContext } from "./context.js";
-import type { Site, Sites } from "./sites.js";
+import type { Devices, Site, Sites } from "./site.js";
 import type { Spec } from "./spec.js";
-
-/** A node's devices of one mapping. */
-export interface Devices {
-  mapping: string;
-  /** By one VM of the class. */
-  needed: number;
-  total: number;
-  /** How many each guest has, by VMID. */
-  held: Map<number, number>;
-}
 
 /** The mapping of each device that a VM of the class gets. */
 export function mappingsFor({ pciDevices }: Spec, template: Config): string[] {

@@ -12,7 +12,8 @@ import { canMigrate, mayMigrate, migrate } from "./migrate.js";
 import type { Vm } from "./ownership.js";
 import { bookingAt, type Room, rank, storageScope } from "./placement.js";
 import { hasNeverRun } from "./power.js";
-import { findSites, type Site } from "./sites.js";
+import type { Site } from "./site.js";
+import { findSites } from "./sites.js";
 import type { Spec } from "./spec.js";
 
 /** Stands for a clone that has no VMID yet, so that its booking outlives the VM that it replaces. */

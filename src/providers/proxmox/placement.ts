@@ -3,10 +3,9 @@ import { DriverError, poolOf, type Shortage, spaceShortage, timesIn } from "../.
 import { sum } from "../../support/sum.js";
 import { GIB, MIB } from "../../support/units.js";
 import type { Cluster, StorageAddress, VmAddress } from "./api/types.js";
-import type { Devices } from "./devices.js";
 import type { Booking } from "./ledger.js";
 import { tagOf } from "./ownership.js";
-import type { Site, Space } from "./sites.js";
+import type { Devices, Site, Space } from "./site.js";
 import type { Spec } from "./spec.js";
 
 /** Proxmox asks 2 GiB for its own services, and each guest's QEMU process takes more than the guest is given. */

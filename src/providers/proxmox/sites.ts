@@ -7,42 +7,10 @@ import { GIB } from "../../support/units.js";
 import { type Drive, drivesOf } from "./api/config.js";
 import type { Cluster, Node, Storage } from "./api/types.js";
 import type { ClassContext } from "./context.js";
-import { addDevices, type Devices } from "./devices.js";
+import { addDevices } from "./devices.js";
+import type { Obstacle, Site, Sites } from "./site.js";
 import type { Spec } from "./spec.js";
 import { findTemplates, type Template } from "./templates.js";
-
-/** A node that could take a VM of the class, if it has room. */
-export interface Site {
-  node: Node;
-  template: Template;
-  /** One for each storage of a new VM's disks. The root disk's comes first. */
-  spaces: [Space, ...Space[]];
-  devices: Devices[];
-}
-
-export interface Space {
-  storage: Storage;
-  /** The size of the disks. */
-  bytes: number;
-  /** What they take at once. A linked clone takes space only as it is written to. */
-  takenBytes: number;
-}
-
-export interface Obstacle extends Fault {
-  /** It is about a privilege, not about the spec. */
-  denied?: boolean;
-}
-
-export interface Sites {
-  sites: Site[];
-  templates: Template[];
-  /** What is wrong with the class, whatever the node. */
-  faults: Obstacle[];
-  /** Why nodes that are up cannot take the class. */
-  unfit: Obstacle[];
-  /** Why nodes cannot take it for now. */
-  outages: string[];
-}
 
 export async function findSites(context: ClassContext, spec: Spec, cluster: Cluster): Promise<Sites> {
   const { templates, faults: templateFaults, outages } = await findTemplates(context, spec, cluster);

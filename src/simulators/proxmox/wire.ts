@@ -60,8 +60,9 @@ export function unknownParameter(name: string): Failure {
   return badParameter(name, "property is not defined in schema and the schema does not allow additional properties");
 }
 
+/** With its own `Connection` header, Node's server closes an idle connection after 5 s unannounced, as pveproxy does. */
 export function answer(data: unknown): Response {
-  return Response.json({ data: data ?? null });
+  return Response.json({ data: data ?? null }, { headers: { connection: "keep-alive" } });
 }
 
 export function refuse({ version }: Cluster, { message, status, errors }: Failure): Response {

@@ -21,7 +21,7 @@ import { MIB } from "../units.js";
 import type { Environment } from "./proxy.js";
 import { createRoute } from "./routes.js";
 import { createTransport } from "./transport.js";
-import type { TlsOptions, WireRequest } from "./types.js";
+import type { TransportOptions, WireRequest } from "./types.js";
 
 /** Loopback is never proxied, so the test's servers also go by this name. No other name resolves. */
 const HOST = "cloud.test";
@@ -57,8 +57,8 @@ async function listen(server: http.Server, host = HOST) {
   return `${server instanceof https.Server ? "https" : "http"}://${host}:${(server.address() as AddressInfo).port}`;
 }
 
-function client(tls: TlsOptions = {}, env: Environment = {}) {
-  const transport = createTransport(tls, env);
+function client(options: TransportOptions = {}, env: Environment = {}) {
+  const transport = createTransport(options, env);
   onTestFinished(() => transport.close());
   return (url: string, request: Partial<WireRequest> = {}, signal?: AbortSignal) =>
     transport.exchange({ method: "GET", url: new URL(url), headers: {}, timeoutMs: 60_000, ...request }, signal);
@@ -172,6 +172,18 @@ describe("an answer", () => {
     for (let count = 0; count < 3; count++) await send(url);
     expect(connected).toHaveBeenCalledOnce();
   });
+
+  it.each([false, true])(
+    "may take longer than idleMs, and then its connection is closed (tunnel: %s)",
+    async (tunnel) => {
+      const slow: http.RequestListener = (request, response) => setTimeout(hello, 100, request, response);
+      const server = https.createServer({ ...identity, keepAliveTimeout: 0 }, slow);
+      const closed = once(server, "connection").then(([socket]) => once(socket, "close"));
+      const env = tunnel ? { HTTPS_PROXY: (await startProxy()).url } : {};
+      expect((await client({ ca: authority.cert, idleMs: 10 }, env)(await listen(server))).text).toBe("hello");
+      await closed;
+    },
+  );
 });
 
 describe("no answer", () => {

@@ -1,8 +1,9 @@
 import { once } from "node:events";
 import { createServer } from "node:https";
 import { pino } from "pino";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { startRig } from "../../../../test/proxmox/rig.js";
+import { startProvider } from "../../../../test/support/bare-provider.js";
 import { createAuthority } from "../../../../test/support/certificates.js";
 import { requestFor } from "../../../../test/support/requests.js";
 import { createDriver } from "../../../driver/driver.js";
@@ -127,4 +128,13 @@ it("on PVE 8.2, errors in the status line alone are understood, and addresses ne
   cluster().quorate = true;
   await remove("m-1", providerId);
   expect(simulator.inventory()["running VMs"]).toBe(0);
+});
+
+it("gives up an idle connection before pveproxy does", async () => {
+  const { sample, clock } = await startRig();
+  const connect = vi.fn(() => ({ exchange: () => Promise.reject(new Error("unused")), close() {} }));
+  const provider = await startProvider(proxmox, clock, connect);
+  await provider.create("m-1", sample).catch(() => undefined);
+  await provider.close();
+  expect(connect.mock.calls[0][0].idleMs).toBeLessThan(5000);
 });
