@@ -17,11 +17,13 @@ import type {
   Listing,
   MachineCall,
   MachineInfo,
+  MachineSize,
   MachineStatus,
   Provider,
   ProviderModule,
   Runtime,
   Stock,
+  UserData,
 } from "./provider.js";
 import { asGoDecodes, faultsOf, type GoDecoding, parseOrRefuse, secretText } from "./schema.js";
 import { type ListContext, SharedLists } from "./shared-lists.js";
@@ -53,6 +55,10 @@ export interface ProviderDefinition<Spec, Basics, Credentials, Connection> exten
   readCredentials(input: ClassInput, basics: Basics, env: Environment): Credentials;
   /** Without it, `check` names no endpoint and no login. */
   accessOf?(credentials: Credentials, input: ClassInput, env: Environment): Access;
+  /** `check` holds the class's nodeTemplate against it. A size that only the cloud knows goes to `Findings.size`. */
+  sizeOf?(spec: Spec): MachineSize;
+  /** For a class whose guests get something else than the Secret's user data as it is. */
+  userDataOf?(spec: Spec, ofSecret: UserData): UserData | undefined;
   /** JSON-like data that tells two clouds apart. Scopes that are made of unique IDs need none. */
   cloudOf?(credentials: Credentials, basics: Basics): unknown;
   /** Sends nothing yet. `others` are the provider's open connections. */
@@ -144,6 +150,11 @@ export function defineProvider<Spec, Basics extends object, Credentials, Connect
     ],
     accessOf: (input: ClassInput, env: Environment): Access | undefined =>
       definition.accessOf?.(definition.readCredentials(input, read(definition.basicsSchema, input), env), input, env),
+    sizeOf: (input: ClassInput): MachineSize => definition.sizeOf?.(read(specSchema, input)) ?? {},
+    userDataOf(input: ClassInput): UserData | undefined {
+      const ofSecret = { path: ["secret", "userData"], bytes: input.secret.userData ?? Buffer.alloc(0) };
+      return definition.userDataOf ? definition.userDataOf(read(specSchema, input), ofSecret) : ofSecret;
+    },
     cloudOf(input: ClassInput, env: Environment): string {
       if (!definition.cloudOf) return "";
       const basics = read(definition.basicsSchema, input);

@@ -1,7 +1,7 @@
 /** Runs the steps of a `check`, and gathers what they find. */
 import { DriverError } from "./errors.js";
-import { type FieldPath, InvalidInput } from "./faults.js";
-import type { Finding } from "./provider.js";
+import { type FieldPath, formatPath, InvalidInput } from "./faults.js";
+import type { Finding, MachineSize } from "./provider.js";
 
 export interface Quota {
   name: string;
@@ -21,6 +21,12 @@ export class Findings {
 
   add(level: Finding["level"], path: FieldPath, message: string): void {
     this.all.push({ level, path, message });
+  }
+
+  /** Gives the size of the class's machines, with the finding about the field that decides it. */
+  size(path: FieldPath, size: MachineSize): void {
+    const finding = this.all.find((one) => formatPath(one.path) === formatPath(path));
+    if (finding) finding.size = size;
   }
 
   /** A step that fails is a fault and gives undefined, so that the steps which do not need it go on. */

@@ -45,9 +45,24 @@ export interface ProviderModule {
   variablesUsed?(input: ClassInput, env: Environment): VariableUse[];
   /** For `check` to show. It sends nothing, and refuses what the class and the variables leave open. */
   accessOf(input: ClassInput, env: Environment): Access | undefined;
+  /** For `check`: the size of a valid class's machines, as far as the class states it. */
+  sizeOf(input: ClassInput): MachineSize;
+  /** For `check`: what the guests of a valid class get. Undefined when they get none. */
+  userDataOf(input: ClassInput): UserData | undefined;
   /** Stands for the cloud that a class is in. Scopes of one name are the same only within one cloud. */
   cloudOf(input: ClassInput, env: Environment): string;
   createProvider(runtime: Runtime): Provider;
+}
+
+export interface MachineSize {
+  cpus?: number;
+  memoryMiB?: number;
+}
+
+export interface UserData {
+  /** The field that it comes from. */
+  path: FieldPath;
+  bytes: Buffer;
 }
 
 export interface VariableUse {
@@ -181,4 +196,6 @@ export interface Finding {
   message: string;
   /** On the finding about room: how many more such machines fit. Absent when nothing limits them. */
   room?: number;
+  /** On the finding about a flavor or a template: the size that it gives the class's machines. */
+  size?: MachineSize;
 }

@@ -39,7 +39,7 @@ describe("create, status, list and delete", () => {
     expect(created).toEqual({
       status: 0,
       stdout: expect.stringMatching(/^worker-1 created: openstack:.*\n$/),
-      stderr: "",
+      stderr: `warning: ${BOOTSTRAP_TOKEN} stays in the user data, since only MCM issues tokens: no node will join a cluster\n`,
     });
     cloud.capacity("full");
     expect(await run("create worker-2 -f class.yaml", { cwd })).toEqual({
@@ -87,7 +87,7 @@ describe("create, status, list and delete", () => {
 describe("bad input", () => {
   it("gets one error with every faulty field, and no request", async () => {
     const { cloud, cwd } = await cloudAndClass((text) =>
-      text.replace("flavorName", "flavourName").replace("authURL", "url"),
+      text.replace("flavorName", "flavourName").replace("authURL", "url").replace(BOOTSTRAP_TOKEN, "now"),
     );
     const { status, stderr } = await run("create Worker_1 -f class.yaml", { cwd });
     expect(status).toBe(1);
@@ -123,6 +123,6 @@ describe("user data", () => {
     const around = (text: string) => Buffer.concat([Buffer.from([0xff, 0x8b]), Buffer.from(text)]);
     const secret = { data: { userData: around("<<MACHINE_NAME>> %3C%3CMACHINE_NAME%3E%3E <<BOOTSTRAP_TOKEN>>") } };
     expect(withMachineName(secret, "w-1").data.userData).toEqual(around("w-1 w-1 <<BOOTSTRAP_TOKEN>>"));
-    expect(mentions(secret, BOOTSTRAP_TOKEN)).toBe(true);
+    expect(mentions(secret.data.userData, BOOTSTRAP_TOKEN)).toBe(true);
   });
 });

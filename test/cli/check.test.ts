@@ -130,7 +130,7 @@ describe("check, online", () => {
     const notes = Object.keys(sample.env ?? {}).map((name) => `taking the endpoint from the variable ${name}\n`);
     expect({ status, stderr }, stdout).toEqual({
       status: 0,
-      stderr: expect.stringMatching(new RegExp(`^${notes.join("")}sample: 0 faults, \\d+ \\w+\n$`)),
+      stderr: expect.stringMatching(new RegExp(`^${notes.join("")}sample: 0 faults, 0 warnings\n$`)),
     });
     expect(stdout.match(/^ok /gm)?.length).toBeGreaterThan(1);
     expect(simulator.inventory()).toEqual(before);

@@ -1,10 +1,11 @@
 /** What `check` says is in force. Offline, so that no example's address is called. */
-import { readFileSync } from "node:fs";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { parseAllDocuments, stringify } from "yaml";
 import { formatManifests } from "../../src/cli/manifests/write.js";
+import { SAMPLE_USER_DATA } from "../../src/simulators/shared/sample.js";
 import { startStackitSimulator } from "../../src/simulators/stackit/simulator.js";
 import { systemClock } from "../../src/support/clock.js";
+import { example } from "../support/examples.js";
 import { cloudAndClass } from "./cloud.js";
 import { folderWith, lineOf, objects, run } from "./command.js";
 
@@ -12,13 +13,11 @@ const OPTION = "mcm-driver.resource-exhausted-retry";
 const VARIABLE = "MCM_DRIVER_RESOURCE_EXHAUSTED_RETRY";
 const SECRET = "hunter2-hunter2";
 
-const example = (name: string) => readFileSync(new URL(`../../examples/${name}.yaml`, import.meta.url), "utf8");
-
 /** The example's class, with a Secret of these keys. */
 function withSecret(name: string, secret: Record<string, string>): string {
-  const documents = parseAllDocuments(example(name)).map((one) => one.toJS());
+  const documents = parseAllDocuments(example(`${name}.yaml`)).map((one) => one.toJS());
   const { provider, providerSpec } = documents.find(({ kind }) => kind === "MachineClass");
-  return formatManifests({ provider, providerSpec, secret: { ...secret, userData: "#cloud-config\n" } });
+  return formatManifests({ provider, providerSpec, secret: { ...secret, userData: SAMPLE_USER_DATA } });
 }
 
 async function check(manifests: string, env: Record<string, string> = {}, flags = "", files = {}) {

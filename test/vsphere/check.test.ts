@@ -16,7 +16,8 @@ async function check(rig: Rig<VsphereHarness>, spec: object = {}, secret: Record
   expect(requests("write")).toEqual([]);
   const lines = (level: string) => findings.filter((one) => one.level === level).map(formatFault);
   const room = findings.find((one) => one.room !== undefined)?.room;
-  return { ok: lines("ok"), warnings: lines("warning"), faults: lines("fault"), room };
+  const size = findings.find((one) => one.size)?.size;
+  return { ok: lines("ok"), warnings: lines("warning"), faults: lines("fault"), room, size };
 }
 
 describe.concurrent("check", () => {
@@ -36,6 +37,14 @@ describe.concurrent("check", () => {
           expect.stringContaining("has the privileges"),
         ]),
       );
+    }),
+  );
+
+  it(
+    "tells a machine's size, of which the template gives what the class leaves open",
+    onRig(async (rig) => {
+      const { size } = await check(rig, { numCpus: 3, memory: undefined });
+      expect(size).toEqual({ cpus: 3, memoryMiB: 32 });
     }),
   );
 

@@ -11,7 +11,7 @@ import { BOOTSTRAP_TOKEN, mentions, withMachineName } from "./user-data.js";
 export async function createMachines(names: string[], options: CallOptions): Promise<void> {
   const { machineClass, secret, live } = await loadClass(options, "everything");
   if (live) requireYes(machineClass.name, "its orphan collector deletes a machine that has no Machine object", options);
-  if (mentions(secret, BOOTSTRAP_TOKEN)) {
+  if (mentions(secret.data.userData, BOOTSTRAP_TOKEN)) {
     printWarning(
       `${BOOTSTRAP_TOKEN} stays in the user data, since only MCM issues tokens: no node will join a cluster`,
     );

@@ -2,12 +2,16 @@
 import type { Secret } from "../../driver/generated/mcm/driver/v1/driver.js";
 
 export const BOOTSTRAP_TOKEN = "<<BOOTSTRAP_TOKEN>>";
-const MACHINE_NAME = "<<MACHINE_NAME>>";
+export const MACHINE_NAME = "<<MACHINE_NAME>>";
 /** Kubernetes' limit. The driver refuses a longer name, which must not first multiply the user data. */
 const MAX_NAME_LENGTH = 253;
 
-export function mentions({ data }: Secret, placeholder: string): boolean {
-  return [placeholder, encodeURIComponent(placeholder)].some((form) => data.userData?.includes(form));
+export function formsOf(placeholder: string): string[] {
+  return [placeholder, encodeURIComponent(placeholder)];
+}
+
+export function mentions(userData: Buffer | undefined, placeholder: string): boolean {
+  return formsOf(placeholder).some((form) => userData?.includes(form));
 }
 
 export function withMachineName(secret: Secret, name: string): Secret {

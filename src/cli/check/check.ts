@@ -2,12 +2,13 @@ import type { Driver } from "../../driver/driver.js";
 import { DriverError } from "../../kit/errors.js";
 import type { Finding } from "../../kit/provider.js";
 import { type Session, withOwnDriver } from "../calls/session.js";
-import { type LoadedRequest, loadClasses } from "../manifests/load.js";
+import { type LoadedClass, type LoadedRequest, loadClasses } from "../manifests/load.js";
 import type { ClassOptions, PeriodOptions } from "../options.js";
 import { ownPeriod } from "../period.js";
 import { providers } from "../registry.js";
+import { sizeMismatches } from "./node-template.js";
 import { checkOffline } from "./offline.js";
-import { hasFault, place, report } from "./report.js";
+import { hasFault, type Line, place, report, warnOf } from "./report.js";
 
 export interface CheckOptions extends ClassOptions, PeriodOptions {
   offline?: boolean;
@@ -21,11 +22,18 @@ export async function checkClasses(options: CheckOptions): Promise<void> {
     for (const loaded of classes) {
       const lines = await checkOffline(loaded, providers, period);
       const online = !options.offline && !hasFault(lines);
-      if (online) lines.push(...(await askCloud(loaded.request, session)).map((finding) => place(finding, loaded)));
+      if (online) lines.push(...cloudLines(await askCloud(loaded.request, session), loaded, lines));
       report(loaded.request.machineClass.name, lines, online, options.output);
       if (hasFault(lines)) process.exitCode = 1;
     }
   });
+}
+
+/** Where the class states a part of its size, the cloud's word on that part would repeat a warning. */
+function cloudLines(findings: readonly Finding[], loaded: LoadedClass, offline: readonly Line[]): Line[] {
+  const mismatches = findings.flatMap(({ size }) => (size ? sizeMismatches(loaded.object, size) : []));
+  const news = warnOf(mismatches, loaded).filter(({ field }) => !offline.some((line) => line.field === field));
+  return [...findings.map((finding) => place(finding, loaded)), ...news];
 }
 
 async function askCloud(request: LoadedRequest, { driver, signal, progress }: Session<Driver>): Promise<Finding[]> {

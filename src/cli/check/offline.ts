@@ -3,13 +3,15 @@ import { classAnnotations, createFaults, readClass } from "../../driver/input.js
 import { findEntry } from "../../driver/providers.js";
 import type { Sourced } from "../../kit/access.js";
 import { type Fault, formatPath, InvalidInput, MAX_FAULTS, moreFaults } from "../../kit/faults.js";
-import type { ProviderEntry, ProviderModule } from "../../kit/provider.js";
+import type { ProviderEntry } from "../../kit/provider.js";
 import { didYouMean } from "../../support/nearest.js";
 import type { LoadedClass } from "../manifests/load.js";
-import { jsonSchemaOf } from "../schema.js";
 import type { Located } from "../yaml/located.js";
 import { inForce } from "./in-force.js";
-import { hasFault, type Line, place } from "./report.js";
+import { nodeTemplateFaults, sizeMismatches } from "./node-template.js";
+import { hasFault, type Line, place, warnOf } from "./report.js";
+import { unreadKeys } from "./secret-keys.js";
+import { userDataFaults } from "./user-data.js";
 
 const OBJECT_FIELDS = ["apiVersion", "kind", "metadata"];
 const CLASS_FIELDS = [
@@ -31,16 +33,21 @@ export async function checkOffline(
     ...unknownFields(loaded.object, "MachineClass", CLASS_FIELDS),
     ...loaded.secrets.flatMap((secret) => unknownFields(secret, "Secret", SECRET_FIELDS)),
     ...loaded.faults.map((fault): Line => ({ level: "fault", ...fault })),
+    // The command line's own calls need no nodeTemplate, so a class with a wrong one still passes.
+    ...warnOf(nodeTemplateFaults(loaded.object), loaded),
   ];
   try {
     const module = await findEntry(providers, loaded.request.machineClass.provider).load();
-    const faults = createFaults(module, readClass(loaded.request), classAnnotations(loaded.request));
+    const input = readClass(loaded.request);
+    const faults = createFaults(module, input, classAnnotations(loaded.request));
     for (const fault of withoutEchoes(faults, loaded)) lines.push(place({ level: "fault", ...fault }, loaded));
-    lines.push(...misspeltKeys(module, loaded));
+    lines.push(...warnOf(unreadKeys(module, loaded, faults), loaded));
     if (!hasFault(lines)) {
       const { settings, warnings } = inForce(module, loaded, ownPeriod);
       const valid = place({ level: "ok", path: [], message: "the class and its Secret are valid" }, loaded);
       lines.push({ ...valid, inForce: settings }, ...warnings);
+      lines.push(...warnOf(sizeMismatches(loaded.object, module.sizeOf(input)), loaded));
+      lines.push(...warnOf(userDataFaults(input.secret.userData, module.userDataOf(input)), loaded));
     }
   } catch (caught) {
     if (!(caught instanceof InvalidInput)) throw caught;
@@ -63,19 +70,6 @@ function unknownFields(object: Located, kind: string, allowed: readonly string[]
     const message = `is not a field of a ${kind}${hint}`;
     return { level: "fault", ...object.at(field).position, field: formatPath([field]), message };
   });
-}
-
-/** Unknown keys are allowed in a Secret, so only a near miss of an absent key is worth a word. */
-function misspeltKeys(module: ProviderModule, loaded: LoadedClass): Line[] {
-  const known = ["userData", ...Object.keys(jsonSchemaOf(module.secretSchema).properties ?? {})];
-  const { data } = loaded.request.secret;
-  const absent = known.filter((key) => !Object.hasOwn(data, key));
-  const unknown = Object.keys(data).filter((key) => !known.includes(key));
-  const warnings = unknown.flatMap((key) => {
-    const hint = didYouMean(key, absent);
-    return hint ? [place({ level: "warning", path: ["secret", key], message: `is ignored${hint}` }, loaded)] : [];
-  });
-  return warnings.slice(0, MAX_FAULTS);
 }
 
 /** Where the files are at fault, what the provider says of that field, or of a Secret's keys, only repeats that. */

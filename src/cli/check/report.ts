@@ -1,4 +1,4 @@
-import { formatPath } from "../../kit/faults.js";
+import { type Fault, formatPath, MAX_FAULTS } from "../../kit/faults.js";
 import type { Finding } from "../../kit/provider.js";
 import { counted } from "../../support/plural.js";
 import { sum } from "../../support/sum.js";
@@ -24,6 +24,11 @@ const STYLES: Record<Finding["level"], Style> = { ok: "green", warning: "yellow"
 
 export function place({ path, ...finding }: Finding, loaded: LoadedClass): Line {
   return { ...loaded.locate(path), field: formatPath(path), ...finding };
+}
+
+/** For what is wrong, and yet fails no call of the driver. */
+export function warnOf(faults: readonly Fault[], loaded: LoadedClass): Line[] {
+  return faults.slice(0, MAX_FAULTS).map((fault) => place({ level: "warning", ...fault }, loaded));
 }
 
 export function hasFault(lines: readonly Line[]): boolean {

@@ -109,7 +109,7 @@ function faultOf(value: unknown, section: "data" | "stringData"): string | undef
 }
 
 /** As strict as Kubernetes, which allows line breaks. Node would skip whatever it cannot decode. */
-function isBase64(text: string): boolean {
+export function isBase64(text: string): boolean {
   const joined = text.replace(/[\r\n]/g, "");
   return joined.length % 4 === 0 && !/[^A-Za-z0-9+/]/.test(joined.replace(/==?$/, ""));
 }

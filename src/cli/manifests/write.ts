@@ -2,7 +2,8 @@ import { stringify } from "yaml";
 import type { SampleClass } from "../../simulators/shared/simulator.js";
 
 /** A Secret and a MachineClass, as `-f` and `kubectl apply` read them. */
-export function formatManifests({ provider, providerSpec, secret, zone }: SampleClass, name = "sample"): string {
+export function formatManifests(sample: SampleClass, name = "sample"): string {
+  const { provider, providerSpec, secret, zone, nodeTemplate } = sample;
   const metadata = { name, namespace: "default" };
   const objects = [
     { apiVersion: "v1", kind: "Secret", metadata, stringData: secret },
@@ -11,7 +12,7 @@ export function formatManifests({ provider, providerSpec, secret, zone }: Sample
       kind: "MachineClass",
       metadata,
       provider,
-      ...(zone && { nodeTemplate: { zone } }),
+      ...(zone && { nodeTemplate: { ...nodeTemplate, zone } }),
       secretRef: metadata,
       providerSpec,
     },

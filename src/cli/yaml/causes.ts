@@ -8,11 +8,14 @@ const CAUSES: Partial<Record<ErrorCode, string>> = {
   BLOCK_AS_IMPLICIT_KEY: 'the indentation is wrong, or a value holds ": " (then put the value in quotes)',
   MISSING_CHAR: "a closing quote or bracket, a colon, a comma or a space is missing",
   MULTILINE_IMPLICIT_KEY: "a key has no colon, or the indentation is wrong",
+  MULTIPLE_DOCS: 'a second document starts here; remove the "---"',
   NON_STRING_KEY: "a key must be plain text; is this an unrendered {{ template }}?",
   TAB_AS_INDENT: "a tab is used to indent; use spaces",
   TAG_RESOLVE_FAILED: 'a value starts with "!"; put the value in quotes',
   UNEXPECTED_TOKEN: "there is unexpected text; check the quotes, brackets and indentation",
 };
+
+export const NO_ANCHOR = 'a value starts with "*" and names no earlier anchor; put it in quotes';
 
 /** What pasting brings along. The parser stumbles over it later and for another reason, or takes it into a key. */
 const PASTED: [RegExp, string][] = [
@@ -25,6 +28,9 @@ const PASTED: [RegExp, string][] = [
 /** The offset and the words of the likeliest cause. */
 export function causeOf(code: ErrorCode, offset: number, text: string): [number, string] {
   const pasted = PASTED.find(([pattern]) => pattern.test(text));
-  const cause = pasted?.[1] ?? CAUSES[code] ?? code.toLowerCase().replaceAll("_", " ");
-  return [pasted ? text.search(pasted[0]) : offset, `not valid YAML: ${cause}`];
+  return [pasted ? text.search(pasted[0]) : offset, `not valid YAML: ${pasted?.[1] ?? wordsFor(code)}`];
+}
+
+export function wordsFor(code: ErrorCode): string {
+  return CAUSES[code] ?? code.toLowerCase().replaceAll("_", " ");
 }

@@ -16,7 +16,7 @@ import {
 import { MIB } from "../../support/units.js";
 import { labelOf, readText } from "../files.js";
 import { UsageError } from "../usage.js";
-import { causeOf } from "./causes.js";
+import { causeOf, NO_ANCHOR } from "./causes.js";
 import { Located, mergedBy, type TextMap } from "./located.js";
 import { KUBECTL_TAGS } from "./scalars.js";
 
@@ -53,8 +53,7 @@ export function parseYaml(text: string, file: string): Located[] {
       const offset = node.range?.[0];
       if (isAlias(node)) {
         const target = anchors.get(node.source);
-        if (!target || path.includes(target))
-          refuse(offset, 'a value starts with "*" and names no earlier anchor; put it in quotes');
+        if (!target || path.includes(target)) refuse(offset, NO_ANCHOR);
         return Object.assign(Object.create(target), { range: node.range });
       }
       if (node.anchor) anchors.set(node.anchor, node);
@@ -90,7 +89,8 @@ export function parseYaml(text: string, file: string): Located[] {
     return value === null ? [] : [new Located({ file, lines }, document.contents, value)];
   }
 
-  refuseExcess(text, file);
+  const excess = excessOf(text);
+  if (excess) throw new UsageError(`${file}: ${excess}`);
   // The library makes an Error of each fault, and only the first is shown.
   const { stackTraceLimit } = Error;
   Error.stackTraceLimit = 0;
@@ -106,17 +106,16 @@ export function parseYaml(text: string, file: string): Located[] {
   }
 }
 
-/** Counts first, since the parser cannot be stopped halfway. */
-function refuseExcess(text: string, file: string): void {
+/** The limit that the text breaks, if any. Ask first, since the parser cannot be stopped halfway. */
+export function excessOf(text: string): string | undefined {
   let tokens = 0;
   let documents = 0;
   let openedInARow = 0;
   for (const token of new Lexer().lex(text)) {
-    if (++tokens > MAX_TOKENS) throw new UsageError(`${file}: has over ${MAX_TOKENS} YAML tokens`);
+    if (++tokens > MAX_TOKENS) return `has over ${MAX_TOKENS} YAML tokens`;
     if (token !== " ") openedInARow = /^[-?[{]$/.test(token) ? openedInARow + 1 : 0;
-    if (openedInARow > MAX_DEPTH) throw new UsageError(`${file}: ${TOO_DEEP}`);
-    if (/^(---|\.\.\.)$/.test(token) && ++documents > MAX_DOCUMENTS) {
-      throw new UsageError(`${file}: has over ${MAX_DOCUMENTS} documents`);
-    }
+    if (openedInARow > MAX_DEPTH) return TOO_DEEP;
+    if (/^(---|\.\.\.)$/.test(token) && ++documents > MAX_DOCUMENTS) return `has over ${MAX_DOCUMENTS} documents`;
   }
+  return undefined;
 }

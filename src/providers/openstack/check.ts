@@ -24,6 +24,7 @@ export async function check(context: ClassContext, { spec }: { spec: Spec }, fin
     if (error) findings.add(unverified ? "warning" : "fault", path, error.message);
     else findings.add("ok", path, `"${value}" exists`);
   }
+  if (found.flavor) findings.size(field("flavorName"), { cpus: found.flavor.vcpus, memoryMiB: found.flavor.ram });
   for (const { path, message } of [...sizeFaults(found), ...networkFaults(found)]) findings.add("fault", path, message);
   if (lacksPortTags(found)) findings.add("warning", field("tags"), NO_TAGS);
   checkDisk(found, findings);

@@ -12,7 +12,7 @@ import { accessOf, credentialsSchema, secretSchema } from "./secret.js";
 import { basicsSchema, specSchema, tagSchemas } from "./spec.js";
 import { getMachineStatus } from "./status.js";
 import { takeStock } from "./stock.js";
-import { userDataFaults } from "./user-data.js";
+import { encodeUserData, userDataFaults } from "./user-data.js";
 
 export const openstackModule = defineProvider({
   specSchema,
@@ -27,6 +27,7 @@ export const openstackModule = defineProvider({
   ],
   readCredentials: ({ secret }, { region }) => ({ ...parseCredentials(credentialsSchema, secret), region }),
   accessOf,
+  userDataOf: (_, { path, bytes }) => ({ path, bytes: Buffer.from(encodeUserData(bytes), "base64") }),
   connect,
   createMachine,
   getMachineStatus,

@@ -27,6 +27,7 @@ export const proxmoxModule = defineProvider({
   variablesUsed,
   readCredentials: ({ secret }, _, env) => readCredentials(secret, env),
   accessOf,
+  sizeOf: ({ cores, sockets, memoryMiB }) => ({ cpus: cores * sockets, memoryMiB }),
   cloudOf: ({ urls }) => urls.toSorted(),
   connect: (runtime, credentials, others: Connection[]) => new Connection(runtime, credentials, others),
   createMachine,

@@ -37,8 +37,9 @@ export async function check(context: ClassContext, spec: Spec, findings: Finding
   await findings.optionalStep(["secret", "serviceaccount.json"], () => checkLeftoversShow(context));
   checkUserData(context, spec, findings);
   const type = types.find(({ name }) => name === spec.machineType);
-  if (type) await findings.optionalStep([], async () => findings.roomUnder(await quotasFor(context, spec, type)));
-  else findings.add("warning", [], "the room is unknown without the machine type");
+  if (!type) return findings.add("warning", [], "the room is unknown without the machine type");
+  findings.size(["providerSpec", "machineType"], { cpus: type.vcpus, memoryMiB: type.ram });
+  await findings.optionalStep([], async () => findings.roomUnder(await quotasFor(context, spec, type)));
 }
 
 async function checkAccess(context: ClassContext, findings: Findings): Promise<boolean> {

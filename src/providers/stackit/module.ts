@@ -22,6 +22,8 @@ export const stackitModule = defineProvider({
   variablesUsed,
   readCredentials: ({ secret }, { region }) => ({ ...readCredentials(secret), region }),
   accessOf: (credentials, _, env) => accessOf(credentials, env),
+  userDataOf: ({ userData }, ofSecret) =>
+    userData ? { path: ["providerSpec", "userData"], bytes: Buffer.from(userData) } : ofSecret,
   connect: (runtime, credentials) => new Connection(runtime, credentials),
   createMachine,
   getMachineStatus,

@@ -1,11 +1,13 @@
 /** Proves a class against vCenter, with reads only. */
 import type { Findings } from "../../kit/index.js";
+import { MIB } from "../../support/units.js";
 import { bootOf } from "./boot-config.js";
 import type { ClassContext } from "./context.js";
 import { adviserOf, refuseDrsOff } from "./drs.js";
 import { type Plan, resolve } from "./plan.js";
 import { checkPrivileges } from "./privileges.js";
 import { checkRoom } from "./room.js";
+import { sizeOf } from "./size.js";
 import type { Spec } from "./spec.js";
 import type { Template } from "./template.js";
 import { deliveryFor, MAX_VALUE_BYTES } from "./user-data.js";
@@ -48,6 +50,8 @@ function namesFound(found: Partial<Plan>, spec: Spec): (string | undefined)[][] 
 }
 
 function checkTemplate(context: ClassContext, spec: Spec, template: Template, findings: Findings): void {
+  const { cpus, memoryBytes } = sizeOf(spec, template);
+  findings.size(["providerSpec", "templateVM"], { cpus, memoryMiB: memoryBytes / MIB });
   const { route, bytes } = deliveryFor(template, spec, bootOf(context, spec, SAMPLE_NAME));
   if (route) findings.add("ok", ["secret", "userData"], `goes to ${route}, with ${bytes} of ${MAX_VALUE_BYTES} bytes`);
   else findings.add("warning", ["secret", "userData"], "is not delivered, since providerSpec.vapp is set");

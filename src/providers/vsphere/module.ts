@@ -28,6 +28,8 @@ export const vsphereModule = defineProvider({
     endpoint: { value: url, from: ["secret", "vsphereHost"] },
     login: { value: `user ${username}`, from: ["secret", "vsphereUsername"] },
   }),
+  sizeOf: ({ numCpus, memory }) => ({ cpus: numCpus || undefined, memoryMiB: memory || undefined }),
+  userDataOf: ({ vapp }, ofSecret) => (vapp ? undefined : ofSecret),
   cloudOf: ({ url }, { datacenter }) => [url, datacenter],
   connect: (runtime, credentials) => new Connection(runtime, credentials),
   createMachine,

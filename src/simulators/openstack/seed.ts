@@ -101,8 +101,9 @@ export function defaultSettings(): Settings {
   };
 }
 
+export const FLAVOR_SIZE = { vcpus: 1, ram: 512, disk: 10 };
+
 export function createCloud(seed: Seed, timeline: Timeline): Cloud {
-  const size = { vcpus: 1, ram: 512, disk: 10 };
   const network_id = seed.network.id;
   const { admin, domain } = seed;
   const project = { ...seed.project, domain };
@@ -121,8 +122,8 @@ export function createCloud(seed: Seed, timeline: Timeline): Cloud {
     zones: [seed.availabilityZone],
     volumeZones: [seed.availabilityZone],
     flavors: [
-      { ...seed.flavor, ...size, schedulable: true },
-      { ...seed.unschedulableFlavor, ...size, schedulable: false },
+      { ...seed.flavor, ...FLAVOR_SIZE, schedulable: true },
+      { ...seed.unschedulableFlavor, ...FLAVOR_SIZE, schedulable: false },
     ],
     images: [{ ...seed.image, status: "active", min_disk: 0 }],
     keyPairs: [seed.keyPair],

@@ -1,10 +1,11 @@
 import { type Host, host } from "../shared/host.js";
+import { capacityOf, SAMPLE_USER_DATA } from "../shared/sample.js";
 import type { LoggedRequest, SampleClass, Simulator, SimulatorOptions } from "../shared/simulator.js";
 import { Timeline } from "../shared/timeline.js";
 import { createApp } from "./app.js";
 import { type Controls, createControls } from "./controls.js";
 import type { Cloud } from "./model.js";
-import { createCloud, createSeed, endpointsAt, type OpenStackEnv } from "./seed.js";
+import { createCloud, createSeed, endpointsAt, FLAVOR_SIZE, type OpenStackEnv } from "./seed.js";
 
 export interface OpenStackSimulator extends Simulator, Host, Controls {
   env: OpenStackEnv;
@@ -66,6 +67,11 @@ function sampleClass(env: OpenStackEnv): SampleClass {
   return {
     provider: "OpenStack",
     zone: env.availabilityZone,
+    nodeTemplate: {
+      capacity: capacityOf(FLAVOR_SIZE.vcpus, FLAVOR_SIZE.ram),
+      instanceType: env.flavor.name,
+      region: env.region,
+    },
     providerSpec: {
       apiVersion: "openstack.machine.gardener.cloud/v1alpha1",
       kind: "MachineProviderConfig",
@@ -94,7 +100,7 @@ function sampleClass(env: OpenStackEnv): SampleClass {
       tenantName: env.project.name,
       username: env.user.name,
       password: env.user.password,
-      userData: "#cloud-config\nruncmd:\n  - echo this node would join the cluster now\n",
+      userData: SAMPLE_USER_DATA,
     },
   };
 }

@@ -1,5 +1,6 @@
 /** A small cluster, and a class that works on it. */
 import { GIB, MIB } from "../../support/units.js";
+import { capacityOf, SAMPLE_USER_DATA } from "../shared/sample.js";
 import type { SampleClass } from "../shared/simulator.js";
 import type { Access } from "./access.js";
 import { newMac } from "./guests.js";
@@ -75,6 +76,7 @@ export function sampleClass(url: string, { tokenID, tokenSecret }: Access): Samp
   return {
     provider: "Proxmox",
     zone: "pve",
+    nodeTemplate: { capacity: capacityOf(2, 4096), instanceType: "2VCPU-4GB", region: "r1" },
     providerSpec: {
       region: "r1",
       template: { name: "gardenlinux" },
@@ -86,6 +88,6 @@ export function sampleClass(url: string, { tokenID, tokenSecret }: Access): Samp
       pool: "k8s",
       tags: { "kubernetes.io-cluster-shoot--demo--pve": "1", "kubernetes.io-role-node": "1" },
     },
-    secret: { url, tokenID, tokenSecret, userData: "#cloud-config\nruncmd:\n  - echo joining the cluster\n" },
+    secret: { url, tokenID, tokenSecret, userData: SAMPLE_USER_DATA },
   };
 }

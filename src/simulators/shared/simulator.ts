@@ -26,6 +26,8 @@ export interface SampleClass {
   /** With `userData`. */
   secret: Record<string, string>;
   zone: string;
+  /** All of it but the zone. */
+  nodeTemplate: { capacity: Record<"cpu" | "gpu" | "memory", string>; instanceType: string; region: string };
   /** Variables that the driver needs, where a provider takes its endpoint from the environment. */
   env?: Record<string, string>;
 }

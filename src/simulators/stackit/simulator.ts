@@ -1,5 +1,6 @@
 /** An in-process STACKIT project: the token service and the part of the IaaS API v2 that makes machines. */
 import { type Host, host } from "../shared/host.js";
+import { capacityOf, SAMPLE_USER_DATA } from "../shared/sample.js";
 import type { SampleClass, Simulator, SimulatorOptions } from "../shared/simulator.js";
 import { Timeline } from "../shared/timeline.js";
 import { createApp } from "./app.js";
@@ -74,6 +75,7 @@ function sampleClass(url: string, keyFile: string): SampleClass {
   return {
     provider: "stackit",
     zone,
+    nodeTemplate: { capacity: capacityOf(2, 4096), instanceType: "c2i.2", region: catalog.REGION },
     providerSpec: {
       region: catalog.REGION,
       availabilityZone: zone,
@@ -89,7 +91,7 @@ function sampleClass(url: string, keyFile: string): SampleClass {
       },
       labels: { pool: "workers" },
     },
-    secret: { "project-id": catalog.PROJECT_ID, "serviceaccount.json": keyFile, userData: "#cloud-config\n" },
+    secret: { "project-id": catalog.PROJECT_ID, "serviceaccount.json": keyFile, userData: SAMPLE_USER_DATA },
     env: { STACKIT_IAAS_ENDPOINT: url, STACKIT_TOKEN_BASEURL: `${url}/token` },
   };
 }

@@ -1,0 +1,13 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+
+const FOLDER = join(import.meta.dirname, "../../examples");
+
+export function example(file: string): string {
+  return readFileSync(join(FOLDER, file), "utf8");
+}
+
+/** The files under examples/ that hold a MachineClass. */
+export const CLASS_EXAMPLES = readdirSync(FOLDER, { recursive: true, encoding: "utf8" }).filter(
+  (file) => file.endsWith(".yaml") && /^kind: MachineClass$/m.test(example(file)),
+);
