@@ -6,6 +6,9 @@ import { BOOTSTRAP_TOKEN, mentions, withMachineName } from "../../src/cli/calls/
 import { cloudAndClass } from "./cloud.js";
 import { objects, run, serve, start } from "./command.js";
 
+/** `create` warns of the placeholder. */
+const withoutToken = (manifests: string) => manifests.replace(BOOTSTRAP_TOKEN, "now");
+
 describe("create, status, list and delete", () => {
   it("take machines through their life, as JSON, on a driver that runs elsewhere", async () => {
     const { cloud, cwd } = await cloudAndClass();
@@ -34,12 +37,12 @@ describe("create, status, list and delete", () => {
   });
 
   it("write plain text to a pipe, and mark leftovers in the table", async () => {
-    const { cloud, cwd, manifests } = await cloudAndClass();
+    const { cloud, cwd, manifests } = await cloudAndClass(withoutToken);
     const created = await run("create worker-1 -f -", { input: manifests });
     expect(created).toEqual({
       status: 0,
       stdout: expect.stringMatching(/^worker-1 created: openstack:.*\n$/),
-      stderr: `warning: ${BOOTSTRAP_TOKEN} stays in the user data, since only MCM issues tokens: no node will join a cluster\n`,
+      stderr: "",
     });
     cloud.capacity("full");
     expect(await run("create worker-2 -f class.yaml", { cwd })).toEqual({
@@ -87,7 +90,7 @@ describe("create, status, list and delete", () => {
 describe("bad input", () => {
   it("gets one error with every faulty field, and no request", async () => {
     const { cloud, cwd } = await cloudAndClass((text) =>
-      text.replace("flavorName", "flavourName").replace("authURL", "url").replace(BOOTSTRAP_TOKEN, "now"),
+      withoutToken(text).replace("flavorName", "flavourName").replace("authURL", "url"),
     );
     const { status, stderr } = await run("create Worker_1 -f class.yaml", { cwd });
     expect(status).toBe(1);

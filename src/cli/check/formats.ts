@@ -54,14 +54,13 @@ function readJson(text: string): Reading {
 
 function textFault(text: string, start: string): string | undefined {
   // A template is no YAML until it is rendered, and its header may follow any statement.
-  if (JINJA.test(start))
-    return /#(!|cloud-)/i.test(text) || !CLOUD_CONFIG_KEY.test(text)
-      ? undefined
-      : `${NO_HEADER} after the template's line`;
+  if (JINJA.test(start)) {
+    const lacksHeader = CLOUD_CONFIG_KEY.test(text) && !/#(!|cloud-)/i.test(text);
+    return lacksHeader ? `${NO_HEADER} after the template's line` : undefined;
+  }
   if (CLOUD_CONFIG.test(start)) {
-    if (/^.*\n## template: jinja/i.test(start))
-      return 'is not rendered, since "## template: jinja" is not its first line';
-    return cloudConfigFault(text);
+    const isTemplate = JINJA.test(start.slice(start.indexOf("\n") + 1));
+    return isTemplate ? 'is not rendered, since "## template: jinja" is not its first line' : cloudConfigFault(text);
   }
   if (OTHER_HEADER.test(start) || MIME.test(text)) return undefined;
   if (/^variant:/m.test(text)) return "is Butane, which Ignition cannot read; transpile it with butane";

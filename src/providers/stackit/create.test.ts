@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { startRig } from "../../../test/stackit/rig.js";
+import { SAMPLE_USER_DATA } from "../../simulators/shared/sample.js";
 import { IMAGE, NETWORK, PROJECT_ID } from "../../simulators/stackit/catalog.js";
 import { addNic, addVolume } from "../../simulators/stackit/servers.js";
 import { MINUTE, SECOND } from "../../support/clock.js";
@@ -25,7 +26,7 @@ describe("a create", () => {
       "kubernetes.io/machine": "m-1",
       "kubernetes.io/machineclass": "pool-a",
     });
-    expect(server.userData).toBe(btoa("#cloud-config\n"));
+    expect(server.userData).toBe(btoa(SAMPLE_USER_DATA));
     expect(nic.allowedAddresses).toEqual(["100.96.0.0/11"]);
   });
 
