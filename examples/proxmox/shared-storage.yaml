@@ -1,4 +1,4 @@
-# One template on Ceph serves every node, with an API token and cloud-init. docs/proxmox.md sets the cluster up for it.
+# One template on Ceph serves every node, with an API token and cloud-init. docs/proxmox-guide.md sets the cluster up for it.
 # All values are made up.
 apiVersion: v1
 kind: Secret
@@ -40,7 +40,6 @@ providerSpec:
       vlan: 10
   isoStorage: mcm-iso
   pool: k8s
-  memoryOvercommitPercent: 90
   tags:
     kubernetes.io-cluster-demo: "1"
     kubernetes.io-role-node: "1"

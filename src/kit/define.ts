@@ -59,6 +59,8 @@ export interface ProviderDefinition<Spec, Basics, Credentials, Connection> exten
   sizeOf?(spec: Spec): MachineSize;
   /** For a class whose guests get something else than the Secret's user data as it is. */
   userDataOf?(spec: Spec, ofSecret: UserData): UserData | undefined;
+  /** What `check` finds wrong with a class because of another that it is given. */
+  checkBeside?(spec: Spec, other: Spec, otherName: string): Finding[];
   /** JSON-like data that tells two clouds apart. Scopes that are made of unique IDs need none. */
   cloudOf?(credentials: Credentials, basics: Basics): unknown;
   /** Sends nothing yet. `others` are the provider's open connections. */
@@ -154,6 +156,15 @@ export function defineProvider<Spec, Basics extends object, Credentials, Connect
     userDataOf(input: ClassInput): UserData | undefined {
       const ofSecret = { path: ["secret", "userData"], bytes: input.secret.userData ?? Buffer.alloc(0) };
       return definition.userDataOf ? definition.userDataOf(read(specSchema, input), ofSecret) : ofSecret;
+    },
+    compareClasses(): (input: ClassInput) => Finding[] {
+      const earlier: [Spec, string][] = [];
+      return (input: ClassInput): Finding[] => {
+        const spec = read(specSchema, input);
+        const findings = earlier.flatMap(([other, name]) => definition.checkBeside?.(spec, other, name) ?? []);
+        earlier.push([spec, input.machineClass.name]);
+        return findings;
+      };
     },
     cloudOf(input: ClassInput, env: Environment): string {
       if (!definition.cloudOf) return "";

@@ -49,6 +49,8 @@ export interface ProviderModule {
   sizeOf(input: ClassInput): MachineSize;
   /** For `check`: what the guests of a valid class get. Undefined when they get none. */
   userDataOf(input: ClassInput): UserData | undefined;
+  /** For `check`. The result takes valid classes in turn, and tells how each conflicts with those before it. */
+  compareClasses(): (input: ClassInput) => Finding[];
   /** Stands for the cloud that a class is in. Scopes of one name are the same only within one cloud. */
   cloudOf(input: ClassInput, env: Environment): string;
   createProvider(runtime: Runtime): Provider;

@@ -2,6 +2,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { formatManifests } from "../../src/cli/manifests/write.js";
 import { providers, simulators } from "../../src/cli/registry.js";
 import { systemClock } from "../../src/support/clock.js";
+import { example } from "../support/examples.js";
 import { cloudAndClass } from "./cloud.js";
 import { lineOf, objects, run } from "./command.js";
 
@@ -153,4 +154,22 @@ describe("schema", () => {
     expect(stderr).toContain('did you mean "openstack"');
     for (const { name } of providers) expect(stderr).toContain(name.toLowerCase());
   });
+});
+
+it("finds Proxmox classes whose addresses overlap wrongly, with no cloud", async () => {
+  const first = example("proxmox/static-addresses.yaml");
+  const copy = first.replaceAll("proxmox-gpu", "second");
+  const shifted = copy.replace("{ start: 20000, end: 20049 }", "{ start: 30000, end: 30049 }");
+  expect((await run("check --offline -f -", { input: `${first}---\n${copy}` })).status).toBe(0);
+  const { status, stdout } = await run("check --offline -f - -o json", { input: `${first}---\n${shifted}` });
+  expect(status).toBe(1);
+  expect(objects(stdout).filter(({ level }) => level !== "ok")).toMatchObject(
+    ["ipv4", "ipv6"].map((family) => ({
+      name: "second",
+      field: `providerSpec.networks[0].${family}`,
+      message: expect.stringContaining(
+        "of class proxmox-gpu, which pairs them with other VMIDs: start vmidRange at 20000",
+      ),
+    })),
+  );
 });

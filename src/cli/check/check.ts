@@ -7,7 +7,7 @@ import type { ClassOptions, PeriodOptions } from "../options.js";
 import { ownPeriod } from "../period.js";
 import { providers } from "../registry.js";
 import { sizeMismatches } from "./node-template.js";
-import { checkOffline } from "./offline.js";
+import { type Comparisons, checkOffline } from "./offline.js";
 import { hasFault, type Line, place, report, warnOf } from "./report.js";
 
 export interface CheckOptions extends ClassOptions, PeriodOptions {
@@ -18,9 +18,10 @@ export interface CheckOptions extends ClassOptions, PeriodOptions {
 export async function checkClasses(options: CheckOptions): Promise<void> {
   const period = ownPeriod(options);
   const classes = await loadClasses(options);
+  const comparisons: Comparisons = new Map();
   await withOwnDriver(options, async (session) => {
     for (const loaded of classes) {
-      const lines = await checkOffline(loaded, providers, period);
+      const lines = await checkOffline(loaded, providers, period, comparisons);
       const online = !options.offline && !hasFault(lines);
       if (online) lines.push(...cloudLines(await askCloud(loaded.request, session), loaded, lines));
       report(loaded.request.machineClass.name, lines, online, options.output);

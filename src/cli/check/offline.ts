@@ -3,7 +3,7 @@ import { classAnnotations, createFaults, readClass } from "../../driver/input.js
 import { findEntry } from "../../driver/providers.js";
 import type { Sourced } from "../../kit/access.js";
 import { type Fault, formatPath, InvalidInput, MAX_FAULTS, moreFaults } from "../../kit/faults.js";
-import type { ProviderEntry } from "../../kit/provider.js";
+import type { ProviderEntry, ProviderModule } from "../../kit/provider.js";
 import { didYouMean } from "../../support/nearest.js";
 import type { LoadedClass } from "../manifests/load.js";
 import type { Located } from "../yaml/located.js";
@@ -24,10 +24,14 @@ const CLASS_FIELDS = [
 ];
 const SECRET_FIELDS = [...OBJECT_FIELDS, "type", "immutable", "data", "stringData"];
 
+/** What each provider has seen of the classes so far. */
+export type Comparisons = Map<ProviderModule, ReturnType<ProviderModule["compareClasses"]>>;
+
 export async function checkOffline(
   loaded: LoadedClass,
   providers: readonly ProviderEntry[],
   ownPeriod: Sourced,
+  comparisons: Comparisons,
 ): Promise<Line[]> {
   const lines: Line[] = [
     ...unknownFields(loaded.object, "MachineClass", CLASS_FIELDS),
@@ -48,6 +52,13 @@ export async function checkOffline(
       lines.push({ ...valid, inForce: settings }, ...warnings);
       lines.push(...warnOf(sizeMismatches(loaded.object, module.sizeOf(input)), loaded));
       lines.push(...warnOf(userDataFaults(input.secret.userData, module.userDataOf(input)), loaded));
+      const compare = comparisons.get(module) ?? module.compareClasses();
+      comparisons.set(module, compare);
+      lines.push(
+        ...compare(input)
+          .slice(0, MAX_FAULTS)
+          .map((finding) => place(finding, loaded)),
+      );
     }
   } catch (caught) {
     if (!(caught instanceof InvalidInput)) throw caught;

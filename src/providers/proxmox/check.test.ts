@@ -74,6 +74,13 @@ describe("check", () => {
     expect(roomOf(findings)).toBe(120);
   });
 
+  it("warns of a template with no serial port, if its disk is to grow", async () => {
+    const { complaints, classWith, template } = await startRig();
+    delete template().serial0;
+    expect(await complaints()).toEqual([expect.stringMatching(/^warning: .*qm set 9000 --serial0 socket/)]);
+    expect(await complaints(classWith({ rootDisk: { sizeGiB: 4 } }))).toEqual([]);
+  });
+
   it("counts the room that memory, storage and the VMID range leave, and exactly so many creates succeed", async () => {
     const { check, create, classWith, cluster } = await startRig();
     expect(roomOf(await check())).toBe(180);

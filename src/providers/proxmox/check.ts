@@ -1,6 +1,7 @@
 /** Proves a class against its cluster, with reads only. */
 import type { FieldPath, Findings } from "../../kit/index.js";
 import { didYouMean } from "../../support/nearest.js";
+import { GIB } from "../../support/units.js";
 import type { Cluster } from "./api/types.js";
 import { checkVmids } from "./check-ranges.js";
 import type { ClassContext } from "./context.js";
@@ -31,8 +32,15 @@ export async function check(context: ClassContext, spec: Spec, findings: Finding
 }
 
 function checkSites(spec: Spec, { sites, templates, faults, unfit, outages }: Sites, findings: Findings): void {
-  for (const { vmid, node } of templates) {
+  for (const { vmid, node, config, root } of templates) {
     findings.add("ok", ["providerSpec", "template"], `template ${vmid} is on node ${node}`);
+    if (config.serial0 || (spec.rootDisk?.sizeGiB ?? 0) * GIB <= root.bytes) continue;
+    const need = "which Debian's and Ubuntu's cloud images need to boot from a disk that has grown";
+    findings.add(
+      "warning",
+      ["providerSpec", "template"],
+      `template ${vmid} has no serial port, ${need}: run "qm set ${vmid} --serial0 socket"`,
+    );
   }
   if (sites.length > 0) {
     const places = sites

@@ -26,7 +26,7 @@ describe("a new VM", () => {
         /^gardenlinux;kubernetes.io-cluster-shoot--demo--pve;kubernetes.io-role-node;mcm-\w+-\w+;stable$/,
       ),
     });
-    expect(cluster().volume(node, config.scsi30.split(",")[0])?.data?.toString()).toContain("echo joining the cluster");
+    expect(cluster().volume(node, config.scsi30.split(",")[0])?.data?.toString()).toContain("join <<BOOTSTRAP_TOKEN>>");
     expect(cluster().volume(node, `ceph:vm-${vmid}-cloudinit`)).toBeUndefined();
     expect(config.ide2).toBeUndefined();
   });

@@ -38,7 +38,7 @@ const BY_TEXT: [RegExp, Trouble, Verdict][] = [
   [/not enough free space|out of space|reached threshold|No space left on device/, "refused", outOf("storage")],
   // LVM's and ZFS's words for a disk that cannot grow.
   [/Insufficient free space|size is greater than available space/, "refused", outOf("storage")],
-  [/can't lock file|got lock request timeout|got no worker upid|checksum mismatch/, "busy", "Unavailable"],
+  [/can't lock file|got lock request timeout|start worker failed|checksum mismatch/, "busy", "Unavailable"],
   // On NFS, a node can miss for some seconds a disk or an ISO that another node has just made.
   [/volume '?\S*[:/](vm-\d+-disk|mcm-)\S* does not exist/, "busy", "Unavailable"],
   // The HA manager can start a VM once more in the round in which it lets go of it.

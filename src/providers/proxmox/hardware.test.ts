@@ -82,6 +82,9 @@ describe("data disks", () => {
     await expect(rig.create("m-1", rig.classWith({ dataDisks: [{ sizeGiB: 1, storage: "mcm-iso" }] }))).rejects.toThrow(
       "dataDisks[0].storage: storage mcm-iso does not allow content images",
     );
+    await expect(
+      rig.create("m-1", rig.classWith({ dataDisks: [{ ...dataDisks[1], format: "qcow2" }] })),
+    ).rejects.toThrow("dataDisks[0].format: storage local-lvm holds only raw disks");
     expect(writes()).toEqual([]);
   });
 });

@@ -2,6 +2,7 @@ import { defineProvider, nameLengthFaults } from "../../kit/index.js";
 import { Connection } from "./api/connection.js";
 import { audit } from "./audit.js";
 import { check } from "./check.js";
+import { checkBeside } from "./check-ranges.js";
 import { createMachine } from "./create.js";
 import { deleteMachine, previewDeletion, releaseKept } from "./delete.js";
 import { listMachines } from "./list.js";
@@ -39,4 +40,5 @@ export const proxmoxModule = defineProvider({
   takeStock,
   releaseKept,
   check,
+  checkBeside,
 });

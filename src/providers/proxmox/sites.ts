@@ -12,6 +12,9 @@ import type { Obstacle, Site, Sites } from "./site.js";
 import type { Spec } from "./spec.js";
 import { findTemplates, type Template } from "./templates.js";
 
+/** A clone falls back to raw on these types of storage, and a new disk fails. */
+const RAW_ONLY = ["lvmthin", "zfs", "zfspool"];
+
 export async function findSites(context: ClassContext, spec: Spec, cluster: Cluster): Promise<Sites> {
   const { templates, faults: templateFaults, outages } = await findTemplates(context, spec, cluster);
   const found: Sites = { sites: [], templates, faults: [...templateFaults], unfit: [], outages };
@@ -112,7 +115,12 @@ async function storageFaults(
     want(storage, "images", "dataDisks", index, "storage");
   want(spec.isoStorage, "iso", "isoStorage");
 
-  const faults: Obstacle[] = [];
+  const faults: Obstacle[] = (spec.dataDisks ?? []).flatMap(({ storage, format = "raw" }, index) => {
+    const ids = storage ? [storage] : templates.map(({ root }) => spec.clone.storage ?? root.storage);
+    const block = cluster.storages.find((one) => ids.includes(one.storage) && RAW_ONLY.includes(one.plugintype));
+    const path = ["providerSpec", "dataDisks", index, "format"];
+    return block && format !== "raw" ? { path, message: `storage ${block.storage} holds only raw disks` } : [];
+  });
   const names = cluster.storages.map(({ storage }) => storage);
   for (const { id, content, path } of wanted.values()) {
     const storage = cluster.storages.find((one) => one.storage === id);

@@ -93,6 +93,9 @@ export function postConfig(call: Call): string {
     const guest = load();
     for (const { key, volid: order, storage } of newDisks) {
       call.require(`/vms/${vmid}`, "VM.Config.Disk");
+      const format = option(changes[key], "format") ?? "raw";
+      if (format !== "raw" && loadStorage(cluster, node, storage).type === "lvmthin")
+        throw new Failure(`unsupported format '${format}'`);
       const [volid, bytes] = [`${storage}:${freeDiskName(cluster, vmid)}`, Number(order.split(":")[1]) * GIB];
       yield* allocate(cluster, node, loadStorage(cluster, node, storage), volid, bytes, bytes);
       changes[key] = (changes[key] ?? "").replace(order, volid).replace(/,format=\w+/, "");

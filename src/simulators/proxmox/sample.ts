@@ -26,7 +26,7 @@ export function populate(cluster: Cluster, access: Access): void {
   ];
   cluster.pools = ["k8s"];
   addTemplate(cluster, { vmid: 9000, node: "pve1", storage: "ceph" });
-  // The least that works, as docs/proxmox.md grants it.
+  // The least that works, as docs/proxmox-guide.md grants it.
   access.acl = {
     "/vms": ["VM.Audit"],
     "/nodes": ["Sys.Audit"],
@@ -63,6 +63,7 @@ export function addTemplate(
     cores: "1",
     memory: "2048",
     boot: "order=scsi0",
+    serial0: "socket",
     scsihw: "virtio-scsi-single",
     scsi0: `${disk.volid},discard=on,size=4G`,
     ide2: `${cloudInit.volid},media=cdrom`,

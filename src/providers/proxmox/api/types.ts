@@ -38,6 +38,7 @@ export const storageSchema = z.object({
   storage: z.string(),
   node: z.string(),
   status: z.string().default("unknown"),
+  plugintype: z.string().default(""),
   content: list(/,/),
   shared: flag,
   maxdisk: amount,
