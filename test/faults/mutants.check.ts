@@ -70,6 +70,15 @@ const MUTANTS: { without: string; provider?: string; edits: [string, RegExp, str
     violation: /finished machine was deleted/,
   },
   {
+    without: "the ties of an address to its VMID and its tag",
+    provider: "proxmox-equipped",
+    edits: [
+      ["src/providers/proxmox/addresses.ts", /BigInt\(vmid - vmidRange\.start\)/, "BigInt(vmid % 4)"],
+      ["src/providers/proxmox/addresses.ts", /tag\.startsWith\("mcm-ip-"\)/, "false"],
+    ],
+    violation: /two running servers have the address/,
+  },
+  {
     without: "the labels that tell clusters apart",
     provider: "stackit",
     edits: [["src/providers/stackit/ownership.ts", /function whyForeign\(.*\{\n/, "$& return undefined;"]],

@@ -2,7 +2,7 @@
 import type { Finding, Findings } from "../../kit/index.js";
 import { addressesAt, rivalsFor } from "./addresses.js";
 import type { Cluster } from "./api/types.js";
-import { describeHalfDestroyed } from "./delete.js";
+import { describeHalfDestroyed } from "./half-destroyed.js";
 import { numberOf } from "./ip.js";
 import { overlap, type PlacedRange, rangesOf } from "./network-spec.js";
 import type { Spec } from "./spec.js";

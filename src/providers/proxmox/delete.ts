@@ -1,5 +1,5 @@
 import { asOnePart, type DeletionReport, DriverError, machineKey, type Part } from "../../kit/index.js";
-import type { Cluster, VmAddress } from "./api/types.js";
+import type { Cluster } from "./api/types.js";
 import { change } from "./change.js";
 import type { MachineContext } from "./context.js";
 import { refuseForeignDisks } from "./disks.js";
@@ -7,6 +7,7 @@ import { troubleOf } from "./errors.js";
 import { mayDestroy, remedyFor } from "./failed-clones.js";
 import { afterRunningTasks, reread, type Survey, surveyByID, surveyByName, surveyTarget } from "./find.js";
 import { leaveHa } from "./ha.js";
+import { describeHalfDestroyed, refuseHalfDestroyed } from "./half-destroyed.js";
 import { type Iso, isIsoOf, isoPlaces, isosAt, isosOf, removeIso } from "./isos.js";
 import { LIST_LAG_MS } from "./ledger.js";
 import { isConfigured, marksOf, targetOf, type Vm } from "./ownership.js";
@@ -80,17 +81,6 @@ async function findDoomed(context: MachineContext): Promise<(Survey & { parts: P
     else doomed.parts.push({ kind: "vm", id: `${vm.vmid}`, name: vm.config.name, uses: [], stays });
   }
   return doomed;
-}
-
-/** Call it once running destroys have ended. What is left of one that broke off holds its VMID, and so its addresses. */
-function refuseHalfDestroyed({ stubs }: Survey, vmid: number | undefined): void {
-  const stub = stubs.find((one) => one.vmid === vmid && one.config.lock === "destroyed");
-  if (stub) throw new DriverError("FailedPrecondition", describeHalfDestroyed(stub));
-}
-
-export function describeHalfDestroyed({ vmid, node }: VmAddress): string {
-  const remedy = `run "qm unlock ${vmid}" and "qm destroy ${vmid}" on node ${node}`;
-  return `the destruction of VM ${vmid} broke off, which only root can finish: ${remedy}`;
 }
 
 /** Ends HA, stops the VM, removes its user data, and destroys it: in this order, no crash leaves the ISO without its VM. */

@@ -1,6 +1,9 @@
-/** The kinds of value that the providerSpec's parts share. */
+/** What the providerSpec's parts share. */
 import * as z from "zod";
 import { wholeNumber } from "../../kit/index.js";
+
+/** The CSI plugin's volumes belong to this VMID by default, so a VM that had it would take them all along. */
+export const CSI_OWNER = 9999;
 
 export function whole(min: number, max: number): z.ZodNumber {
   const rule = `must be from ${min} to ${max}`;

@@ -1,12 +1,13 @@
 /** The providerSpec's NICs, and their ranges of static addresses. */
 import { isIP } from "node:net";
 import * as z from "zod";
-import { type FieldPath, listUpTo } from "../../kit/index.js";
-import { whole, word } from "./fields.js";
+import { type Fault, type FieldPath, listUpTo } from "../../kit/index.js";
+import { CSI_OWNER, whole, word } from "./fields.js";
 import { FAMILIES, type Family, isLinkLocal, numberOf, subnetOf } from "./ip.js";
 
 /** A VM's addresses are among its marks, and those must fit into its description. */
 const MAX_STATIC_NICS = 8;
+const MAX_STATIC_ADDRESSES = 65_536;
 const MAX_ROUTES = 32;
 
 const FORMS = {
@@ -145,7 +146,35 @@ export function rangesOf(networks: Network[] = []): PlacedRange[] {
   });
 }
 
-export function sizeOf({ start, end }: Range): bigint {
+/** Each VMID stands for one address of each range. */
+export function pairingFaults(
+  networks: Network[] | undefined,
+  { start, end }: { start: number; end: number },
+): Fault[] {
+  const ranges = rangesOf(networks);
+  const [smallest] = ranges.toSorted((a, b) => Number(sizeOf(a) - sizeOf(b)));
+  if (!smallest) return [];
+  const faults: Fault[] = ranges.flatMap((range) => {
+    const twin = ranges.find((other) => other.nic < range.nic && overlap(other, range));
+    return twin ? { path: range.path, message: `must not overlap networks[${twin.nic}] on one bridge and VLAN` } : [];
+  });
+  const size = sizeOf(smallest);
+  const name = `networks[${smallest.nic}].${smallest.family}`;
+  if (size > MAX_STATIC_ADDRESSES) {
+    faults.push({ path: smallest.path, message: `must have at most ${MAX_STATIC_ADDRESSES} addresses` });
+  } else if (BigInt(end - start + 1) !== size) {
+    const example = `such as start ${start} and end ${start + Number(size) - 1}`;
+    faults.push({
+      path: ["vmidRange"],
+      message: `must have one VMID for each of the ${size} addresses of ${name}, ${example}`,
+    });
+  } else if (start <= CSI_OWNER && CSI_OWNER <= end) {
+    faults.push({ path: ["vmidRange"], message: `must not hold ${CSI_OWNER}, which owns the CSI plugin's volumes` });
+  }
+  return faults;
+}
+
+function sizeOf({ start, end }: Range): bigint {
   return numberOf(end) - numberOf(start) + 1n;
 }
 

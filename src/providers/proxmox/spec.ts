@@ -1,17 +1,13 @@
 import * as z from "zod";
-import { acrossFields, type Fault, listUpTo } from "../../kit/index.js";
+import { acrossFields, listUpTo } from "../../kit/index.js";
 import { whole, word } from "./fields.js";
-import { networksSchema, ONCE_VALID, overlap, rangesOf, sizeOf } from "./network-spec.js";
+import { networksSchema, ONCE_VALID, pairingFaults } from "./network-spec.js";
 
 const CLUSTER_PREFIX = "kubernetes.io-cluster-";
 const ROLE_PREFIX = "kubernetes.io-role-";
 export const MIN_VMID = 100;
 export const MAX_VMID = 999_999_999;
-/** The CSI plugin's volumes belong to this VMID by default, so a VM that had it would take them all along. */
-export const CSI_OWNER = 9999;
 const DEFAULT_VMID_RANGE = { start: 100_000, end: 999_999 };
-
-const MAX_STATIC_ADDRESSES = 65_536;
 
 const PVE_TAG = /^[a-z0-9_][a-z0-9_+.-]*$/i;
 const PVE_TAG_RULE = "must be letters, digits, '_', '+', '.' and '-', and start with a letter, a digit or '_'";
@@ -159,33 +155,9 @@ const fieldsSchema = z.strictObject({
 });
 
 export const specSchema = fieldsSchema.superRefine((spec, context) => {
-  for (const { path, message } of addressFaults(spec)) context.addIssue({ code: "custom", path: [...path], message });
+  for (const { path, message } of pairingFaults(spec.networks, spec.vmidRange))
+    context.addIssue({ code: "custom", path: [...path], message });
 }, ONCE_VALID);
-
-/** Each VMID stands for one address of each range. */
-function addressFaults({ networks, vmidRange: { start, end } }: Spec): Fault[] {
-  const ranges = rangesOf(networks);
-  const [smallest] = ranges.toSorted((a, b) => Number(sizeOf(a) - sizeOf(b)));
-  if (!smallest) return [];
-  const faults: Fault[] = ranges.flatMap((range) => {
-    const twin = ranges.find((other) => other.nic < range.nic && overlap(other, range));
-    return twin ? { path: range.path, message: `must not overlap networks[${twin.nic}] on one bridge and VLAN` } : [];
-  });
-  const size = sizeOf(smallest);
-  const name = `networks[${smallest.nic}].${smallest.family}`;
-  if (size > MAX_STATIC_ADDRESSES) {
-    faults.push({ path: smallest.path, message: `must have at most ${MAX_STATIC_ADDRESSES} addresses` });
-  } else if (BigInt(end - start + 1) !== size) {
-    const example = `such as start ${start} and end ${start + Number(size) - 1}`;
-    faults.push({
-      path: ["vmidRange"],
-      message: `must have one VMID for each of the ${size} addresses of ${name}, ${example}`,
-    });
-  } else if (start <= CSI_OWNER && CSI_OWNER <= end) {
-    faults.push({ path: ["vmidRange"], message: `must not hold ${CSI_OWNER}, which owns the CSI plugin's volumes` });
-  }
-  return faults;
-}
 
 /** Whose VMs a class is about, and where they are. Only the region and the two owner keys are required. */
 export const basicsSchema = z

@@ -1,5 +1,6 @@
+import { CSI_OWNER } from "./fields.js";
 import { machineDigest } from "./ownership.js";
-import { type Basics, CSI_OWNER } from "./spec.js";
+import type { Basics } from "./spec.js";
 
 /** With a range that is half full, all of them are taken for one Machine in four billion. */
 const CANDIDATES = 32;
