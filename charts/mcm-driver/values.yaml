@@ -22,6 +22,8 @@ target:
   kubeconfigSecret:
     name: ""
     key: kubeconfig
+  # Confines what the controller creates and deletes in kube-system to bootstrap tokens, on Kubernetes 1.30 and later.
+  admissionPolicy: true
 
 external:
   # Grants the rights that `external` classes need, in the namespace of their request Secrets.
@@ -49,6 +51,18 @@ manager:
   resources:
     requests: { cpu: 10m, memory: 64Mi }
 
+# Gardener's cluster autoscaler, for the pools that have `min` and `max`.
+autoscaler:
+  enabled: false
+  image:
+    repository: europe-docker.pkg.dev/gardener-project/releases/gardener/autoscaler/cluster-autoscaler
+    # Its minor version should be the target cluster's.
+    tag: v1.34.3
+    pullPolicy: IfNotPresent
+  extraArgs: []
+  resources:
+    requests: { cpu: 10m, memory: 128Mi }
+
 # Each `labels` is for the object itself: those by which your Prometheus or Grafana selects it.
 monitoring:
   # Has prometheus-operator scrape both containers.
@@ -66,6 +80,7 @@ monitoring:
     enabled: false
     labels: { grafana_dashboard: "1" }
 
+# For the controller's pod and the autoscaler's.
 podAnnotations: {}
 podLabels: {}
 priorityClassName: ""
@@ -82,12 +97,19 @@ affinity: {}
 #     nodeTemplate: { ... }
 machineClasses: {}
 
-# MachineDeployments by name. Leave `replicas` out where an autoscaler sets it: the pool keeps the size that it has.
+# MachineDeployments by name. A pool with no `replicas` keeps the size that it has, and a new one starts at its `min`.
 #   workers:
 #     class: small
 #     replicas: 3
 #     maxSurge: 1
 #     maxUnavailable: 0
 #     creationTimeout: 30m
+#     healthTimeout: 10m
+#     drainTimeout: 2h
 #     nodeTemplate: { metadata: { labels: { ... } }, spec: { taints: [...] } }
+#   burst:
+#     class: small
+#     min: 0
+#     max: 10
+#     annotations: { autoscaler.gardener.cloud/scale-down-unneeded-time: 5m }
 machineDeployments: {}

@@ -2,9 +2,9 @@
 import { expect, it } from "vitest";
 import { MANAGER_MODULE } from "./support/build.js";
 import { CHART, helm, openCluster, RELEASE, renderChart } from "./support/cluster.js";
-import type { Kube, KubeObject } from "./support/kube.js";
 import { uniqueName } from "./support/machines.js";
 import { run } from "./support/processes.js";
+import { install, may } from "./support/release.js";
 
 const EVERYTHING = {
   image: { repository: "registry.example.com/mcm-driver", tag: `sha256:${"0".repeat(64)}` },
@@ -16,6 +16,7 @@ const EVERYTHING = {
   external: { enabled: true },
   sidecar: { extraArgs: ["--v=3"], env: [{ name: "NO_PROXY", value: "a: b" }], caConfigMap: "roots" },
   manager: { extraArgs: ["--v=2"] },
+  autoscaler: { enabled: true, image: { tag: "v1.33.1" }, extraArgs: ["--v=4"], resources: { limits: { cpu: 1 } } },
   podAnnotations: { note: "yes" },
   podLabels: { team: "1", "app.kubernetes.io/name": "other" },
   priorityClassName: "high",
@@ -33,28 +34,14 @@ const EVERYTHING = {
   },
   machineDeployments: {
     fixed: { class: "small", replicas: 0, maxSurge: 0, maxUnavailable: "25%", creationTimeout: "3h" },
-    scaled: { class: "small", nodeTemplate: { metadata: { labels: { pool: "scaled" } } } },
+    scaled: { class: "small", min: 0, max: 2, nodeTemplate: { metadata: { labels: { pool: "scaled" } } } },
   },
 };
 
-/** Installs a release with Helm itself, in a namespace that admits only restricted pods. */
-async function install(values: KubeObject) {
-  const { admin } = await openCluster();
-  const namespace = uniqueName("chart");
-  const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
-  await admin.apply({ apiVersion: "v1", kind: "Namespace", metadata: { name: namespace, labels } });
-  await helm(namespace, "install", RELEASE, CHART, `--set-json=${JSON.stringify(values)}`);
-  const kube = admin.in(namespace);
-  const { spec } = await kube.request("GET", `/apis/apps/v1/namespaces/${namespace}/deployments/${RELEASE}`);
-  const account = `/api/v1/namespaces/${namespace}/serviceaccounts/${RELEASE}/token`;
-  const { status } = await kube.request("POST", account, { spec: {} });
-  return { kube, namespace, pod: spec.template, account: kube.as(status.token) };
-}
+const AUTOSCALED = { autoscaler: { enabled: true } };
 
-async function may(account: Kube, verb: string, resource: string, namespace = "") {
-  const spec = { resourceAttributes: { verb, resource, namespace } };
-  const review = { apiVersion: "authorization.k8s.io/v1", kind: "SelfSubjectAccessReview", spec };
-  return (await account.create(review)).status.allowed;
+function poolWith(values: object, name = "pool") {
+  return { machineDeployments: { [name]: { class: "small", ...values } } };
 }
 
 it("passes helm lint --strict", async () => {
@@ -136,6 +123,15 @@ it("deploys the manager at the version that these tests run", async () => {
   expect(deployment?.spec.template.spec.containers[0].image.split(":")[1]).toBe(tested);
 });
 
+it("gives a pool its annotations as text, and its timeouts as Go spells them", async () => {
+  const annotations = { "example.com/share": "0.5", on: "true", yes: "1e3", empty: "", lines: 'a: "b"\n# c\n' };
+  const { kube } = await install(poolWith({ annotations, healthTimeout: "90s", drainTimeout: "0" }));
+  expect(await kube.get("MachineDeployment", "pool")).toMatchObject({
+    metadata: { annotations: { ...annotations, "helm.sh/resource-policy": "keep" } },
+    spec: { template: { spec: { healthTimeout: "1m30s", drainTimeout: "0s" } } },
+  });
+});
+
 it.each([
   [{ resourceExhaustedRetry: "30" }, "/resourceExhaustedRetry"],
   [{ resourceExhaustedRetry: "-1m" }, "/resourceExhaustedRetry"],
@@ -149,6 +145,34 @@ it.each([
   [{ machineClasses: { small: { provider: "OpenStack", providerSpec: {} } } }, "missing property 'secretName'"],
   [{ machineDeployments: { pool: { class: "small", replicas: -1 } } }, "/machineDeployments/pool/replicas"],
   [{ target: { enabled: false, kubeconfigSecret: { name: "a" } } }, "target.enabled is false"],
+  [poolWith({ healthTimeout: "1d" }), "/machineDeployments/pool/healthTimeout"],
+  [poolWith({ drainTimeout: 5 }), "/machineDeployments/pool/drainTimeout"],
+  [poolWith({ annotations: { share: 0.5 } }), "/machineDeployments/pool/annotations/share"],
+  [poolWith({ annotations: { "helm.sh/resource-policy": "" } }), "pool.annotations has helm.sh/resource-policy"],
+  [poolWith({ annotations: { "helm.sh/hook": "pre-upgrade" } }), "pool.annotations has helm.sh/hook"],
+  [poolWith({ annotations: { "mcm-driver/replicas-left-out": "true" } }), "pool.annotations has mcm-driver/"],
+  [poolWith({ min: -1, max: 1 }), "/machineDeployments/pool/min"],
+  [poolWith({ min: 1, max: 1.5 }), "/machineDeployments/pool/max"],
+  [poolWith({ min: 3, max: 2 }), "machineDeployments.pool.min is 3, which is above its max of 2"],
+  [poolWith({ min: 0 }), "machineDeployments.pool.max is missing"],
+  [{ ...AUTOSCALED, ...poolWith({ max: 2 }) }, "machineDeployments.pool.min is missing"],
+  [{ ...AUTOSCALED, ...poolWith({ min: 1, max: 2, replicas: 1 }) }, "machineDeployments.pool.replicas would undo"],
+  [{ ...AUTOSCALED, ...poolWith({ min: 1, max: 2 }, "a.b") }, "machineDeployments.a.b has a dot"],
+  [{ ...AUTOSCALED, ...poolWith({ replicas: 1 }) }, "no pool in machineDeployments has min and max"],
+  [
+    { ...AUTOSCALED, ...poolWith({ min: 1, max: 2 }), target: { enabled: false } },
+    "autoscaler.enabled is true, but target",
+  ],
+  [
+    {
+      ...AUTOSCALED,
+      ...poolWith({ min: 0, max: 2 }),
+      machineClasses: { small: { provider: "external", secretName: "a", providerSpec: {} } },
+    },
+    "needs machineClasses.small.nodeTemplate",
+  ],
+  [{ autoscaler: { image: { tag: "" } } }, "/autoscaler/image/tag"],
+  [{ autoscaler: { extraArgs: ["v=4"] } }, "/autoscaler/extraArgs/0"],
 ])("refuses %j by name", async (values, complaint) => {
   await expect(renderChart("any", values)).rejects.toMatchObject({ stderr: expect.stringContaining(complaint) });
 });

@@ -6,7 +6,9 @@ import { checkOutReleased } from "../support/released.js";
 import { CHART, helm, RELEASE } from "./support/cluster.js";
 import type { KubeObject } from "./support/kube.js";
 import { USER_DATA } from "./support/machines.js";
-import { openSite, type Site } from "./support/site.js";
+import { startPod } from "./support/pod.js";
+import { CONTROLLER, deployments } from "./support/release.js";
+import { type Controller, openSite, type Site } from "./support/site.js";
 
 const RELEASED_CHART = join(checkOutReleased(), "charts/mcm-driver");
 
@@ -16,6 +18,7 @@ function valuesWith(pool: object) {
   const nodeTemplate = { capacity, instanceType: "s", region: "r", zone: "z" };
   return {
     external: { enabled: true },
+    ...("min" in pool && { autoscaler: { enabled: true } }),
     machineClasses: { metal: { provider: "external", secretName: "user-data", providerSpec: {}, nodeTemplate } },
     machineDeployments: { pool: { class: "metal", creationTimeout: "90m", ...pool } },
   };
@@ -35,7 +38,8 @@ function deploy(namespace: string, chart: string, pool: object, ...flags: string
 
 /** As the chart has set it for the sidecar. */
 async function requestNamespace({ kube, namespace }: Site): Promise<string> {
-  const { spec } = await kube.request("GET", `/apis/apps/v1/namespaces/${namespace}/deployments/${RELEASE}`);
+  const all = await deployments(kube, namespace);
+  const { spec } = all[CONTROLLER] ?? all[RELEASE];
   const { env = [] } = spec.template.spec.containers[1];
   return env.find(({ name }: KubeObject) => name === "MCM_DRIVER_EXTERNAL_NAMESPACE")?.value ?? namespace;
 }
@@ -49,12 +53,15 @@ async function open({ onTestFinished, expect }: TestContext, chart: string, pool
   const stringData = { userData: USER_DATA };
   await site.kube.create({ apiVersion: "v1", kind: "Secret", metadata: { name: "user-data" }, stringData });
   service.start();
-  await Promise.all([site.startManager(), site.startSidecar({ env: { MCM_DRIVER_EXTERNAL_NAMESPACE: requests } })]);
+  const env = { MCM_DRIVER_EXTERNAL_NAMESPACE: requests };
+  const pod = await startPod(site, "first", env);
 
   const names = async (count: number) => (await site.waitForMachines(count)).map(({ metadata }) => metadata.name);
   return {
     site,
     requests,
+    pod,
+    startNextPod: () => startPod(site, "next", env),
     upgrade: (pool: object) => deploy(site.namespace, CHART, pool, ...flags),
     /** Asserts that a pool of this size has the same Machines after the change. */
     async expectKept(count: number, change: () => Promise<unknown>) {
@@ -62,7 +69,7 @@ async function open({ onTestFinished, expect }: TestContext, chart: string, pool
       await change();
       await site.waitFor("the manager to see the change", async () => {
         const { metadata, spec, status } = (await site.kube.get("MachineDeployment", "pool")) as KubeObject;
-        expect(spec.replicas).toBe(count);
+        expect(spec.replicas ?? 0).toBe(count);
         return status.observedGeneration === metadata.generation;
       });
       expect(await site.kube.list("MachineSet")).toHaveLength(1);
@@ -91,6 +98,78 @@ describe.concurrent("a Helm upgrade", () => {
     await site.scale("pool", 3);
     await expectKept(3, () => upgrade({}));
     await expectKept(3, () => upgrade({ maxSurge: 2 }));
+    context.expect(site.refusals()).toEqual([]);
+  });
+
+  it("from the released chart renames the Deployment, whose new pod waits for the old one's Leases", async (context) => {
+    const { expect } = context;
+    const { site, pod, startNextPod, upgrade, expectKept } = await open(context, RELEASED_CHART, { replicas: 2 });
+    const { kube, namespace } = site;
+    const holders = async (): Promise<string[]> => {
+      const { items } = await kube.request("GET", `/apis/coordination.k8s.io/v1/namespaces/${namespace}/leases`);
+      return items.map(({ spec }: KubeObject) => spec.holderIdentity);
+    };
+    const leads = ({ log }: Controller) => /successfully acquired lease/i.test(log());
+    const before = await deployments(kube, namespace);
+    await expectKept(2, () => upgrade({ replicas: 2 }));
+    const after = await deployments(kube, namespace);
+    expect(Object.keys(after)).toEqual([CONTROLLER]);
+    expect(after[CONTROLLER].spec.selector).toEqual(before[RELEASE].spec.selector);
+
+    const next = await startNextPod();
+    await upgrade({ replicas: 3 });
+    await site.waitForMachines(3);
+    expect(await holders()).toEqual(["first", "first"]);
+    expect([...pod, ...next].map(leads)).toEqual([true, true, false, false]);
+
+    await expectKept(3, async () => {
+      await Promise.all(pod.map(({ stop }) => stop()));
+      await site.waitFor("the new pod to lead", () => next.every(leads));
+    });
+    expect(await holders()).toEqual(["next", "next"]);
+    await upgrade({ replicas: 4 });
+    await site.waitForMachines(4);
+    expect(site.refusals()).toEqual([]);
+  });
+
+  it.for(["true", "false"])(
+    "keeps a pool's size when min and max replace replicas (server-side: %s)",
+    async (serverSide, context) => {
+      const { site, upgrade, expectKept } = await open(
+        context,
+        RELEASED_CHART,
+        { replicas: 2 },
+        `--server-side=${serverSide}`,
+      );
+      await expectKept(2, () => upgrade({ min: 0, max: 5 }));
+      await site.scale("pool", 3);
+      await expectKept(3, () => upgrade({ min: 1, max: 2, healthTimeout: "5m", drainTimeout: "1.5h" }));
+      await expectKept(3, () => upgrade({ min: 4, max: 5, healthTimeout: "5m", annotations: { a: "1" } }));
+      await expectKept(3, () => upgrade({}));
+    },
+  );
+
+  it.for(["true", "false"])(
+    "starts a new pool at its min, and never takes it back there (server-side: %s)",
+    async (serverSide, context) => {
+      const { site, upgrade, expectKept } = await open(
+        context,
+        CHART,
+        { min: 2, max: 5 },
+        `--server-side=${serverSide}`,
+      );
+      await expectKept(2, () => upgrade({ min: 2, max: 5 }));
+      await site.scale("pool", 3);
+      await expectKept(3, () => upgrade({ min: 2, max: 5 }));
+      await expectKept(3, () => upgrade({ min: 1, max: 5 }));
+    },
+  );
+
+  it("fills an empty pool whose min is raised", async (context) => {
+    const { site, upgrade, expectKept } = await open(context, CHART, { min: 0, max: 5 });
+    await expectKept(0, () => upgrade({ min: 0, max: 4 }));
+    await upgrade({ min: 2, max: 4 });
+    await expectKept(2, () => upgrade({ min: 0, max: 4 }));
     context.expect(site.refusals()).toEqual([]);
   });
 

@@ -9,36 +9,100 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
+{{/* The autoscaler's pod has another name, so that nothing that selects the controller's finds it. */}}
+{{- define "mcm-driver.autoscalerSelector" -}}
+app.kubernetes.io/name: cluster-autoscaler
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{/* "true", or nothing. The key is absent after `helm upgrade --reuse-values` from an older chart. */}}
+{{- define "mcm-driver.autoscaling" -}}
+{{ if dig "autoscaler" "enabled" false .Values.AsMap }}true{{ end }}
+{{- end }}
+
+{{- define "mcm-driver.autoscalerAccount" -}}
+{{ .Release.Name }}-autoscaler
+{{- end }}
+
+{{/* "true" if the machines join the cluster that the chart is rendered for, or nothing. */}}
+{{- define "mcm-driver.isTarget" -}}
+{{ if and .Values.target.enabled (not .Values.target.kubeconfigSecret.name) }}true{{ end }}
+{{- end }}
+
 {{/* The name of an object outside the release's namespace, where a release of the same name may have one too. */}}
 {{- define "mcm-driver.sharedName" -}}
 {{ printf "%s:%s:%s" .Chart.Name .Release.Namespace .Release.Name | quote }}
 {{- end }}
 
-{{/* The rest of a binding, after its metadata. Takes the root, and the role's kind and quoted name. */}}
+{{/*
+The rest of a binding, after its metadata. Takes the root, the role's kind and quoted name, and the accounts if they
+are not the controller's alone.
+*/}}
 {{- define "mcm-driver.binding" -}}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: {{ .kind }}
   name: {{ .name }}
 subjects:
+  {{- range .accounts | default (list .root.Release.Name) }}
   - kind: ServiceAccount
-    name: {{ .root.Release.Name | quote }}
-    namespace: {{ .root.Release.Namespace | quote }}
+    name: {{ quote . }}
+    namespace: {{ $.root.Release.Namespace | quote }}
+  {{- end }}
 {{- end }}
 
-{{/* What both containers have in common. Takes the root, the image's values and the port. */}}
+{{/* A Deployment up to its containers. Takes the root, its name, its selector and its account. */}}
+{{- define "mcm-driver.deployment" -}}
+{{- $labels := merge (fromYaml .selector) (include "mcm-driver.labels" .root | fromYaml) -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ .name }}
+  namespace: {{ .root.Release.Namespace | quote }}
+  labels: {{- toYaml $labels | nindent 4 }}
+spec:
+  replicas: 1
+  selector:
+    matchLabels: {{- .selector | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- merge $labels .root.Values.podLabels | toYaml | nindent 8 }}
+      {{- with .root.Values.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ quote .account }}
+      terminationGracePeriodSeconds: 5
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: { type: RuntimeDefault }
+      {{- range $field := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+      {{- with get $.root.Values $field }}
+      {{ $field }}: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- end }}
+{{- end }}
+
+{{/* What all containers have in common. Takes the root, the image's values, the port, and a path if not /healthz. */}}
 {{- define "mcm-driver.container" -}}
 {{- $tag := .image.tag | default .root.Chart.AppVersion -}}
 image: {{ printf "%s%s%s" .image.repository (hasPrefix "sha256:" $tag | ternary "@" ":") $tag | quote }}
 imagePullPolicy: {{ .image.pullPolicy }}
 livenessProbe:
-  httpGet: { path: /healthz, port: {{ .port }} }
+  httpGet: { path: {{ .path | default "/healthz" }}, port: {{ .port }} }
   initialDelaySeconds: 30
   timeoutSeconds: 5
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   capabilities: { drop: [ALL] }
+{{- end }}
+
+{{/* Where a pod has the kubeconfig of a separate target cluster. */}}
+{{- define "mcm-driver.targetKubeconfig" -}}
+/var/run/secrets/target/{{ .Values.target.kubeconfigSecret.key }}
 {{- end }}
 
 {{- define "mcm-driver.clusterArgs" -}}
@@ -50,7 +114,7 @@ securityContext:
 {{- end }}
 - --target-kubeconfig=none
 {{- else if .Values.target.kubeconfigSecret.name }}
-- {{ printf "--target-kubeconfig=/var/run/secrets/target/%s" .Values.target.kubeconfigSecret.key | quote }}
+- {{ printf "--target-kubeconfig=%s" (include "mcm-driver.targetKubeconfig" .) | quote }}
 {{- end }}
 {{- end }}
 
@@ -69,9 +133,13 @@ service would hear of no deletion elsewhere.
 {{- $namespace := .Values.external.namespace }}
 {{- if and .Values.external.enabled (not $namespace) }}
 {{- $namespace = include "mcm-driver.ownRequestNamespace" . }}
-{{- $live := lookup "apps/v1" "Deployment" .Release.Namespace .Release.Name }}
-{{- range dig "spec" "template" "spec" "containers" list $live }}
+{{- $selector := include "mcm-driver.selector" . | fromYaml }}
+{{- range (lookup "apps/v1" "Deployment" .Release.Namespace "").items }}
+{{- if deepEqual $selector .spec.selector.matchLabels }}
+{{- range .spec.template.spec.containers }}
 {{- range .env }}{{ if eq .name "MCM_DRIVER_EXTERNAL_NAMESPACE" }}{{ $namespace = .value | default $namespace }}{{ end }}{{ end }}
+{{- end }}
+{{- end }}
 {{- end }}
 {{- if lookup "rbac.authorization.k8s.io/v1" "Role" .Release.Namespace (include "mcm-driver.requestRole" .) }}
 {{- $namespace = .Release.Namespace }}

@@ -4,35 +4,8 @@
 {{- $waitLimit := dig "resourceExhaustedTimeout" "" .Values.AsMap | toString }}
 {{- $requests := include "mcm-driver.requestNamespace" . }}
 {{- if eq $requests .Release.Namespace }}{{ $requests = "" }}{{ end }}
-apiVersion: apps/v1
-kind: Deployment
-metadata:
-  name: {{ .Release.Name | quote }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "mcm-driver.labels" . | nindent 4 }}
-spec:
-  replicas: 1
-  selector:
-    matchLabels: {{- include "mcm-driver.selector" . | nindent 6 }}
-  template:
-    metadata:
-      labels: {{- merge (include "mcm-driver.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
-      annotations: {{- toYaml . | nindent 8 }}
-      {{- end }}
-    spec:
-      serviceAccountName: {{ .Release.Name | quote }}
-      terminationGracePeriodSeconds: 5
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        seccompProfile: { type: RuntimeDefault }
-      {{- range $field := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
-      {{- with get $.Values $field }}
-      {{ $field }}: {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- end }}
+{{- /* The autoscaler does nothing unless a Deployment of this name is available. */}}
+{{ include "mcm-driver.deployment" (dict "root" . "name" "machine-controller-manager" "selector" (include "mcm-driver.selector" .) "account" .Release.Name) }}
       containers:
         - name: manager
           {{- include "mcm-driver.container" (dict "root" . "image" .Values.manager.image "port" 10258) | nindent 10 }}

@@ -1,16 +1,7 @@
 {{- range $name, $pool := .Values.machineDeployments }}
-{{- /*
-Helm removes a field that it has rendered before and renders no more, and no replicas means 0. So a pool whose values
-have none keeps the live number, unless its annotation says that Helm has never set one.
-*/}}
-{{- $replicas := get $pool "replicas" }}
-{{- if not (hasKey $pool "replicas") }}
-{{- $live := lookup "machine.sapcloud.io/v1alpha1" "MachineDeployment" $.Release.Namespace $name }}
-{{- if and $live (not (dig "metadata" "annotations" "mcm-driver/replicas-left-out" "" $live)) }}
-{{- $replicas = dig "spec" "replicas" 0 $live }}
-{{- end }}
-{{- end }}
-{{- $leftOut := kindIs "string" $replicas }}
+{{- $named := dict "root" $ "name" $name "pool" $pool }}
+{{- include "mcm-driver.checkPool" $named }}
+{{- $replicas := include "mcm-driver.replicas" $named }}
 ---
 apiVersion: machine.sapcloud.io/v1alpha1
 kind: MachineDeployment
@@ -21,12 +12,15 @@ metadata:
   annotations:
     # Uninstalling the controller must not begin to delete the servers that it runs.
     helm.sh/resource-policy: keep
-    {{- if $leftOut }}
+    {{- if not $replicas }}
     mcm-driver/replicas-left-out: "true"
     {{- end }}
+    {{- range $key, $text := $pool.annotations }}
+    {{ quote $key }}: {{ quote $text }}
+    {{- end }}
 spec:
-  {{- if not $leftOut }}
-  replicas: {{ int $replicas }}
+  {{- with $replicas }}
+  replicas: {{ . }}
   {{- end }}
   strategy:
     type: RollingUpdate
@@ -40,8 +34,8 @@ spec:
       labels: { name: {{ quote $name }} }
     spec:
       class: { kind: MachineClass, name: {{ quote $pool.class }} }
-      {{- with $pool.creationTimeout }}
-      creationTimeout: {{ include "mcm-driver.duration" . | quote }}
+      {{- range $field, $duration := pick $pool "creationTimeout" "healthTimeout" "drainTimeout" }}
+      {{ $field }}: {{ include "mcm-driver.duration" $duration | quote }}
       {{- end }}
       {{- with $pool.nodeTemplate }}
       nodeTemplate: {{- toYaml . | nindent 8 }}

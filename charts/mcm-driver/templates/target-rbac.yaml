@@ -1,4 +1,4 @@
-{{- if and .Values.target.enabled (not .Values.target.kubeconfigSecret.name) }}
+{{- if include "mcm-driver.isTarget" . }}
 {{- $name := include "mcm-driver.sharedName" . }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -36,7 +36,7 @@ metadata:
   labels: {{- include "mcm-driver.labels" . | nindent 4 }}
 {{ include "mcm-driver.binding" (dict "root" . "kind" "ClusterRole" "name" $name) }}
 ---
-# Bootstrap tokens. Their names come from the Machines', so the rule cannot list them.
+# Bootstrap tokens. Their names come from the Machines', so the rule cannot list them: target-policy.yaml narrows it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -28,6 +28,10 @@ export function openCluster(): Promise<Cluster> {
 export async function renderChart(namespace: string, values: KubeObject = {}): Promise<KubeObject[]> {
   const settings = Object.entries(values).map(([key, value]) => `--set-json=${key}=${JSON.stringify(value)}`);
   const text = await run("helm", ["template", RELEASE, CHART, `--namespace=${namespace}`, ...settings]);
+  return objectsIn(text);
+}
+
+export function objectsIn(text: string): KubeObject[] {
   return parseAllDocuments(text, { version: "1.1" }).flatMap((document) => document.toJS() ?? []);
 }
 

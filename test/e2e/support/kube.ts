@@ -6,7 +6,7 @@ export type KubeObject = Record<string, any>;
 
 export const MACHINE_API = "machine.sapcloud.io/v1alpha1";
 
-const CLUSTER_WIDE = /^(Namespace|Node|PersistentVolume|Cluster.*|CustomResourceDefinition|Self.*Review)$/;
+const CLUSTER_WIDE = /^(Namespace|Node|PersistentVolume|Cluster.*|CustomResourceDefinition|Self.*Review|Validating.*)$/;
 
 /** As much of a Kubernetes client as the tests need. A kind that starts with Machine is MCM's; any other is core. */
 export class Kube {
@@ -94,7 +94,7 @@ export class Kube {
 
   #path(kind: string, version = kind.startsWith("Machine") ? MACHINE_API : "v1", namespace = this.#namespace): string {
     const scope = CLUSTER_WIDE.test(kind) ? "" : `/namespaces/${namespace}`;
-    const plural = kind.toLowerCase() + (kind.endsWith("s") ? "es" : "s");
+    const plural = kind.toLowerCase().replace(/y$/, "ie") + (kind.endsWith("s") ? "es" : "s");
     return `${version === "v1" ? "/api" : "/apis"}/${version}${scope}/${plural}`;
   }
 }

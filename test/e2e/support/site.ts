@@ -160,7 +160,9 @@ export class Site extends MachineObjects {
 
   /** The log lines in which the API server refused a request: rights that the chart lacks. */
   refusals(): string[] {
-    return this.#controllers.flatMap(({ log }) => log().match(/.*is forbidden: User.*/g) ?? []);
+    return this.#controllers.flatMap(
+      ({ log }) => log().match(/.*is forbidden: (User|ValidatingAdmissionPolicy).*/g) ?? [],
+    );
   }
 
   async report(): Promise<string> {

@@ -1,0 +1,81 @@
+{{- if and (include "mcm-driver.autoscaling" .) (include "mcm-driver.isTarget" .) }}
+{{- $name := printf "%s:%s:%s:autoscaler" .Chart.Name .Release.Namespace .Release.Name | quote }}
+{{- /* In a separate target cluster, the autoscaler uses the controller's kubeconfig. */}}
+{{- $accounts := list (include "mcm-driver.autoscalerAccount" .) .Release.Name }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels: {{- include "mcm-driver.labels" . | nindent 4 }}
+rules:
+  # It taints and drains a Node before it has the Machine deleted.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, list, watch, update]
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [update]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+  # The rest is what a scheduler reads, and what tells whether a pod may move.
+  - apiGroups: [""]
+    resources: [pods, namespaces, services, replicationcontrollers, persistentvolumes, persistentvolumeclaims]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets, replicasets, statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [batch]
+    resources: [jobs, cronjobs]
+    verbs: [get, list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
+    verbs: [get, list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceclaims, resourceslices]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- include "mcm-driver.labels" . | nindent 4 }}
+{{ include "mcm-driver.binding" (dict "root" . "kind" "ClusterRole" "name" $name "accounts" $accounts) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "mcm-driver.labels" . | nindent 4 }}
+rules:
+  # It writes its status to one, and reads the priority expander's from another.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch, create]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
+    verbs: [update, delete]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [cluster-autoscaler]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "mcm-driver.labels" . | nindent 4 }}
+{{ include "mcm-driver.binding" (dict "root" . "kind" "Role" "name" $name "accounts" $accounts) }}
+{{- end }}
