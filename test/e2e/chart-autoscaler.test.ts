@@ -28,6 +28,7 @@ async function expectRightsOnMachines(account: Kube, namespace: string) {
 async function expectRightsInTarget(account: Kube, namespace: string) {
   expect(await may(account, "update", "nodes")).toBe(true);
   expect(await may(account, "watch", "daemonsets.apps")).toBe(true);
+  expect(await may(account, "watch", "deployments.apps")).toBe(true);
   expect(await may(account, "update", `leases.coordination.k8s.io/${AUTOSCALER}`, namespace)).toBe(true);
   expect(await may(account, "update", `configmaps/${AUTOSCALER}-status`, namespace)).toBe(true);
   expect(await may(account, "update", "configmaps/other", namespace)).toBe(false);

@@ -28,6 +28,10 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets, replicasets, statefulsets]
     verbs: [get, list, watch]
+  # Older releases, such as 1.30, look for the controller's Deployment in every namespace.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list, watch]
   - apiGroups: [batch]
     resources: [jobs, cronjobs]
     verbs: [get, list, watch]
