@@ -51,6 +51,8 @@ export default defineConfig({
         sequence: { groupOrder: 1 },
       }),
       serviceSuite("install"),
+      // The guest's CPU is emulated.
+      serviceSuite("guest", { globalSetup: ["test/e2e/support/global-setup.ts"], testTimeout: 2_400_000 }),
     ],
   },
 });
