@@ -12,8 +12,8 @@ import { CHART, helm, KUBERNETES_LAB, kubectl, openCluster, RELEASE } from "../e
 import type { KubeObject } from "../e2e/support/kube.js";
 import { ROOT, run } from "../e2e/support/processes.js";
 import { openSite, type Site } from "../e2e/support/site.js";
+import { reportIn } from "./console.js";
 import { boot, LEASES } from "./qemu.js";
-import { networkIn } from "./report.js";
 
 const EXAMPLE = join(ROOT, "examples/proxmox/kubeadm");
 const VALUES = `--values=${join(EXAMPLE, "values.yaml")}`;
@@ -47,7 +47,6 @@ it("boots a worker from the driver's ISO, joins it with kubeadm, and removes it"
       `--from-file=userData=${folder}/user-data.yaml`,
     );
     const { status, stdout, stderr } = await driver(namespace, "check");
-    console.log(stdout, stderr);
     expect({ status, report: stdout + stderr }).toEqual({
       status: 0,
       report: expect.stringContaining("0 faults, 0 warnings"),
@@ -67,24 +66,24 @@ it("boots a worker from the driver's ISO, joins it with kubeadm, and removes it"
   onTestFailed(() => console.error(`The end of the guest's console:\n${qemu.log().slice(-12_000)}`));
   function look() {
     if (qemu.hasExited()) throw new Error("qemu has ended");
-    return networkIn(qemu.log());
+    return reportIn(qemu.log());
   }
-  const network = await site.waitFor("cloud-init to finish", look, JOINING);
-  expect(qemu.log().includes("This node has joined the cluster"), "kubeadm's success on the console").toBe(true);
+  const report = await site.waitFor("cloud-init to finish", look, JOINING);
+  expect(report.warnings).toEqual([]);
 
   const offset = vm.vmid - 20_000;
   const [ipv4, ipv6] = [`10.0.2.${20 + offset}`, `fd00::${(0x20 + offset).toString(16)}`];
   const macOf = (nic: string) => `${option(vm.config[nic], "virtio")}`.toLowerCase();
-  expect(network.nics).toEqual({
+  expect(report.nics).toEqual({
     [macOf("net0")]: { name: "eth0", static: [`${ipv4}/24`, `${ipv6}/64`], leased: [] },
     [macOf("net1")]: { name: "eth1", static: [], leased: [`${LEASES.vmbr1}/24`] },
   });
-  expect(network.routes).toEqual([
+  expect(report.routes).toEqual([
     "default via 10.0.2.1 dev eth0",
     "10.1.0.0/16 via 10.0.2.254 dev eth0",
     "default via fd00::1 dev eth0",
   ]);
-  expect(network.resolver).toEqual(["nameserver 10.0.2.3", "search example.com"]);
+  expect(report.resolver).toEqual(["nameserver 10.0.2.3", "search example.com"]);
 
   const [machine] = await site.waitForMachines(1, "Running", JOINING);
   const name = machine?.metadata.name;
@@ -110,7 +109,6 @@ it("boots a worker from the driver's ISO, joins it with kubeadm, and removes it"
   });
   // The controller copies addresses to a Machine only where there is no Node, so ask the driver as it does.
   const [status] = objects((await driver(namespace, `status ${name} -o json`)).stdout);
-  console.log(JSON.stringify(status), qemu.log());
   expect(status.addresses.map(({ address }: KubeObject) => address)).toEqual([ipv4, ipv6]);
 
   await kubectl(namespace, "scale", "machinedeployment", "workers", "--replicas=0");
@@ -123,6 +121,13 @@ it("boots a worker from the driver's ISO, joins it with kubeadm, and removes it"
   expect(await kube.get("Node", name)).toBeUndefined();
   const tokens = await kube.in("kube-system").list("Secret");
   expect(tokens.filter(({ data }) => atob(data?.description ?? "").includes(name))).toEqual([]);
+
+  // Each of these waits until MCM has let go of its objects.
+  await kubectl(namespace, "delete", "machinedeployments", "--all", "--timeout=10m");
+  await kubectl(namespace, "delete", "machineclasses", "--all", "--timeout=10m");
+  await kubectl(namespace, "delete", "secrets", "proxmox", "user-data", "--timeout=10m");
+  await helm(namespace, "uninstall", RELEASE);
+  expect(await kube.list("MachineSet")).toEqual([]);
   expect(site.refusals()).toEqual([]);
 });
 
@@ -133,7 +138,6 @@ async function startProxmox(): Promise<ProxmoxSimulator> {
   simulator.access.acl["/sdn/zones/localnetwork/vmbr1"] = ["SDN.Use"];
   // The image has no guest agent, so none ever answers.
   simulator.cluster().durations.boot = Number.POSITIVE_INFINITY;
-  Object.assign(simulator.cluster().guests.get(9000)?.config ?? {}, { serial0: "socket" }); // TEMP
   return simulator;
 }
 

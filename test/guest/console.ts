@@ -1,6 +1,8 @@
-/** Reads what the image of test/lab/guest says about its network on the serial console. */
+/** Reads what the image of test/lab/guest reports on the serial console. */
 
-export interface Network {
+export interface Report {
+  /** cloud-init's. A command of the user data that fails is one. */
+  warnings: string[];
   /** By MAC address, in lower case. Addresses are CIDRs, without the link-local ones. */
   nics: Record<string, { name: string; static: string[]; leased: string[] }>;
   /** Those through a gateway, as "TO via GATEWAY dev NIC". */
@@ -22,13 +24,21 @@ interface Route {
   dev: string;
 }
 
+interface Printed {
+  warnings: string[];
+  links: Link[];
+  routes: Route[];
+  resolver: string;
+}
+
 /** Undefined until the whole report is there. */
-export function networkIn(output: string): Network | undefined {
-  const [, text] = /^NETWORK (.*)\r?\n/m.exec(output) ?? [];
+export function reportIn(output: string): Report | undefined {
+  const [, text] = /^REPORT (.*)\r?\n/m.exec(output) ?? [];
   if (!text) return undefined;
-  const { links, routes, resolver }: { links: Link[]; routes: Route[]; resolver: string } = JSON.parse(text);
+  const { warnings, links, routes, resolver }: Printed = JSON.parse(text);
   const nics = links.filter(({ link_type }) => link_type === "ether");
   return {
+    warnings,
     nics: Object.fromEntries(
       nics.map((nic) => [nic.address, { name: nic.ifname, static: cidrsOf(nic, false), leased: cidrsOf(nic, true) }]),
     ),
