@@ -4,7 +4,7 @@ import type * as z from "zod";
 import type { Clock } from "../support/clock.js";
 import type { HttpClient } from "../support/http/client.js";
 import type { Environment } from "../support/http/proxy.js";
-import type { TlsOptions } from "../support/http/types.js";
+import type { TransportOptions } from "../support/http/types.js";
 import type { Access } from "./access.js";
 import type { Audit } from "./audit.js";
 import type { Fault, FieldPath } from "./faults.js";
@@ -45,9 +45,24 @@ export interface ProviderModule {
   variablesUsed?(input: ClassInput, env: Environment): VariableUse[];
   /** For `check` to show. It sends nothing, and refuses what the class and the variables leave open. */
   accessOf(input: ClassInput, env: Environment): Access | undefined;
+  /** For `check`: the size of a valid class's machines, as far as the class states it. */
+  sizeOf(input: ClassInput): MachineSize;
+  /** For `check`: what the guests of a valid class get. Undefined when they get none. */
+  userDataOf(input: ClassInput): UserData | undefined;
   /** Stands for the cloud that a class is in. Scopes of one name are the same only within one cloud. */
   cloudOf(input: ClassInput, env: Environment): string;
   createProvider(runtime: Runtime): Provider;
+}
+
+export interface MachineSize {
+  cpus?: number;
+  memoryMiB?: number;
+}
+
+export interface UserData {
+  /** The field that it comes from. */
+  path: FieldPath;
+  bytes: Buffer;
 }
 
 export interface VariableUse {
@@ -64,7 +79,7 @@ export interface Runtime {
   /** Aborts on shutdown. Use it for shared work that must not be cut off, such as a login. */
   signal: AbortSignal;
   /** A client with its own connections and its own bound on requests in flight. Keep one for each credential. */
-  createHttpClient(tls: TlsOptions): HttpClient;
+  createHttpClient(options: TransportOptions): HttpClient;
 }
 
 /** Calls for one Machine never overlap. Each method may be cut off at any point and called again. */
@@ -181,4 +196,6 @@ export interface Finding {
   message: string;
   /** On the finding about room: how many more such machines fit. Absent when nothing limits them. */
   room?: number;
+  /** On the finding about a flavor or a template: the size that it gives the class's machines. */
+  size?: MachineSize;
 }

@@ -6,6 +6,9 @@ import { BOOTSTRAP_TOKEN, mentions, withMachineName } from "../../src/cli/calls/
 import { cloudAndClass } from "./cloud.js";
 import { objects, run, serve, start } from "./command.js";
 
+/** `create` warns of the placeholder. */
+const withoutToken = (manifests: string) => manifests.replace(BOOTSTRAP_TOKEN, "now");
+
 describe("create, status, list and delete", () => {
   it("take machines through their life, as JSON, on a driver that runs elsewhere", async () => {
     const { cloud, cwd } = await cloudAndClass();
@@ -34,7 +37,7 @@ describe("create, status, list and delete", () => {
   });
 
   it("write plain text to a pipe, and mark leftovers in the table", async () => {
-    const { cloud, cwd, manifests } = await cloudAndClass();
+    const { cloud, cwd, manifests } = await cloudAndClass(withoutToken);
     const created = await run("create worker-1 -f -", { input: manifests });
     expect(created).toEqual({
       status: 0,
@@ -87,7 +90,7 @@ describe("create, status, list and delete", () => {
 describe("bad input", () => {
   it("gets one error with every faulty field, and no request", async () => {
     const { cloud, cwd } = await cloudAndClass((text) =>
-      text.replace("flavorName", "flavourName").replace("authURL", "url"),
+      withoutToken(text).replace("flavorName", "flavourName").replace("authURL", "url"),
     );
     const { status, stderr } = await run("create Worker_1 -f class.yaml", { cwd });
     expect(status).toBe(1);
@@ -123,6 +126,6 @@ describe("user data", () => {
     const around = (text: string) => Buffer.concat([Buffer.from([0xff, 0x8b]), Buffer.from(text)]);
     const secret = { data: { userData: around("<<MACHINE_NAME>> %3C%3CMACHINE_NAME%3E%3E <<BOOTSTRAP_TOKEN>>") } };
     expect(withMachineName(secret, "w-1").data.userData).toEqual(around("w-1 w-1 <<BOOTSTRAP_TOKEN>>"));
-    expect(mentions(secret, BOOTSTRAP_TOKEN)).toBe(true);
+    expect(mentions(secret.data.userData, BOOTSTRAP_TOKEN)).toBe(true);
   });
 });

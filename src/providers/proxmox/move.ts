@@ -12,7 +12,8 @@ import { canMigrate, mayMigrate, migrate } from "./migrate.js";
 import type { Vm } from "./ownership.js";
 import { bookingAt, type Room, rank, storageScope } from "./placement.js";
 import { hasNeverRun } from "./power.js";
-import { findSites, type Site } from "./sites.js";
+import type { Site } from "./site.js";
+import { findSites } from "./sites.js";
 import type { Spec } from "./spec.js";
 
 /** Stands for a clone that has no VMID yet, so that its booking outlives the VM that it replaces. */
@@ -45,10 +46,14 @@ export async function move(
   }
   /** With no wait between the choice and this, concurrent moves see each other. */
   function book(site: Site, vmid: number): string {
-    const booking = bookingAt(site, demandOf(context, spec, view), vmid);
+    const { node } = site.node;
     // On a shared storage, the list counts its disks already.
-    connection.ledger.book(machineKey(machine), { ...booking, disk: site.storage.shared ? undefined : booking.disk });
-    return booking.node;
+    const spaces = site.spaces.filter(({ storage }) => !storage.shared);
+    connection.ledger.book(
+      machineKey(machine),
+      bookingAt({ node, vmid }, demandOf(context, spec, view), site.devices, spaces),
+    );
+    return node;
   }
   if (targets().length === 0) return undefined;
 
