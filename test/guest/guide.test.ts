@@ -1,5 +1,4 @@
 /** docs/proxmox-guide.md from its step 4 on, with its own files, on the simulator, and with a guest that really boots. */
-import { readFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, inject, it, onTestFailed, onTestFinished } from "vitest";
@@ -12,11 +11,11 @@ import { CHART, helm, KUBERNETES_LAB, kubectl, openCluster, RELEASE } from "../e
 import type { KubeObject } from "../e2e/support/kube.js";
 import { ROOT, run } from "../e2e/support/processes.js";
 import { openSite, type Site } from "../e2e/support/site.js";
+import { example } from "../support/examples.js";
 import { reportIn } from "./console.js";
 import { boot, LEASES } from "./qemu.js";
 
-const EXAMPLE = join(ROOT, "examples/proxmox/kubeadm");
-const VALUES = `--values=${join(EXAMPLE, "values.yaml")}`;
+const VALUES = "--values=examples/proxmox/kubeadm/values.yaml";
 /** As long as MCM itself waits for a Machine to join. */
 const JOINING = { timeoutMs: 1_200_000, intervalMs: 1000 };
 
@@ -142,7 +141,7 @@ async function startProxmox(): Promise<ProxmoxSimulator> {
 }
 
 function filledIn(file: string, words: Record<string, string>): string {
-  const text = readFileSync(join(EXAMPLE, file), "utf8");
+  const text = example(`proxmox/kubeadm/${file}`);
   return Object.entries(words).reduce((filled, [word, value]) => filled.replace(word, value), text);
 }
 

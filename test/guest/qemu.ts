@@ -17,16 +17,17 @@ export interface Host {
   forward: { from: string; to: string };
 }
 
-/** The process's log is the serial console, if the VM has one. */
+/** The process's log is the serial console. */
 export async function boot(cluster: Cluster, vm: Guest, host: Host): Promise<Running> {
   const { cores = "1", sockets = "1", serial0, smbios1 } = vm.config;
+  if (serial0 !== "socket") throw new Error(`VM ${vm.vmid} has no serial port`);
   const drives = await Promise.all(drivesIn(vm.config).map((drive) => attach(cluster, vm, drive, host)));
   const nics = Object.entries(vm.config).filter(([key]) => NIC_KEY.test(key));
   return start("qemu-system-x86_64", [
     // /dev/kvm can exist and not work.
     ...["-accel", "tcg", "-cpu", "qemu64", "-nodefaults", "-display", "none", "-no-reboot"],
     ...["-smp", `cores=${cores},sockets=${sockets}`, "-m", `${memoryOf(vm)}B`, "-device", "virtio-rng-pci"],
-    ...["-smbios", smbiosOf(smbios1), "-serial", serial0 ? "stdio" : "none"],
+    ...["-smbios", smbiosOf(smbios1), "-serial", "stdio"],
     ...["-kernel", join(host.image, "vmlinuz"), "-initrd", join(host.image, "initrd.img")],
     ...["-append", "root=LABEL=root rw console=ttyS0 quiet"],
     ...drives.flat(),
