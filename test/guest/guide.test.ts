@@ -130,7 +130,7 @@ it("boots a worker from the driver's ISO, joins it with kubeadm, and removes it"
   expect(site.refusals()).toEqual([]);
 });
 
-/** The simulator is as steps 1 to 3 leave a cluster, but for these two things. */
+/** As steps 1 to 3 leave a cluster, with the grant of the second bridge. */
 async function startProxmox(): Promise<ProxmoxSimulator> {
   const simulator = await startProxmoxSimulator({ clock: systemClock });
   onTestFinished(simulator.close);

@@ -8,9 +8,10 @@ const lines = (findings: Finding[], level: Finding["level"]) =>
   findings.filter((one) => one.level === level).map(formatFault);
 const roomOf = (findings: Finding[]) => findings.find(({ room }) => room !== undefined)?.room;
 
-/** The ACL that the manual's pveum commands make. */
-function documentedAcl() {
-  const manual = readFileSync("docs/proxmox.md", "utf8").replace(/\\\n/g, "");
+/** The ACL that the guide's pveum commands make: the first block of them, or all. */
+function documentedAcl(which: "least" | "all" = "least") {
+  const guide = readFileSync("docs/proxmox-guide.md", "utf8").replace(/\\\n/g, "");
+  const manual = which === "all" ? guide : guide.slice(0, guide.indexOf("pveum user token add"));
   const roles = Object.fromEntries(
     [...manual.matchAll(/^pveum role add (\w+) +--privs "(.+)"/gm)].map(([, role, list]) => [role, list.split(/\s+/)]),
   );
@@ -103,6 +104,32 @@ describe("the manual's privileges", () => {
       Object.fromEntries(Object.entries(acl).map(([path, list]) => [path, list.toSorted()]));
     expect(sorted(documentedAcl())).toEqual(sorted(access.acl));
   });
+
+  const further = Object.entries(documentedAcl("all")).filter(([path]) => !(path in documentedAcl()));
+  it.each([["", []], ...further])(
+    "serve a class with every feature, unless this is left out: %s",
+    async (path, [privilege]) => {
+      const { complaints, create, remove, classWith, access, cluster } = await startRig();
+      access.acl = documentedAcl("all");
+      if (path) access.acl[path] = access.acl[path].filter((one) => one !== privilege);
+      for (const storage of cluster().storages) storage.shared = true;
+      cluster().pciMappings.gpu = ["pve1", "pve2", "pve3"].map((node) => ({ node, path: "0000:01:00" }));
+      const machineClass = classWith({
+        networks: [{ bridge: "vmbr0", queues: 2 }, { bridge: "vmbr1" }],
+        dataDisks: [{ sizeGiB: 1, storage: "local-lvm" }],
+        pciDevices: [{ mapping: "gpu" }],
+        ha: true,
+        startOnBoot: true,
+        vmTags: ["team-a"],
+      });
+      const found = (await complaints(machineClass)).join("\n");
+      const outcome = await create("m-1", machineClass)
+        .then(() => remove("m-1"))
+        .then(() => "", String);
+      const expected = path ? expect.stringContaining(privilege) : "";
+      expect([found, outcome]).toEqual([expected, expected]);
+    },
+  );
 
   // These serve only the addresses, `check` and the move of a waiting VM.
   const OPTIONAL = ["VM.GuestAgent.Audit", "Pool.Audit", "VM.Migrate"];
