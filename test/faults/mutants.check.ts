@@ -74,7 +74,7 @@ const MUTANTS: { without: string; provider?: string; edits: [string, RegExp, str
     provider: "proxmox-equipped",
     edits: [
       ["src/providers/proxmox/addresses.ts", /BigInt\(vmid - vmidRange\.start\)/, "BigInt(vmid % 4)"],
-      ["src/providers/proxmox/addresses.ts", /tag\.startsWith\("mcm-ip-"\)/, "false"],
+      ["src/providers/proxmox/addresses.ts", /tag\.startsWith\(ADDRESS_PREFIX\)/, "false"],
     ],
     violation: /two running servers have the address/,
   },

@@ -276,7 +276,7 @@ describe("a class is refused", () => {
     [withNic({ dns: { servers: ["::1"], search: ["a b"] } }), "search[0]: must be a domain"],
     [withNic({ ipv4: undefined, dns: { servers: ["10.0.0.53"] } }), "dns: needs ipv4 or ipv6"],
     [withNic({ model: "e1000", queues: 2 }), "queues: needs model: virtio"],
-    [{ vmTags: ["MCM-ip-10.0.0.20+vmbr0"] }, "vmTags[0]: must not start as the driver's own do"],
+    [{ vmTags: ["MCM-ip-10.0.0.20+vmbr0"] }, "vmTags[0]: must not have the form of one of the driver's own"],
     [{ vmTags: ["a;b"] }, "vmTags[0]: must be letters"],
   ])("for one reason: %#, %s", (fields, fault) => {
     expect(faultsOf(specSchema, { ...SPEC, ...fields }, []).map(formatFault)).toEqual([expect.stringContaining(fault)]);

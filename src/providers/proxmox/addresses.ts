@@ -14,6 +14,7 @@ import { type PlacedRange, rangesOf } from "./network-spec.js";
 import type { Vm } from "./ownership.js";
 import { isUnstarted } from "./power.js";
 import type { Spec } from "./spec.js";
+import { ADDRESS_PREFIX } from "./tag-forms.js";
 import { isInRange } from "./vmids.js";
 
 export interface StaticAddress {
@@ -28,14 +29,14 @@ export function addressesAt({ networks, vmidRange }: Spec, vmid: number): Static
   if (!isInRange({ vmidRange }, vmid)) return [];
   return rangesOf(networks).map((range) => {
     const address = addressOf(range.family, numberOf(range.start) + BigInt(vmid - vmidRange.start));
-    return { address, range, tag: `mcm-ip-${address.replaceAll(":", "-")}+${range.segment}` };
+    return { address, range, tag: `${ADDRESS_PREFIX}${address.replaceAll(":", "-")}+${range.segment}` };
   });
 }
 
 /** Each guest of another VMID that has one of the addresses of `vmid`. */
 export function rivalsFor(spec: Spec, cluster: Cluster): (vmid: number) => { address: string; guest: Guest }[] {
   const tagged = [...cluster.guests.values()].flatMap((guest) =>
-    guest.template ? [] : guest.tags.filter((tag) => tag.startsWith("mcm-ip-")).map((tag) => ({ tag, guest })),
+    guest.template ? [] : guest.tags.filter((tag) => tag.startsWith(ADDRESS_PREFIX)).map((tag) => ({ tag, guest })),
   );
   const holders = groupBy(tagged, ({ tag }) => tag);
   return (vmid: number): { address: string; guest: Guest }[] =>

@@ -234,12 +234,12 @@ describe("HA", () => {
 describe("tags", () => {
   it("are the template's, even a registered one, the user's and the driver's, but not another Machine's", async () => {
     const rig = await startRig();
-    rig.cluster().tagPolicy.registered = ["Approved"];
-    rig.template().tags = "Approved;kubernetes.io-cluster-other;mcm-000000-000000000000;mcm-ip-10.0.0.9+vmbr0";
+    rig.cluster().tagPolicy.registered = ["Approved", "mcm-x"];
+    rig.template().tags = "Approved;mcm-x;kubernetes.io-cluster-other;mcm-000000-000000000000;mcm-ip-10.0.0.9+vmbr0";
     const machineClass = rig.classWith({ vmTags: ["team-a", "approved"] });
     await rig.create("m-1", machineClass);
     expect(rig.vm("m-1").config.tags).toMatch(
-      /^approved;kubernetes.io-cluster-shoot--demo--pve;kubernetes.io-role-node;mcm-(?!000000)\w+-\w+;team-a$/,
+      /^approved;kubernetes.io-cluster-shoot--demo--pve;kubernetes.io-role-node;mcm-(?!000000)\w+-\w+;mcm-x;team-a$/,
     );
   });
 

@@ -9,10 +9,10 @@ import { parseJson } from "../../support/json.js";
 import { properties } from "./api/config.js";
 import type { Config, Guest, VmAddress } from "./api/types.js";
 import type { Basics, Spec } from "./spec.js";
+import { MACHINE_TAG } from "./tag-forms.js";
 
 const MARKS_LEAD = "mcm-driver: ";
 const LEFTOVER_SCHEME = "proxmox-leftover://";
-const MACHINE_TAG = /^mcm-([0-9a-f]{6})-([0-9a-f]{12})$/;
 
 const marksSchema = z.object({
   cluster: z.string(),

@@ -12,7 +12,8 @@ import { reread } from "./find.js";
 import { type Iso, isUserDataIso } from "./isos.js";
 import type { Network } from "./network-spec.js";
 import { isConfigured, machineTag, type Vm } from "./ownership.js";
-import { instanceTypeOf, isDriversTag, type Spec } from "./spec.js";
+import { instanceTypeOf, type Spec } from "./spec.js";
+import { isDriversTag } from "./tag-forms.js";
 
 export async function ensureRootDisk(context: MachineContext, spec: Spec, vm: Vm): Promise<void> {
   if (!spec.rootDisk) return;

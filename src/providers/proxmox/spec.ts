@@ -2,9 +2,8 @@ import * as z from "zod";
 import { acrossFields, listUpTo } from "../../kit/index.js";
 import { whole, word } from "./fields.js";
 import { networksSchema, ONCE_VALID, pairingFaults } from "./network-spec.js";
+import { CLUSTER_PREFIX, isDriversTag, ROLE_PREFIX } from "./tag-forms.js";
 
-const CLUSTER_PREFIX = "kubernetes.io-cluster-";
-const ROLE_PREFIX = "kubernetes.io-role-";
 export const MIN_VMID = 100;
 export const MAX_VMID = 999_999_999;
 const DEFAULT_VMID_RANGE = { start: 100_000, end: 999_999 };
@@ -90,7 +89,7 @@ const vmTagSchema = z
   .string()
   .max(128, "must have at most 128 characters")
   .regex(PVE_TAG, PVE_TAG_RULE)
-  .refine((tag) => !isDriversTag(tag), "must not start as the driver's own do: mcm-, kubernetes.io-cluster- or -role-");
+  .refine((tag) => !isDriversTag(tag), "must not have the form of one of the driver's own tags");
 
 const fieldsSchema = z.strictObject({
   region: regionSchema.describe(
@@ -175,11 +174,6 @@ export const basicsSchema = z
     const hasStaticAddresses = networks.some(({ ipv4, ipv6 }) => ipv4 ?? ipv6);
     return { ...place, hasStaticAddresses, cluster: keyFor(CLUSTER_PREFIX), role: keyFor(ROLE_PREFIX) };
   });
-
-/** Whether a Proxmox tag has a form that the driver reads something from. */
-export function isDriversTag(tag: string): boolean {
-  return ["mcm-", CLUSTER_PREFIX, ROLE_PREFIX].some((prefix) => tag.toLowerCase().startsWith(prefix));
-}
 
 export function instanceTypeOf({ instanceType, cores, sockets, memoryMiB }: Spec): string {
   return instanceType ?? `${cores * sockets}VCPU-${Math.floor(memoryMiB / 1024)}GB`;

@@ -200,6 +200,18 @@ describe("a kept VM", () => {
     expect(vms()).toMatchObject([{ serial }]);
   });
 
+  it("that has its ISO on IDE gets the next one on SCSI, and no second disc", async () => {
+    const { attempt, restart, simulator, vm } = await keep();
+    const { scsi30, ...rest } = vm("m-1").config;
+    vm("m-1").config = { ...rest, ide2: scsi30, boot: "order=scsi0;ide2" };
+    await restart();
+    simulator.setCapacity("free");
+    await attempt({}, { userData: "renewed" });
+    const { ide2, boot, scsi30: now } = vm("m-1").config;
+    expect({ ide2, boot, now }).toEqual({ boot: "order=scsi0;scsi30", now: expect.stringContaining("-m-1.iso") });
+    expect(simulator.inventory()).toEqual({ "running VMs": 1, "stopped VMs": 0, ISOs: 1 });
+  });
+
   it("gets each attempt's user data, and is written to only when that differs", async () => {
     const { attempt, restart, simulator, cluster, vm, record } = await keep();
     const inDrive = () => cluster().volume("pve1", vm("m-1").config.scsi30.split(",")[0])?.data?.toString();
