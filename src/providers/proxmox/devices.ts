@@ -1,11 +1,11 @@
 /** Mapped PCI devices. Proxmox notices only at a start that none is free, and no list shows who has them. */
-import { didYouMean } from "../../support/nearest.js";
 import { keysOf, properties } from "./api/config.js";
 import type { Cluster, Config, Guest, Mapping } from "./api/types.js";
 import { readConfigs } from "./configs.js";
 import type { ClassContext } from "./context.js";
 import type { Devices, Site, Sites } from "./site.js";
 import type { Spec } from "./spec.js";
+import { unlisted } from "./unlisted.js";
 
 /** The mapping of each device that a VM of the class gets. */
 export function mappingsFor({ pciDevices }: Spec, template: Config): string[] {
@@ -21,14 +21,7 @@ export async function addDevices(context: ClassContext, spec: Spec, cluster: Clu
   const path = ["providerSpec", spec.pciDevices ? "pciDevices" : "template"];
   const names = mappings.map(({ id }) => id);
   for (const name of new Set(wanted.filter((one) => !names.includes(one)))) {
-    const aclPath = `/mapping/pci/${name}`;
-    const denied = !(await context.connection.hasPrivilege("Mapping.Use", aclPath, context.signal));
-    const doubt = denied ? `, or Mapping.Use on ${aclPath} is missing` : "";
-    found.faults.push({
-      path,
-      denied,
-      message: `the cluster has no PCI mapping ${name}${didYouMean(name, names)}${doubt}`,
-    });
+    found.faults.push(await unlisted(context, "PCI mapping", name, names, path));
   }
   const sites = found.sites.splice(0);
   if (found.faults.length > 0) return;

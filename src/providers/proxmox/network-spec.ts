@@ -152,13 +152,13 @@ export function pairingFaults(
   { start, end }: { start: number; end: number },
 ): Fault[] {
   const ranges = rangesOf(networks);
-  const [smallest] = ranges.toSorted((a, b) => Number(sizeOf(a) - sizeOf(b)));
+  const [smallest] = ranges.toSorted((a, b) => Number(countOf(a) - countOf(b)));
   if (!smallest) return [];
   const faults: Fault[] = ranges.flatMap((range) => {
     const twin = ranges.find((other) => other.nic < range.nic && overlap(other, range));
     return twin ? { path: range.path, message: `must not overlap networks[${twin.nic}] on one bridge and VLAN` } : [];
   });
-  const size = sizeOf(smallest);
+  const size = countOf(smallest);
   const name = `networks[${smallest.nic}].${smallest.family}`;
   if (size > MAX_STATIC_ADDRESSES) {
     faults.push({ path: smallest.path, message: `must have at most ${MAX_STATIC_ADDRESSES} addresses` });
@@ -174,7 +174,7 @@ export function pairingFaults(
   return faults;
 }
 
-function sizeOf({ start, end }: Range): bigint {
+function countOf({ start, end }: Range): bigint {
   return numberOf(end) - numberOf(start) + 1n;
 }
 

@@ -41,7 +41,7 @@ function nicsOf(spec: Spec, { vmid, config }: Vm): object[] {
   const addresses = addressesAt(spec, vmid);
   return keys.map((key, index) => {
     const network = spec.networks?.[index];
-    const statics = addresses.filter(({ range }) => range.nic === index).map((one) => subnetOf(one, network?.dns));
+    const statics = addresses.filter(({ range }) => range.nic === index).map((one) => staticEntryOf(one, network?.dns));
     const subnets = [...((network?.dhcp ?? statics.length === 0) ? [{ type: "dhcp4" }] : []), ...statics];
     return {
       type: "physical",
@@ -52,7 +52,7 @@ function nicsOf(spec: Spec, { vmid, config }: Vm): object[] {
   });
 }
 
-function subnetOf({ address, range }: StaticAddress, dns: Network["dns"]): object {
+function staticEntryOf({ address, range }: StaticAddress, dns: Network["dns"]): object {
   return {
     type: range.family === "ipv4" ? "static" : "static6",
     address: `${address}/${range.prefixLength}`,

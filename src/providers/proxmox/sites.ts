@@ -11,6 +11,7 @@ import { addDevices } from "./devices.js";
 import type { Obstacle, Site, Sites } from "./site.js";
 import type { Spec } from "./spec.js";
 import { findTemplates, type Template } from "./templates.js";
+import { unlisted } from "./unlisted.js";
 
 /** A clone falls back to raw on these types of storage, and a new disk fails. */
 const RAW_ONLY = ["lvmthin", "zfs", "zfspool"];
@@ -125,14 +126,8 @@ async function storageFaults(
   for (const { id, content, path } of wanted.values()) {
     const storage = cluster.storages.find((one) => one.storage === id);
     if (id === undefined || storage?.content.includes(content)) continue;
-    if (storage) {
-      faults.push({ path, message: `storage ${id} does not allow content ${content}` });
-      continue;
-    }
-    const aclPath = `/storage/${id}`;
-    const denied = !(await context.connection.hasPrivilege("Datastore.Audit", aclPath, context.signal));
-    const doubt = denied ? `, or Datastore.Audit on ${aclPath} is missing` : "";
-    faults.push({ path, denied, message: `the cluster has no storage ${id}${didYouMean(id, names)}${doubt}` });
+    if (storage) faults.push({ path, message: `storage ${id} does not allow content ${content}` });
+    else faults.push(await unlisted(context, "storage", id, names, path));
   }
   return faults;
 }
