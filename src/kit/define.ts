@@ -158,10 +158,12 @@ export function defineProvider<Spec, Basics extends object, Credentials, Connect
       return definition.userDataOf ? definition.userDataOf(read(specSchema, input), ofSecret) : ofSecret;
     },
     compareClasses(): (input: ClassInput) => Finding[] {
+      const { checkBeside } = definition;
+      if (!checkBeside) return () => [];
       const earlier: [Spec, string][] = [];
       return (input: ClassInput): Finding[] => {
         const spec = read(specSchema, input);
-        const findings = earlier.flatMap(([other, name]) => definition.checkBeside?.(spec, other, name) ?? []);
+        const findings = earlier.flatMap(([other, name]) => checkBeside(spec, other, name));
         earlier.push([spec, input.machineClass.name]);
         return findings;
       };

@@ -56,8 +56,7 @@ async function parametersOf(request: Request) {
 async function exercise({ create, status, list, remove, check, classWith, ...rig }: Rig) {
   const { simulator, cluster, access, clock, sample } = rig;
   access.acl["/sdn"] = ["SDN.Use"];
-  const template = cluster().guests.get(9000)?.config ?? {};
-  Object.assign(template, { protection: "1", memory: "16384", balloon: "8192", vcpus: "1" });
+  Object.assign(rig.template(), { protection: "1", memory: "16384", balloon: "8192", vcpus: "1" });
   const full = classWith({
     template: { id: 9000 },
     sockets: 2,

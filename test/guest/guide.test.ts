@@ -10,6 +10,7 @@ import { buildPrograms } from "../e2e/support/build.js";
 import { CHART, helm, KUBERNETES_LAB, kubectl, openCluster, RELEASE } from "../e2e/support/cluster.js";
 import type { KubeObject } from "../e2e/support/kube.js";
 import { ROOT, run } from "../e2e/support/processes.js";
+import { CONTROLLER, deployments } from "../e2e/support/release.js";
 import { openSite, type Site } from "../e2e/support/site.js";
 import { example } from "../support/examples.js";
 import { reportIn } from "./console.js";
@@ -155,8 +156,7 @@ async function caCertHash(): Promise<string> {
 /** Both programs with the arguments of the installed Deployment, and then those that stand in for being in a pod. */
 async function startAsRendered(site: Site): Promise<void> {
   const programs: Record<string, string> = { manager: (await buildPrograms()).manager, sidecar: site.bridge };
-  const deployments = await site.kube.request("GET", `/apis/apps/v1/namespaces/${site.namespace}/deployments`);
-  const containers = deployments.items.flatMap(({ spec }: KubeObject) => spec.template.spec.containers);
+  const { containers } = (await deployments(site.kube, site.namespace))[CONTROLLER].spec.template.spec;
   const outside = ["control", "target"].map((cluster) => `--${cluster}-kubeconfig=${site.kubeconfig}`);
   for (const { name, args, env = [] } of containers) {
     const variables = Object.fromEntries(env.map(({ name, value }: KubeObject) => [name, value]));

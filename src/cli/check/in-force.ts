@@ -1,9 +1,9 @@
 /** The endpoint, the login and the period that apply to a valid class, and where each came from. */
-import { classAnnotations, classPeriod, readClass } from "../../driver/input.js";
+import { classAnnotations, classPeriod } from "../../driver/input.js";
 import { periodMs } from "../../driver/period.js";
 import type { Sourced } from "../../kit/access.js";
 import { formatPath, InvalidInput } from "../../kit/faults.js";
-import type { ProviderModule } from "../../kit/provider.js";
+import type { ClassInput, ProviderModule } from "../../kit/provider.js";
 import { DAY, MINUTE } from "../../support/clock.js";
 import { formatDuration, parseDuration } from "../../support/duration.js";
 import type { LoadedClass } from "../manifests/load.js";
@@ -15,13 +15,14 @@ const IN_THE_FILES: unknown[] = ["secret", "providerSpec", "metadata"];
 /** `ownPeriod` is that of classes which set none. */
 export function inForce(
   module: ProviderModule,
+  input: ClassInput,
   loaded: LoadedClass,
   ownPeriod: Sourced,
 ): { settings: InForce; warnings: Line[] } {
-  const access = accessOf(module, loaded);
+  const access = accessOf(module, input, loaded);
   if (!module.holdsOnShortage) return { settings: access, warnings: [] };
 
-  const { value, from } = classPeriod(module, readClass(loaded.request), classAnnotations(loaded.request)) ?? ownPeriod;
+  const { value, from } = classPeriod(module, input, classAnnotations(loaded.request)) ?? ownPeriod;
   const ms = periodMs(value);
   const doubt = doubtAbout(ms);
   return {
@@ -30,9 +31,9 @@ export function inForce(
   };
 }
 
-function accessOf(module: ProviderModule, loaded: LoadedClass): InForce {
+function accessOf(module: ProviderModule, input: ClassInput, loaded: LoadedClass): InForce {
   try {
-    const access = module.accessOf(readClass(loaded.request), process.env);
+    const access = module.accessOf(input, process.env);
     return access ? { endpoint: shown(access.endpoint, loaded), login: shown(access.login, loaded) } : {};
   } catch (caught) {
     if (!(caught instanceof InvalidInput)) throw caught;

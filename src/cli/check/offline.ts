@@ -47,7 +47,7 @@ export async function checkOffline(
     for (const fault of withoutEchoes(faults, loaded)) lines.push(place({ level: "fault", ...fault }, loaded));
     lines.push(...warnOf(unreadKeys(module, loaded, faults), loaded));
     if (!hasFault(lines)) {
-      const { settings, warnings } = inForce(module, loaded, ownPeriod);
+      const { settings, warnings } = inForce(module, input, loaded, ownPeriod);
       const valid = place({ level: "ok", path: [], message: "the class and its Secret are valid" }, loaded);
       lines.push({ ...valid, inForce: settings }, ...warnings);
       lines.push(...warnOf(sizeMismatches(loaded.object, module.sizeOf(input)), loaded));

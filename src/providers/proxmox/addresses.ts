@@ -45,14 +45,19 @@ export function rivalsFor(spec: Spec, cluster: Cluster): (vmid: number) => { add
     );
 }
 
-/** A guest reads its network settings once, so a VM keeps the addresses that it was made with. */
-export function refuseChangedAddresses(spec: Spec, { vmid, marks: { addresses = [] } }: Vm): void {
+/** Whether the VM was made with just the addresses that the class gives it now. */
+export function hasClassAddresses(spec: Spec, { vmid, marks: { addresses = [] } }: Vm): boolean {
   const wanted = addressesAt(spec, vmid).map(({ address }) => address);
-  if (`${wanted}` === `${addresses}` && wanted.length === rangesOf(spec.networks).length) return;
-  const had = addresses.join(", ") || "no static address";
+  return `${wanted}` === `${addresses}` && wanted.length === rangesOf(spec.networks).length;
+}
+
+/** A guest reads its network settings once, so a VM keeps the addresses that it was made with. */
+export function refuseChangedAddresses(spec: Spec, vm: Vm): void {
+  if (hasClassAddresses(spec, vm)) return;
+  const had = vm.marks.addresses?.join(", ") || "no static address";
   throw new DriverError(
     "FailedPrecondition",
-    `VM ${vmid} was made with ${had}, and the class's ranges have changed since: delete its Machine`,
+    `VM ${vm.vmid} was made with ${had}, and the class's ranges have changed since: delete its Machine`,
   );
 }
 

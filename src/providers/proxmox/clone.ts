@@ -9,7 +9,6 @@ import { dataSlotsFor } from "./data-disks.js";
 import { troubleOf } from "./errors.js";
 import { refuseMoreFailedClones } from "./failed-clones.js";
 import { afterRunningTasks, bestVm, reread, surveyByName } from "./find.js";
-import { rangesOf } from "./network-spec.js";
 import { classDigest, describeVm, newMarks, type Vm } from "./ownership.js";
 import { bookingAt, type Demand, noRoom, rank, storageScope } from "./placement.js";
 import type { Site } from "./site.js";
@@ -60,12 +59,11 @@ export async function cloneVm(context: MachineContext, spec: Spec, cluster: Clus
   }
 }
 
-/** Stands for all in a class that neither a move nor new settings can bring to a clone, or take from it. */
-export function shapeOf(spec: Spec, vmid: number): string {
+/** Stands for what neither a move nor new settings can bring to a clone, or take from it. Its addresses are in its marks. */
+export function shapeOf(spec: Spec): string {
   const { template, clone, pool, rootDisk, dataDisks, providerIDFormat, vmTags } = spec;
   const inherits = [spec.cpuType, spec.networks, spec.pciDevices, spec.startOnBoot].map((own) => own === undefined);
-  const addresses = [rangesOf(spec.networks).length, ...addressesAt(spec, vmid).map(({ address }) => address)];
-  return fingerprint({ template, clone, pool, rootDisk, dataDisks, providerIDFormat, vmTags, inherits, addresses });
+  return fingerprint({ template, clone, pool, rootDisk, dataDisks, providerIDFormat, vmTags, inherits });
 }
 
 export function demandOf(context: MachineContext, spec: Spec, cluster: Cluster): Demand {
@@ -123,7 +121,7 @@ async function sendClone(context: MachineContext, spec: Spec, site: Site, vmid: 
     full: Number(spec.clone.full),
   };
   const upid = await connection.clone(template, request, signal);
-  connection.unstarted.made(machine, { vmid, uuid: marks.uuid, upid, node, shape: shapeOf(spec, vmid) });
+  connection.unstarted.made(machine, { vmid, uuid: marks.uuid, upid, node, shape: shapeOf(spec) });
   await connection.tasks.finish(upid, what, signal);
   context.made("vm");
   return reread(context, { node, vmid, marks, config: {} });

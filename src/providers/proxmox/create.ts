@@ -1,6 +1,6 @@
 /** A create is: clone, make the disks, upload the user data, configure, start. Each step looks first. */
 import { DriverError, type MachineInfo, machineKey } from "../../kit/index.js";
-import { rivalsFor } from "./addresses.js";
+import { hasClassAddresses, rivalsFor } from "./addresses.js";
 import type { Cluster } from "./api/types.js";
 import { boot, keeping } from "./boot.js";
 import { cloneVm, demandOf, shapeOf } from "./clone.js";
@@ -87,7 +87,7 @@ async function resume(context: MachineContext, spec: Spec, vm: Vm, cluster: Clus
 
 /** Whether the class has changed since this process made the VM, or its address is taken, so that only a new clone helps. */
 function isOutdated({ connection, machine }: MachineContext, spec: Spec, vm: Vm, cluster: Cluster): boolean {
-  if (connection.unstarted.of(machine)?.shape !== shapeOf(spec, vm.vmid)) return true;
+  if (connection.unstarted.of(machine)?.shape !== shapeOf(spec) || !hasClassAddresses(spec, vm)) return true;
   return spec.nodes?.includes(vm.node) === false || rivalsFor(spec, cluster)(vm.vmid).length > 0;
 }
 

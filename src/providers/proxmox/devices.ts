@@ -1,5 +1,5 @@
 /** Mapped PCI devices. Proxmox notices only at a start that none is free, and no list shows who has them. */
-import { keysOf, properties } from "./api/config.js";
+import { properties, settingsOf } from "./api/config.js";
 import type { Cluster, Config, Guest, Mapping } from "./api/types.js";
 import { readConfigs } from "./configs.js";
 import type { ClassContext } from "./context.js";
@@ -8,8 +8,8 @@ import type { Spec } from "./spec.js";
 import { unlisted } from "./unlisted.js";
 
 /** The mapping of each device that a VM of the class gets. */
-export function mappingsFor({ pciDevices }: Spec, template: Config): string[] {
-  const devices = pciDevices ?? keysOf(template, "hostpci").map((key) => properties(template[key]));
+function mappingsFor({ pciDevices }: Spec, template: Config): string[] {
+  const devices = pciDevices ?? settingsOf(template, "hostpci");
   return devices.flatMap(({ mapping }) => mapping ?? []);
 }
 
@@ -56,8 +56,7 @@ function devicesAt(spec: Spec, site: Site, mappings: Mapping[], guests: [number,
 
 /** Root can also give a VM a device by its address. */
 function countHeld(config: Config, mapping: string, paths: string[]): number {
-  return keysOf(config, "hostpci").filter((key) => {
-    const { mapping: own, "": bare, host = bare } = properties(config[key]);
+  return settingsOf(config, "hostpci").filter(({ mapping: own, "": bare, host = bare }) => {
     return own === mapping || (host !== undefined && paths.some((path) => sharesFunction(path, host)));
   }).length;
 }

@@ -1,9 +1,19 @@
 /** What the providerSpec's parts share. */
 import * as z from "zod";
-import { wholeNumber } from "../../kit/index.js";
+import { type Fault, wholeNumber } from "../../kit/index.js";
 
 /** The CSI plugin's volumes belong to this VMID by default, so a VM that had it would take them all along. */
 export const CSI_OWNER = 9999;
+
+/** For a rule that computes with the fields, and so needs each of them to be valid. */
+export function onceValid<T>(rule: (value: T) => Iterable<Fault>): z.core.$ZodCheck<T> {
+  return z.superRefine(
+    (value: T, context) => {
+      for (const { path, message } of rule(value)) context.addIssue({ code: "custom", path: [...path], message });
+    },
+    { when: ({ issues }: z.core.ParsePayload): boolean => issues.length === 0 },
+  );
+}
 
 export function whole(min: number, max: number): z.ZodNumber {
   const rule = `must be from ${min} to ${max}`;

@@ -2,7 +2,7 @@
 import { MINUTE } from "../../support/clock.js";
 import { type Drive, drivesOf } from "./api/config.js";
 import { startOf } from "./api/tasks.js";
-import type { Cluster } from "./api/types.js";
+import { type Cluster, storageAt } from "./api/types.js";
 import { change } from "./change.js";
 import type { MachineContext } from "./context.js";
 import { ProxmoxError } from "./errors.js";
@@ -22,9 +22,9 @@ export async function mayMigrate({ connection, clock, signal }: MachineContext, 
 }
 
 /** Proxmox copies a local disk, but neither a local CD-ROM nor a linked clone. The user data is uploaded anew. */
-export function canMigrate({ config }: Vm, target: string, { storages }: Cluster): boolean {
+export function canMigrate({ config }: Vm, target: string, cluster: Cluster): boolean {
   function canFollow({ storage, kind, volid }: Drive): boolean {
-    const there = storages.find((one) => one.node === target && one.storage === storage);
+    const there = storageAt(cluster, target, storage);
     return there?.status === "available" && (there.shared || (kind !== "cdrom" && !/[:/]base-\d+-/.test(volid)));
   }
   return drivesOf(config).every((drive) => drive.volid === "none" || isUserDataIso(drive.volid) || canFollow(drive));

@@ -2,7 +2,7 @@
 import { isIP } from "node:net";
 import * as z from "zod";
 import { type Fault, type FieldPath, listUpTo } from "../../kit/index.js";
-import { CSI_OWNER, whole, word } from "./fields.js";
+import { CSI_OWNER, onceValid, whole, word } from "./fields.js";
 import { FAMILIES, type Family, isLinkLocal, numberOf, subnetOf } from "./ip.js";
 
 /** A VM's addresses are among its marks, and those must fit into its description. */
@@ -32,9 +32,6 @@ export interface PlacedRange extends Range {
   segment: string;
   path: FieldPath;
 }
-
-/** Rules across fields need each field to be valid. */
-export const ONCE_VALID = { when: ({ issues }: z.core.ParsePayload): boolean => issues.length === 0 };
 
 function isAddress(text: string, version = isIP(text)): boolean {
   return version > 0 && isIP(text) === version && !text.includes("%");
@@ -66,31 +63,29 @@ function rangeSchema(family: Family): z.ZodType<Range> {
       gateway: address.optional().describe("The default route. It lies in the subnet, outside the range."),
       routes: listUpTo(MAX_ROUTES, route).optional().describe("Further routes."),
     })
-    .superRefine((range, context) => {
-      for (const [message, ...path] of rangeFaults(family, range)) context.addIssue({ code: "custom", path, message });
-    }, ONCE_VALID);
+    .check(onceValid((range: Range) => rangeFaults(family, range)));
 }
 
-/** Each is a message and its field. */
-function* rangeFaults(family: Family, range: Range): Generator<[string, ...FieldPath]> {
+function* rangeFaults(family: Family, range: Range): Generator<Fault> {
   const [start, end] = [numberOf(range.start), numberOf(range.end)];
   const [first, last] = subnetOf(range.start, range.prefixLength);
   const subnet = `the subnet of ${range.start}/${range.prefixLength}`;
-  if (end < start) yield ["must not be below start", "end"];
-  if (end > last) yield [`must be in ${subnet}`, "end"];
+  if (end < start) yield { path: ["end"], message: "must not be below start" };
+  if (end > last) yield { path: ["end"], message: `must be in ${subnet}` };
   // A subnet of two addresses is a link between two hosts, and sets none aside.
-  if (last - first > 1n && start === first) yield ["must not be the subnet's own address", "start"];
-  if (last - first > 1n && end === last && family === "ipv4") yield ["must not be the broadcast address", "end"];
+  if (last - first > 1n && start === first) yield { path: ["start"], message: "must not be the subnet's own address" };
+  if (last - first > 1n && end === last && family === "ipv4")
+    yield { path: ["end"], message: "must not be the broadcast address" };
 
-  const routers: [string | undefined, ...FieldPath][] = [
-    [range.gateway, "gateway"],
-    ...(range.routes ?? []).map(({ via }, index): [string, ...FieldPath] => [via, "routes", index, "via"]),
+  const routers = [
+    { router: range.gateway, path: ["gateway"] },
+    ...(range.routes ?? []).map(({ via }, index) => ({ router: via, path: ["routes", index, "via"] })),
   ];
-  for (const [router, ...path] of routers) {
+  for (const { router, path } of routers) {
     if (!router || (family === "ipv6" && isLinkLocal(router))) continue;
     const number = numberOf(router);
-    if (number < first || number > last) yield [`must be in ${subnet}`, ...path];
-    if (number >= start && number <= end) yield ["must not be in the range, where a VM would get it", ...path];
+    if (number < first || number > last) yield { path, message: `must be in ${subnet}` };
+    if (number >= start && number <= end) yield { path, message: "must not be in the range, where a VM would get it" };
   }
 }
 

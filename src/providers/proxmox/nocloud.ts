@@ -25,7 +25,7 @@ export function noCloudImage(spec: Spec, vm: Vm, userData: Buffer): Buffer {
     zone: vm.node,
     "instance-type": instanceTypeOf(spec),
   };
-  const nics = nicsOf(spec, vm);
+  const nics = nicEntriesOf(spec, vm);
   return writeIso("cidata", {
     "meta-data": asFile(metaData),
     "user-data": userData,
@@ -36,7 +36,7 @@ export function noCloudImage(spec: Spec, vm: Vm, userData: Buffer): Buffer {
   });
 }
 
-function nicsOf(spec: Spec, { vmid, config }: Vm): object[] {
+function nicEntriesOf(spec: Spec, { vmid, config }: Vm): object[] {
   const keys = spec.networks?.map((_, index) => `net${index}`) ?? keysOf(config, "net");
   const addresses = addressesAt(spec, vmid);
   return keys.map((key, index) => {

@@ -2,7 +2,7 @@
 import { DriverError, poolOf, type Shortage, spaceShortage, timesIn } from "../../kit/index.js";
 import { sum } from "../../support/sum.js";
 import { GIB, MIB } from "../../support/units.js";
-import type { Cluster, StorageAddress, VmAddress } from "./api/types.js";
+import { type Cluster, type StorageAddress, storageAt, type VmAddress } from "./api/types.js";
 import type { Booking } from "./ledger.js";
 import { tagOf } from "./ownership.js";
 import type { Devices, Site, Space } from "./site.js";
@@ -148,8 +148,7 @@ export function noRoom(sites: Site[], outages: string[], demand: Demand): Driver
 
 /** The shortage of a storage that has refused `bytes` more. */
 export function lackOf(cluster: Cluster, place: StorageAddress, bytes: number): Shortage {
-  const { maxdisk, disk = 0 } =
-    cluster.storages.find((one) => one.node === place.node && one.storage === place.storage) ?? {};
+  const { maxdisk, disk = 0 } = storageAt(cluster, place.node, place.storage) ?? {};
   return spaceShortage(storageScope(cluster, place), maxdisk ? bytes - (maxdisk - disk) : 0);
 }
 

@@ -1,6 +1,6 @@
 /** The privileges that a class needs, and which of them the login lacks. */
 import type { Findings } from "../../kit/index.js";
-import { drivesOf, hasAgent, keysOf, properties } from "./api/config.js";
+import { drivesOf, hasAgent, keysOf, properties, settingsOf } from "./api/config.js";
 import type { Config } from "./api/types.js";
 import type { ClassContext } from "./context.js";
 import { HA_PRIVILEGE } from "./ha.js";
@@ -83,13 +83,13 @@ function needsOf(spec: Spec, templates: Template[], version: string): Need[] {
 
 /** The ACL paths of the host's devices and folders that a template has. A clone needs them, even if it drops them later. */
 function mappingPathsOf(config: Config): string[] {
-  const valuesOf = (kind: Parameters<typeof keysOf>[1]): Record<string, string>[] =>
-    keysOf(config, kind).map((key) => properties(config[key]));
   return [
-    ...valuesOf("hostpci").flatMap(({ mapping }) => (mapping ? `/mapping/pci/${mapping}` : [])),
-    ...valuesOf("usb").flatMap(({ mapping }) => (mapping ? `/mapping/usb/${mapping}` : [])),
-    ...valuesOf("rng").flatMap(({ "": bare, source = bare }) => (source === "/dev/hwrng" ? "/mapping/hwrng" : [])),
-    ...valuesOf("virtiofs").map(({ "": bare, dirid = bare }) => `/mapping/dir/${dirid}`),
+    ...settingsOf(config, "hostpci").flatMap(({ mapping }) => (mapping ? `/mapping/pci/${mapping}` : [])),
+    ...settingsOf(config, "usb").flatMap(({ mapping }) => (mapping ? `/mapping/usb/${mapping}` : [])),
+    ...settingsOf(config, "rng").flatMap(({ "": bare, source = bare }) =>
+      source === "/dev/hwrng" ? "/mapping/hwrng" : [],
+    ),
+    ...settingsOf(config, "virtiofs").map(({ "": bare, dirid = bare }) => `/mapping/dir/${dirid}`),
   ];
 }
 
@@ -107,7 +107,7 @@ async function deniedBridges(
   spec: Spec,
   templates: Template[],
 ): Promise<string[]> {
-  const inherited = templates.flatMap(({ config }) => keysOf(config, "net").map((key) => properties(config[key])));
+  const inherited = templates.flatMap(({ config }) => settingsOf(config, "net"));
   const nics = [
     ...inherited.map(({ bridge, tag }) => [bridge, tag]),
     ...(spec.networks ?? []).map(({ bridge, vlan }) => [bridge, vlan]),

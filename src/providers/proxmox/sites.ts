@@ -5,7 +5,7 @@ import { didYouMean } from "../../support/nearest.js";
 import { sum } from "../../support/sum.js";
 import { GIB } from "../../support/units.js";
 import { type Drive, drivesOf } from "./api/config.js";
-import type { Cluster, Node, Storage } from "./api/types.js";
+import { type Cluster, type Node, type Storage, storageAt } from "./api/types.js";
 import type { ClassContext } from "./context.js";
 import { addDevices } from "./devices.js";
 import type { Obstacle, Site, Sites } from "./site.js";
@@ -49,8 +49,7 @@ function judge(spec: Spec, cluster: Cluster, templates: Template[], node: Node):
   if (spec.cores * spec.sockets > (node.maxcpu ?? 0))
     return unfit(`node ${name} has only ${node.maxcpu} CPUs`, "cores");
 
-  const storageOn = (id: string | undefined, at = name): Storage | undefined =>
-    cluster.storages.find((storage) => storage.storage === id && storage.node === at);
+  const storageOn = (id: string | undefined): Storage | undefined => storageAt(cluster, name, id);
   const isShared = (id: string | undefined): boolean => id === undefined || Boolean(storageOn(id)?.shared);
   const attachedTo = ({ config }: Template): Drive[] => drivesOf(config).filter(({ kind }) => kind !== "unused");
   const inReach = [
@@ -61,15 +60,16 @@ function judge(spec: Spec, cluster: Cluster, templates: Template[], node: Node):
   if (!nearest)
     return unfit(`node ${name} has no such template, and only shared storage clones across nodes`, "template");
   // The copy is made on the template's node, and only then moved.
-  const template = inReach.find((one) => storageOn(spec.clone.storage ?? one.root.storage, one.node)) ?? nearest;
+  const template =
+    inReach.find((one) => storageAt(cluster, one.node, spec.clone.storage ?? one.root.storage)) ?? nearest;
   const rootID = spec.clone.storage ?? template.root.storage ?? "";
-  if (!storageOn(rootID, template.node)) {
+  if (!storageAt(cluster, template.node, rootID)) {
     const role = template.node === name ? "" : `, where template ${template.vmid} is copied,`;
     return unfit(`node ${template.node}${role} has no storage ${rootID}`, "clone", "storage");
   }
 
   const growth = spec.rootDisk ? spec.rootDisk.sizeGiB * GIB - template.root.bytes : 0;
-  const cloned = attachedTo(template).filter(({ kind }) => kind === "disk");
+  const cloned = drivesOf(template.config).filter(({ kind }) => kind === "disk");
   const needs = [
     { id: rootID, bytes: growth, isLinked: !spec.clone.full, path: ["clone", "storage"] },
     ...cloned.map(({ storage, bytes }) => {

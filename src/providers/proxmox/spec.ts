@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { acrossFields, listUpTo } from "../../kit/index.js";
-import { whole, word } from "./fields.js";
-import { networksSchema, ONCE_VALID, pairingFaults } from "./network-spec.js";
+import { onceValid, whole, word } from "./fields.js";
+import { networksSchema, pairingFaults } from "./network-spec.js";
 import { CLUSTER_PREFIX, isDriversTag, ROLE_PREFIX } from "./tag-forms.js";
 
 export const MIN_VMID = 100;
@@ -153,10 +153,9 @@ const fieldsSchema = z.strictObject({
     ),
 });
 
-export const specSchema = fieldsSchema.superRefine((spec, context) => {
-  for (const { path, message } of pairingFaults(spec.networks, spec.vmidRange))
-    context.addIssue({ code: "custom", path: [...path], message });
-}, ONCE_VALID);
+export const specSchema = fieldsSchema.check(
+  onceValid(({ networks, vmidRange }: Spec) => pairingFaults(networks, vmidRange)),
+);
 
 /** Whose VMs a class is about, and where they are. Only the region and the two owner keys are required. */
 export const basicsSchema = z

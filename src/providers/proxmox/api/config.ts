@@ -4,6 +4,8 @@ import type { Config } from "./types.js";
 const DRIVE_KEY = /^(ide|sata|scsi|virtio|efidisk|tpmstate|unused)\d+$/;
 const SCSI_SLOTS = 31;
 
+type DeviceKind = "net" | "hostpci" | "usb" | "rng" | "virtiofs";
+
 export interface Drive {
   key: string;
   /** `storage:name`, or `none`, or a device. */
@@ -50,9 +52,14 @@ export function rootDiskOf(config: Config, device: string | undefined): Drive | 
 }
 
 /** The keys such as `net0` and `net1`, in the order of their numbers. */
-export function keysOf(config: Config, kind: "net" | "hostpci" | "usb" | "rng" | "virtiofs"): string[] {
+export function keysOf(config: Config, kind: DeviceKind): string[] {
   const keys = Object.keys(config).filter((key) => key.replace(/\d+$/, "") === kind);
   return keys.sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
+}
+
+/** The properties of each of those, in the same order. */
+export function settingsOf(config: Config, kind: DeviceKind): Record<string, string>[] {
+  return keysOf(config, kind).map((key) => properties(config[key]));
 }
 
 /** The SCSI slots that hold nothing, lowest first. */

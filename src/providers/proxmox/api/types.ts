@@ -97,6 +97,10 @@ export function isOffline({ nodes }: Cluster, name: string): boolean {
   return nodes.some(({ node, status }) => node === name && status === "offline");
 }
 
+export function storageAt({ storages }: Cluster, node: string, id: string | undefined): Storage | undefined {
+  return storages.find((one) => one.node === node && one.storage === id);
+}
+
 export interface VmAddress {
   node: string;
   vmid: number;
