@@ -1,9 +1,10 @@
 /** One pass of the orphan collector: ListMachines for each class in turn. */
+
+import { requestFor } from "../src/conformance/requests.js";
 import { type OpenStackSimulator, startOpenStackSimulator } from "../src/simulators/openstack/simulator.js";
 import { type ProxmoxSimulator, startProxmoxSimulator } from "../src/simulators/proxmox/simulator.js";
 import type { Simulator } from "../src/simulators/shared/simulator.js";
 import { multiply } from "../test/proxmox/fleet.js";
-import { requestFor } from "../test/support/requests.js";
 import { bytesRead, inRig, type Rig } from "./driver-process.js";
 import type { ListCost, Results } from "./results.js";
 import { cpuMs, residentMiB } from "./usage.js";

@@ -1,8 +1,8 @@
 /** What a machine costs the driver as their number grows, and over time. */
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
+import { requestFor } from "../src/conformance/requests.js";
 import { type OpenStackSimulator, startOpenStackSimulator } from "../src/simulators/openstack/simulator.js";
-import { requestFor } from "../test/support/requests.js";
 import { bytesRead, inRig, type Rig as RigOn } from "./driver-process.js";
 import type { Cost, Results } from "./results.js";
 import { cpuMs, residentMiB, tenths } from "./usage.js";

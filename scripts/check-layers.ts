@@ -9,7 +9,25 @@ const forbidden: IForbiddenRuleType[] = [
   layer("support-stands-alone", "^src/support/", "^src/support/"),
   layer("kit-knows-no-driver", "^src/kit/", "^src/(kit|support)/"),
   layer("driver-knows-no-cloud", "^src/driver/", "^src/(driver|kit|support)/"),
-  layer("provider-sees-only-the-kit", "^src/providers/([^/]+)/", "^src/providers/$1/", "^src/(kit|support)/"),
+  // So a user's provider can do all that ours do: the rest of what they import are plain helpers.
+  layer(
+    "provider-sees-only-the-published-kit",
+    "^src/providers/([^/]+)/(?!entry\\.ts)",
+    "^src/providers/($1|shared)/",
+    "^src/(kit/index\\.ts|support/)",
+  ),
+  layer(
+    "entry-stays-light",
+    "^src/providers/([^/]+)/entry\\.ts",
+    "^src/providers/($1|shared)/",
+    "^src/kit/(entry|module)\\.ts",
+  ),
+  layer(
+    "conformance-knows-no-cloud",
+    "^src/conformance/",
+    "^src/(conformance|driver|kit|support)/",
+    "^src/cli/(audit|manifests)/",
+  ),
   layer("simulator-knows-no-provider", "^src/simulators/([^/]+)/", "^src/simulators/($1|shared)/", "^src/support/"),
   { name: "source-imports-no-test", severity: "error", from: { path: "^src/" }, to: { path: "^(test|bench)/" } },
   { name: "no-cycle", severity: "error", from: {}, to: { circular: true } },

@@ -3,14 +3,22 @@ import { createProgram } from "../../src/cli/program.js";
 import { code, page, table } from "./markdown.js";
 
 export function commandsPage(): string {
+  const program = createProgram();
   return page(
     "Commands and flags",
     "[The command line](../cli.md) explains files, credentials, output and exit status.",
-    ...createProgram().commands.flatMap(section),
+    "## Every command",
+    flagTable(program),
+    ...program.commands.flatMap(section),
   );
 }
 
 function section(command: Command): string[] {
+  const usage = command.createHelp().commandUsage(command);
+  return [`## ${command.name()}`, code(usage), command.description(), flagTable(command)];
+}
+
+function flagTable(command: Command): string {
   const help = command.createHelp();
   const argumentRow = (one: Argument): string[] => [code(one.name()), help.argumentDescription(one)];
   const optionRow = (one: Option): string[] => [
@@ -18,10 +26,5 @@ function section(command: Command): string[] {
     (one.mandatory ? "required: " : "") + help.optionDescription(one),
   ];
   const rows = [...command.registeredArguments.map(argumentRow), ...command.options.map(optionRow)];
-  return [
-    `## ${command.name()}`,
-    code(help.commandUsage(command)),
-    command.description(),
-    table(["Argument or flag", "Meaning"], rows),
-  ];
+  return table(["Argument or flag", "Meaning"], rows);
 }

@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import { jsonSchemaOf } from "../../src/cli/schema.js";
 import { classTagsSchema } from "../../src/driver/input.js";
-import type { ProviderEntry } from "../../src/kit/provider.js";
+import type { ProviderEntry } from "../../src/kit/module.js";
 import { type Field, fieldsOf } from "./fields.js";
 import { code, page, table } from "./markdown.js";
 

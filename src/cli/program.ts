@@ -1,3 +1,4 @@
+import { delimiter } from "node:path";
 import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { addAuditCommand } from "./commands/audit.js";
@@ -12,13 +13,23 @@ import { addSchemaCommand } from "./commands/schema.js";
 import { addServeCommand } from "./commands/serve.js";
 import { addSimulateCommand } from "./commands/simulate.js";
 import { addStatusCommand } from "./commands/status.js";
-import { examples } from "./usage.js";
+import { collect } from "./options.js";
+import { examples, UsageError } from "./usage.js";
+
+const MODULES_VARIABLE = "MCM_DRIVER_PROVIDER_MODULES";
 
 /** Every command. Each imports its work when it runs, so that `serve` carries none of the others in memory. */
 export function createProgram(): Command {
   const program = new Command("mcm-driver")
     .description("One provider driver for Gardener's machine-controller-manager.")
     .version(manifest.version)
+    .option(
+      "--provider-module <path>",
+      `load a provider of your own from this JavaScript file; repeatable; adds to those in ${MODULES_VARIABLE}, a list like PATH`,
+      collect,
+    )
+    .hook("preAction", loadProviderModules)
+    .configureHelp({ showGlobalOptions: true })
     .exitOverride()
     .addHelpText("after", examples("demo", "check -f class.yaml", "create worker-1 -f class.yaml"));
   addDemoCommand(program);
@@ -34,4 +45,11 @@ export function createProgram(): Command {
   addSchemaCommand(program);
   addImagesCommand(program);
   return program;
+}
+
+async function loadProviderModules(program: Command): Promise<void> {
+  const { providerModule = [] } = program.opts<{ providerModule?: string[] }>();
+  if (providerModule.includes("")) throw new UsageError("--provider-module must not be empty");
+  const paths = [...(process.env[MODULES_VARIABLE] ?? "").split(delimiter).filter(Boolean), ...providerModule];
+  if (paths.length > 0) await (await import("./provider-modules.js")).addProviderModules(paths);
 }

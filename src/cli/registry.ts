@@ -1,5 +1,5 @@
 /** The only place that wires providers and simulators to the rest. Each loads on first use. */
-import type { ProviderEntry } from "../kit/provider.js";
+import type { ProviderEntry } from "../kit/module.js";
 import { external } from "../providers/external/entry.js";
 import { openstack } from "../providers/openstack/entry.js";
 import { proxmox } from "../providers/proxmox/entry.js";
@@ -7,7 +7,8 @@ import { stackit } from "../providers/stackit/entry.js";
 import { vsphere } from "../providers/vsphere/entry.js";
 import type { StartSimulator } from "../simulators/shared/simulator.js";
 
-export const providers: readonly ProviderEntry[] = [openstack, proxmox, stackit, vsphere, external];
+/** `--provider-module` adds to these before any command runs. */
+export const providers: ProviderEntry[] = [openstack, proxmox, stackit, vsphere, external];
 
 /** By the provider's name in lower case. */
 export const simulators: Readonly<Record<string, () => Promise<StartSimulator>>> = {

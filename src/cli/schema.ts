@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { ProviderEntry } from "../kit/provider.js";
+import type { ProviderEntry } from "../kit/module.js";
 import { print } from "./output/print.js";
 import { providers } from "./registry.js";
 import { chooseProvider } from "./usage.js";

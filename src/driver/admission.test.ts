@@ -10,7 +10,7 @@ import {
   type Rig,
   startRig,
 } from "../../test/support/openstack-rig.js";
-import { requestFor } from "../../test/support/requests.js";
+import { requestFor } from "../conformance/requests.js";
 import { MINUTE, SECOND } from "../support/clock.js";
 import { RETRY_NOW } from "./admission.js";
 import { PERIOD_OPTION, PERIOD_VARIABLE, periodMs, processPeriod } from "./period.js";

@@ -1,9 +1,10 @@
 /** Lets a create through to the cloud, or answers it from the capacity hold. */
 import { DriverError } from "../kit/errors.js";
-import { classKey, type MachineInfo } from "../kit/provider.js";
+import type { MachineInfo } from "../kit/provider.js";
 import type { Clock } from "../support/clock.js";
 import { fingerprint } from "../support/fingerprint.js";
 import type { Environment } from "../support/http/proxy.js";
+import { objectKey } from "../support/object-key.js";
 import type { Dispatch } from "./dispatch.js";
 import { secretsOf } from "./failure.js";
 import type { CapacityHold } from "./hold.js";
@@ -124,7 +125,7 @@ export class Admission {
     const period = classPeriod(provider.module, call, classAnnotations);
     return {
       key: fingerprint(provider.id, machineClass, spec, credentials),
-      name: classKey(machineClass),
+      name: objectKey(machineClass),
       cloud: cloudKey(provider, call, this.#options.env),
       zone,
       periodMs: period ? periodMs(period.value) : this.#options.periodMs,

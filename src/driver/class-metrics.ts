@@ -3,8 +3,9 @@ import Counter from "prom-client/lib/counter.js";
 import Gauge from "prom-client/lib/gauge.js";
 import type Registry from "prom-client/lib/registry.js";
 import { amountOf, countByKind } from "../kit/parts.js";
-import { type ClassInput, classKey } from "../kit/provider.js";
+import type { ClassInput } from "../kit/provider.js";
 import { type Clock, SECOND } from "../support/clock.js";
+import { objectKey } from "../support/object-key.js";
 import { GIB } from "../support/units.js";
 import type { CapacityHold } from "./hold.js";
 import type { HoldStatus } from "./hold-status.js";
@@ -122,7 +123,7 @@ export class ClassMetrics {
 
   /** Notes a call for the class, which keeps its series. */
   called(provider: string, machineClass: ClassInput["machineClass"]): Count {
-    const key = classKey(machineClass);
+    const key = objectKey(machineClass);
     const { counts = new Map<string, Map<string, number>>() } = this.#classes.get(key) ?? {};
     const labels = { provider, class_namespace: machineClass.namespace, class: machineClass.name };
     this.#classes.delete(key);

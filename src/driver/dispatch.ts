@@ -6,7 +6,7 @@ import type { LoadedProvider } from "./providers.js";
 export interface Dispatch {
   provider: LoadedProvider;
   call: MachineCall;
-  /** The Machine's `machineKey`. */
+  /** The Machine's `objectKey`. */
   key: string;
   count: Count;
   zone: string;

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { requestFor } from "../../test/support/requests.js";
 import { startStubDriver, stubClass } from "../../test/support/stub-provider.js";
+import { requestFor } from "../conformance/requests.js";
 import { DriverError } from "../kit/errors.js";
 import { outOf } from "../kit/parts.js";
 import { MINUTE, systemClock } from "../support/clock.js";

@@ -1,16 +1,8 @@
 import type { Logger } from "pino";
 import { DriverError } from "../kit/errors.js";
 import { invalidField } from "../kit/faults.js";
-import {
-  type ClassCall,
-  classKey,
-  type DeletionReport,
-  type Finding,
-  type MachineInfo,
-  machineKey,
-  type ProviderEntry,
-  type VariableUse,
-} from "../kit/provider.js";
+import type { ProviderEntry } from "../kit/module.js";
+import type { ClassCall, DeletionReport, Finding, MachineInfo, VariableUse } from "../kit/provider.js";
 import { warnOfRemains } from "../kit/remains.js";
 import { type Clock, SECOND, systemClock } from "../support/clock.js";
 import { createHttpClient } from "../support/http/client.js";
@@ -18,6 +10,7 @@ import type { Environment } from "../support/http/proxy.js";
 import { createTransport } from "../support/http/transport.js";
 import type { Transport, TransportOptions } from "../support/http/types.js";
 import { isRecord, parseJson } from "../support/json.js";
+import { objectKey } from "../support/object-key.js";
 import { createController, ENDED, withSignals } from "../support/signals.js";
 import type { DriverApi } from "./api.js";
 import { auditClass, type ClassAudit, type Previews } from "./audit.js";
@@ -98,9 +91,9 @@ export function createDriver(options: DriverOptions): Driver {
         signal.throwIfAborted();
         provider = await providers.get(request.machineClass?.provider ?? "");
         const input = readClass(request);
-        const uses = (provider.module.variablesUsed?.(input, env) ?? []).filter(
-          ({ gives }) => gives !== "guest's password" || operation === "create_machine",
-        );
+        const uses = provider.module
+          .variablesUsed(input, env)
+          .filter(({ gives }) => gives !== "guest's password" || operation === "create_machine");
         if (uses.length > 0) options.onVariables?.(uses);
         return work(provider, { ...input, signal, log }).finally(() => controller.abort(ENDED));
       });
@@ -137,7 +130,7 @@ export function createDriver(options: DriverOptions): Driver {
     const count = metrics.classes.called(provider.id, call.machineClass);
     return {
       provider,
-      key: machineKey({ namespace, name }),
+      key: objectKey({ namespace, name }),
       count,
       zone: machineClass?.zone ?? "",
       classAnnotations: classAnnotations({ machineClass }),
@@ -208,7 +201,7 @@ export function createDriver(options: DriverOptions): Driver {
         // A delete that is under way has parts without a server. The collector would order them removed a second time.
         const { namespace } = call.machineClass;
         const listed = listing.machines.filter(
-          ({ name, leftover }) => !leftover || !machines.isBusy(machineKey({ namespace, name })),
+          ({ name, leftover }) => !leftover || !machines.isBusy(objectKey({ namespace, name })),
         );
         return {
           machines: listed.map(({ providerID, ...rest }) => ({ ...rest, providerId: providerID })),
@@ -235,7 +228,7 @@ export function createDriver(options: DriverOptions): Driver {
         }));
       }),
     takeEvents: async ({ className: name, classNamespace: namespace }) => ({
-      events: events.take(classKey({ namespace, name }), clock.now()),
+      events: events.take(objectKey({ namespace, name }), clock.now()),
     }),
     auditClass: (request, previews, signal) =>
       serve("preview", request, signal, (provider, call) => auditClass(provider, call, env, previews)),

@@ -1,6 +1,6 @@
 /** What the caller and the log are told of a call that failed. */
-import type { Logger } from "pino";
 import type { DriverError } from "../kit/errors.js";
+import type { Log } from "../kit/provider.js";
 import type { LoadedProvider } from "./providers.js";
 import { readableStack } from "./stack.js";
 import { safeMessage, wordedForGardener } from "./wording.js";
@@ -16,7 +16,7 @@ export function forCaller(error: DriverError, secrets: Buffer[]): DriverError {
   return error.with({ message, unexpected: undefined });
 }
 
-export function logFailure(log: Logger, error: DriverError, secrets: Buffer[]): void {
+export function logFailure(log: Log, error: DriverError, secrets: Buffer[]): void {
   const { code, shortages, kept, unexpected } = error;
   const details = {
     ...(shortages.length > 0 && { shortages }),

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { requestFor } from "../../test/support/requests.js";
 import { startStubDriver, stubClass } from "../../test/support/stub-provider.js";
+import { requestFor } from "../conformance/requests.js";
 import { DriverError } from "../kit/errors.js";
 import { MINUTE, SECOND } from "../support/clock.js";
 

@@ -1,7 +1,8 @@
 /** What lists and deletes show of the things that stay in the cloud without a Machine. */
 import type { Part } from "../kit/parts.js";
-import { type ClassCall, classKey, type Listing, machineKey } from "../kit/provider.js";
+import type { ClassCall, Listing } from "../kit/provider.js";
 import type { Clock } from "../support/clock.js";
+import { objectKey } from "../support/object-key.js";
 import type { Dispatch } from "./dispatch.js";
 import { Sightings } from "./sightings.js";
 
@@ -19,14 +20,14 @@ export class Leftovers {
   /** Logs each unproven part once, and returns a line for each. */
   listed(provider: string, call: ClassCall, listing: Listing, isBusy: (key: string) => boolean): string[] {
     const { machineClass, log } = call;
-    const seenBy = classKey(machineClass);
+    const seenBy = objectKey(machineClass);
     const stillStuck = listing.machines.map(({ providerID }) => providerID).filter((id) => this.stuck.has(id));
     this.stuck.update(provider, seenBy, stillStuck);
 
     // A create that is under way has its volume before its server.
     const parts = listing.parts.filter(
       ({ id, name = "", stays }) =>
-        stays && (this.unproven.has(id) || !isBusy(machineKey({ namespace: machineClass.namespace, name }))),
+        stays && (this.unproven.has(id) || !isBusy(objectKey({ namespace: machineClass.namespace, name }))),
     );
     const ids = parts.map(({ id }) => id);
     const fresh = this.unproven.update(provider, seenBy, ids);
@@ -45,6 +46,6 @@ export class Leftovers {
   /** Notes the end of one of the orphan collector's deletes. */
   swept({ provider, call }: Dispatch, isGone: boolean): void {
     if (isGone) this.stuck.delete(call.machine.providerID);
-    else this.stuck.add(provider.id, classKey(call.machineClass), call.machine.providerID);
+    else this.stuck.add(provider.id, objectKey(call.machineClass), call.machine.providerID);
   }
 }

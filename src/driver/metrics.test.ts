@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import { requestFor } from "../../test/support/requests.js";
 import { startStubDriver, stubClass } from "../../test/support/stub-provider.js";
+import { requestFor } from "../conformance/requests.js";
 import { DriverError } from "../kit/errors.js";
 import { MINUTE, SECOND, systemClock } from "../support/clock.js";
 import { CapacityHold } from "./hold.js";

@@ -1,5 +1,6 @@
 import { invalidField } from "../kit/faults.js";
-import type { ClassInput, Provider, ProviderEntry, ProviderModule, Runtime } from "../kit/provider.js";
+import type { Provider, ProviderEntry, ProviderModule } from "../kit/module.js";
+import type { ClassInput, Runtime } from "../kit/provider.js";
 import type { Environment } from "../support/http/proxy.js";
 import { didYouMean } from "../support/nearest.js";
 
@@ -45,7 +46,7 @@ export class Providers {
   }
 
   volumeID(pvSpec: Record<string, unknown>): string | undefined {
-    return this.#entries.map((entry) => entry.volumeID(pvSpec, this.#loaded.has(entry))).find(Boolean);
+    return this.#entries.map((entry) => entry.volumeID?.(pvSpec, this.#loaded.has(entry))).find(Boolean);
   }
 
   async close(): Promise<void> {

@@ -1,8 +1,8 @@
 /** When the driver still believes that a refused Machine keeps something, and how a release ends. */
 import { expect, it } from "vitest";
 import { useManualClock } from "../../test/support/manual-clock.js";
-import { requestFor } from "../../test/support/requests.js";
 import { startStubDriver, stubClass } from "../../test/support/stub-provider.js";
+import { requestFor } from "../conformance/requests.js";
 import { DriverError } from "../kit/errors.js";
 import { outOf } from "../kit/parts.js";
 import { MINUTE } from "../support/clock.js";

@@ -2,8 +2,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, inject, it } from "vitest";
-import { requestFor } from "../../test/support/requests.js";
 import { startStubDriver, stubClass } from "../../test/support/stub-provider.js";
+import { requestFor } from "../conformance/requests.js";
 import { DriverError } from "../kit/errors.js";
 import { readableStack } from "./stack.js";
 

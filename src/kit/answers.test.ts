@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { finalClassesOf } from "../../test/conformance/output.js";
+import { finalClassesOf } from "../conformance/output.js";
 import { AnswerError } from "./answers.js";
 
 const answer = (status: number) => ({ status, statusText: "", headers: {}, text: "" });

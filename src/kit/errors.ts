@@ -1,3 +1,4 @@
+import { brand } from "../support/brand.js";
 import { TransportError } from "../support/http/types.js";
 import { WaitTimeout } from "../support/poll.js";
 import type { Part, Resource, Shortage } from "./parts.js";
@@ -94,6 +95,8 @@ export class DriverError extends Error {
     return this.with({ verdict: this.shortages.map((one) => ({ ...one, scope: one.scope || scopeOf(one.resource) })) });
   }
 }
+
+brand(DriverError, "DriverError");
 
 /** A cloud's reason often ends in a full stop. */
 export function withClause(message: string, clause: string): string {

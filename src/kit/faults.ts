@@ -1,4 +1,5 @@
 /** What is wrong with a user's input, field by field. */
+import { brand } from "../support/brand.js";
 import { DriverError } from "./errors.js";
 
 /** Starts with `provider`, `providerSpec`, `metadata`, `secret` or `machine`: `["providerSpec", "spec", "region"]`. */
@@ -27,24 +28,14 @@ export class InvalidInput extends DriverError {
   }
 }
 
+brand(InvalidInput, "InvalidInput");
+
 export function invalidField(path: FieldPath, message: string): InvalidInput {
   return new InvalidInput([{ path, message }]);
 }
 
 export function refuseFaults(faults: readonly Fault[]): void {
   if (faults.length > 0) throw new InvalidInput(faults);
-}
-
-/** For a cloud that takes shorter names than Kubernetes does. `why` completes the message. */
-export function nameLengthFaults(
-  object: "machine" | "machineClass",
-  name: string,
-  limit: number,
-  why: string,
-): Fault[] {
-  return name.length > limit
-    ? [{ path: [object, "name"], message: `must be at most ${limit} characters, ${why}` }]
-    : [];
 }
 
 export function formatFault({ path, message }: Fault): string {

@@ -1,9 +1,9 @@
 import { expect, it } from "vitest";
 import { DriverError } from "./errors.js";
 import { invalidField } from "./faults.js";
-import { Findings } from "./findings.js";
+import { FindingList } from "./findings.js";
 
-const newFindings = () => new Findings(new AbortController().signal);
+const newFindings = () => new FindingList(new AbortController().signal);
 
 it("goes on past a step that fails, and blames the field that the failure names", async () => {
   const findings = newFindings();

@@ -1,4 +1,5 @@
 /** Runs the steps of a `check`, and gathers what they find. */
+import { timesIn } from "../support/times-in.js";
 import { DriverError } from "./errors.js";
 import { type FieldPath, formatPath, InvalidInput } from "./faults.js";
 import type { Finding, MachineSize } from "./provider.js";
@@ -11,7 +12,25 @@ export interface Quota {
   perMachine: number;
 }
 
-export class Findings {
+/** Where a provider's `check` reports what it finds. One run reports every problem, and not just the first. */
+export interface Findings {
+  /** What has been reported so far. */
+  readonly all: readonly Finding[];
+  /** A "fault" fails the check. `path` is the field that the finding is about, or empty. */
+  add(level: Finding["level"], path: FieldPath, message: string): void;
+  /** Adds the size of the class's machines to the earlier finding about `path`, the field that decides the size. */
+  size(path: FieldPath, size: MachineSize): void;
+  /** Runs `work`. If it throws, that becomes a fault and the result is undefined, so that other steps can go on. */
+  step<T>(path: FieldPath, work: () => T | Promise<T>): Promise<T | undefined>;
+  /** The same for reads that a create does not need: a failure is only a warning. */
+  optionalStep<T>(path: FieldPath, work: () => T | Promise<T>): Promise<T | undefined>;
+  /** Reports how many more machines fit, and what limits them. */
+  room(room: number, limit: string): void;
+  /** Reports how many fit under the tightest quota. Undefined stands for quotas that could not be read. */
+  roomUnder(quotas: (Quota | undefined)[]): void;
+}
+
+export class FindingList implements Findings {
   readonly all: Finding[] = [];
   readonly #signal: AbortSignal;
 
@@ -23,13 +42,11 @@ export class Findings {
     this.all.push({ level, path, message });
   }
 
-  /** Gives the size of the class's machines, with the finding about the field that decides it. */
   size(path: FieldPath, size: MachineSize): void {
     const finding = this.all.find((one) => formatPath(one.path) === formatPath(path));
     if (finding) finding.size = size;
   }
 
-  /** A step that fails is a fault and gives undefined, so that the steps which do not need it go on. */
   step<T>(path: FieldPath, work: () => T | Promise<T>): Promise<T | undefined> {
     return this.#run(work, (error) => {
       for (const fault of error instanceof InvalidInput ? error.faults : [{ path, message: error.message }]) {
@@ -38,17 +55,14 @@ export class Findings {
     });
   }
 
-  /** A step whose reads a create does not need. If the cloud does not answer them, the class is unproven, not wrong. */
   optionalStep<T>(path: FieldPath, work: () => T | Promise<T>): Promise<T | undefined> {
     return this.#run(work, ({ message }) => this.add("warning", path, `not proven: ${message}`));
   }
 
-  /** How many more machines fit, and what limits them. */
   room(room: number, limit: string): void {
     this.all.push({ level: room > 0 ? "ok" : "warning", path: [], message: `room for ${room} more (${limit})`, room });
   }
 
-  /** The room under the tightest quota. Undefined stands for quotas that could not be read. */
   roomUnder(quotas: (Quota | undefined)[]): void {
     const [tightest] = quotas
       .filter((quota) => quota !== undefined)
@@ -73,9 +87,4 @@ export class Findings {
       return undefined;
     }
   }
-}
-
-/** How many whole `each` fit into what is `free`, which can be below 0. */
-export function timesIn(free: number, each: number): number {
-  return Math.max(0, Math.floor(free / each));
 }

@@ -1,11 +1,6 @@
 /** What all providers say and decide alike about whose a resource is. */
 import { DriverError } from "./errors.js";
 
-/** What has no namespace mark, as all of upstream's and format version 1's, is judged by its other marks. */
-export function isInNamespace(marked: unknown, namespace: string): boolean {
-  return (marked ?? namespace) === namespace;
-}
-
 /** For what a provider ID names, and cannot be proven to be the Machine's. It is neither absent nor ours to touch. */
 export function leftAlone(what: string, machineName: string, why: string): DriverError {
   return new DriverError("FailedPrecondition", `${what} was left alone, as it may not be ${machineName}: ${why}`);

@@ -1,7 +1,6 @@
 /** What a Machine has in the cloud, and what the cloud lacks. Providers report both, and the driver decides by them. */
 import { counted } from "../support/plural.js";
 import { sum } from "../support/sum.js";
-import { GIB } from "../support/units.js";
 
 /**
  * What can run out.
@@ -51,11 +50,6 @@ export interface Part {
 /** For an error table, which knows what ran out and not where. */
 export function outOf(resource: Resource, amount?: number): Shortage[] {
   return [{ resource, scope: "", amount }];
-}
-
-/** A cloud's figures can show enough space where it has found none. The amount is unknown then. */
-export function spaceShortage(scope: string, lackingBytes: number): Shortage {
-  return { resource: "storage", scope, amount: lackingBytes > 0 ? lackingBytes / GIB : undefined };
 }
 
 /** The usage of each resource whose amount is above 0. */

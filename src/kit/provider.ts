@@ -1,60 +1,18 @@
-/** What the driver sees of a provider. A provider reports what the cloud did; the driver decides what follows. */
-import type { Logger } from "pino";
-import type * as z from "zod";
+/** The data that passes between the driver and a provider. A provider reports what the cloud did, and the driver decides. */
 import type { Clock } from "../support/clock.js";
 import type { HttpClient } from "../support/http/client.js";
 import type { Environment } from "../support/http/proxy.js";
 import type { TransportOptions } from "../support/http/types.js";
-import type { Access } from "./access.js";
-import type { Audit } from "./audit.js";
-import type { Fault, FieldPath } from "./faults.js";
+import type { FieldPath } from "./faults.js";
 import type { Part } from "./parts.js";
 
-/** A provider's entry in the registry. It imports nothing heavy: the rest loads when a class names the provider. */
-export interface ProviderEntry {
-  /** Exactly as in `MachineClass.provider`. In lower case it names the provider in commands and metrics. */
-  name: string;
-  /**
-   * The cloud's ID of a PersistentVolumeSpec, if the volume is this provider's kind.
-   * `inUse` tells whether this process has served a class of the provider.
-   */
-  volumeID(pvSpec: Record<string, unknown>, inUse: boolean): string | undefined;
-  load(): Promise<ProviderModule>;
+/** Writes one JSON line to the driver's log. Nothing is removed from it, so never pass a secret. */
+export interface LogMethod {
+  (message: string): void;
+  (fields: object, message: string): void;
 }
 
-/** All that is known of a provider without a cloud. The reference docs come from the schemas' descriptions. */
-export interface ProviderModule {
-  specSchema: z.ZodType;
-  /** Of the Secret's values as text. */
-  secretSchema: z.ZodType;
-  /** Secret keys whose values never appear in a message. `userData` is always one. */
-  confidentialKeys: readonly string[];
-  /** Where the providerSpec keeps the map that carries `mcm-driver.*` class tags. */
-  tagsPath: readonly string[];
-  /** The provider's own class tags by full name. The driver validates them and refuses unknown ones. */
-  tagSchemas: Record<string, z.ZodType>;
-  /** False opts out of the capacity hold. */
-  holdsOnShortage: boolean;
-  /** A create answers Unavailable while it merely waits, so that this code hints at no write that is still on its way. */
-  createReturnsEarly: boolean;
-  /** The cloud gives a deleted server's ID to a new one, which a delete's late write would then strike. */
-  reusesIDs: boolean;
-  /** Everything that would make a create fail and that shows without the cloud. The driver calls it first. */
-  validate(input: ClassInput, machineName?: string): Fault[];
-  /** Those of the driver's own variables that a call for this class would take an endpoint or a secret from. */
-  variablesUsed?(input: ClassInput, env: Environment): VariableUse[];
-  /** For `check` to show. It sends nothing, and refuses what the class and the variables leave open. */
-  accessOf(input: ClassInput, env: Environment): Access | undefined;
-  /** For `check`: the size of a valid class's machines, as far as the class states it. */
-  sizeOf(input: ClassInput): MachineSize;
-  /** For `check`: what the guests of a valid class get. Undefined when they get none. */
-  userDataOf(input: ClassInput): UserData | undefined;
-  /** For `check`. The result takes valid classes in turn, and tells how each conflicts with those before it. */
-  compareClasses(): (input: ClassInput) => Finding[];
-  /** Stands for the cloud that a class is in. Scopes of one name are the same only within one cloud. */
-  cloudOf(input: ClassInput, env: Environment): string;
-  createProvider(runtime: Runtime): Provider;
-}
+export type Log = Record<"debug" | "info" | "warn" | "error", LogMethod>;
 
 export interface MachineSize {
   cpus?: number;
@@ -77,32 +35,11 @@ export interface VariableUse {
 export interface Runtime {
   clock: Clock;
   env: Environment;
-  log: Logger;
+  log: Log;
   /** Aborts on shutdown. Use it for shared work that must not be cut off, such as a login. */
   signal: AbortSignal;
   /** A client with its own connections and its own bound on requests in flight. Keep one for each credential. */
   createHttpClient(options: TransportOptions): HttpClient;
-}
-
-/** Calls for one Machine never overlap. Each method may be cut off at any point and called again. */
-export interface Provider {
-  /** Makes what is missing. Its error names the shortages, if the cloud has no room, and the parts that it has kept. */
-  createMachine(call: MachineCall): Promise<MachineInfo>;
-  getMachineStatus(call: MachineCall): Promise<MachineStatus>;
-  deleteMachine(call: MachineCall): Promise<DeletionReport>;
-  /** What `deleteMachine` would do, with reads only. */
-  previewDeletion(call: MachineCall): Promise<DeletionReport>;
-  listMachines(call: ClassCall): Promise<Listing>;
-  /** What `listMachines` gives, and what further reads add to it. */
-  audit(call: ClassCall): Promise<{ listing: Listing; audit: Audit }>;
-  /** What a Machine without a provider ID has in the cloud, with reads only. */
-  takeStock(call: MachineCall): Promise<Stock>;
-  /** Removes these of the parts that the Machine keeps, and no other, as far as they are proven unused just now. */
-  releaseKept(call: MachineCall, parts: readonly Part[]): Promise<Part[]>;
-  /** Proves a valid class against the cloud, with reads only, and reports every finding instead of the first. */
-  check(call: ClassCall): Promise<Finding[]>;
-  /** Ends logins and connections. */
-  close(): Promise<void>;
 }
 
 export interface ClassInput {
@@ -112,14 +49,9 @@ export interface ClassInput {
   secret: Readonly<Record<string, Buffer>>;
 }
 
-/** Stands for a class in this process's memory. */
-export function classKey({ namespace, name }: ClassInput["machineClass"]): string {
-  return `${namespace}/${name}`;
-}
-
 export interface ClassCall extends ClassInput {
   signal: AbortSignal;
-  log: Logger;
+  log: Log;
 }
 
 export interface MachineCall extends ClassCall {
@@ -143,11 +75,6 @@ export interface Machine {
   providerID: string;
   labels: Readonly<Record<string, string>>;
   annotations: Readonly<Record<string, string>>;
-}
-
-/** Stands for a Machine in this process's memory. */
-export function machineKey({ namespace, name }: Pick<Machine, "namespace" | "name">): string {
-  return `${namespace}/${name}`;
 }
 
 export interface Address {

@@ -1,7 +1,8 @@
 import { expect, it } from "vitest";
 import * as z from "zod";
+import { wholeNumber } from "../providers/shared/fields.js";
 import { formatFault } from "./faults.js";
-import { faultsOf, parseOrRefuse, secretText, wholeNumber } from "./schema.js";
+import { faultsOf, parseOrRefuse, secretText } from "./schema.js";
 
 const schema = z.strictObject({
   flavorName: z.string().min(1),

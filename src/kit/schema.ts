@@ -7,28 +7,11 @@ import { type Fault, type FieldPath, InvalidInput, MAX_FAULTS } from "./faults.j
 // Zod would compile a parser for each object schema, which costs memory and pays only with an optimising compiler.
 z.config({ jitless: true });
 
-/** For `.check()`: a rule across the fields of a map, which runs beside their own faults, and so on unchecked input. */
-export function acrossFields(
-  rule: (fields: Record<string, unknown>, refuse: (message: string, ...path: string[]) => void) => void,
-): z.core.$ZodCheck<unknown> {
-  return z.superRefine(
-    (value: unknown, context) => {
-      if (isRecord(value)) rule(value, (message, ...path) => context.addIssue({ code: "custom", path, message }));
-    },
-    { when: () => true },
-  );
-}
-
 /** A user or password in an address would show in messages. */
 export const httpURL = z.string().refine((text) => {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   return url !== undefined && /^https?:$/.test(url.protocol) && !url.username && !url.password;
 }, "must be an http or https URL with no user or password in it");
-
-/** In place of `z.int()`, whose failure stops even those rules, so that further faults would go unnamed. */
-export function wholeNumber(): z.ZodNumber {
-  return z.number().refine(Number.isSafeInteger, "must be a whole number").meta({ type: "integer" });
-}
 
 const TYPE_NAMES: Record<string, string> = {
   string: "a string",
@@ -38,10 +21,6 @@ const TYPE_NAMES: Record<string, string> = {
   object: "a map",
   record: "a map",
 };
-
-export function listUpTo<Entry extends z.ZodType>(limit: number, entry: Entry): z.ZodArray<Entry> {
-  return z.array(entry).max(limit, `must have at most ${limit} entries`);
-}
 
 /** Every fault of `value`, with paths under `root`. Only as many as a refusal names get a hint. */
 export function faultsOf(schema: z.ZodType, value: unknown, root: FieldPath): Fault[] {

@@ -1,7 +1,8 @@
 /** MCM's orphan collector lists every class in turn, and each would read the same from the cloud. */
 import { type Cache, createCache } from "../support/cache.js";
 import { type Clock, SECOND } from "../support/clock.js";
-import { type ClassCall, classKey } from "./provider.js";
+import { objectKey } from "../support/object-key.js";
+import type { ClassCall } from "./provider.js";
 
 /** From the end of a reading: enough for the collector's other classes, which then wait for no cloud. */
 const LIFETIME_MS = 5 * SECOND;
@@ -31,7 +32,7 @@ export class SharedLists {
   /** A class that asks twice in a row is in no pass over several, and gets a new reading. */
   lend<Context extends ClassCall>(context: Context, account: string): ListContext<Context> {
     const { machineClass, signal } = context;
-    const asker = classKey(machineClass);
+    const asker = objectKey(machineClass);
     const askedAt = ++this.#events;
     const share = async <T>(subject: unknown, read: (shared: AbortSignal) => Promise<T>): Promise<T> => {
       const key = JSON.stringify([account, subject]);

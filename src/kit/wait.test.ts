@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { createTestClock } from "../../test/support/test-clock.js";
+import { createTestClock } from "../conformance/test-clock.js";
 import { MINUTE, SECOND } from "../support/clock.js";
 import { WaitTimeout } from "../support/poll.js";
 import { waitFor } from "./wait.js";

@@ -1,5 +1,5 @@
 import { expect, it, vi } from "vitest";
-import { createTestClock } from "../../test/support/test-clock.js";
+import { createTestClock } from "../conformance/test-clock.js";
 import { DriverError } from "./errors.js";
 import { writeOnce } from "./write-once.js";
 

@@ -1,3 +1,4 @@
+import { brand } from "./brand.js";
 import { type Clock, SECOND } from "./clock.js";
 import { formatDuration } from "./duration.js";
 
@@ -15,6 +16,8 @@ const MAX_SKIP_MS = 2 * SECOND;
 const CROWD_STEP_MS = SECOND;
 
 export class WaitTimeout extends Error {}
+
+brand(WaitTimeout, "WaitTimeout");
 
 /** Calls that go through the same waits, though not all at the same time. */
 export interface Crowd {

@@ -1,10 +1,10 @@
 import { pino } from "pino";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { providers, simulators } from "../../src/cli/registry.js";
+import { requestFor } from "../../src/conformance/requests.js";
 import { createDriver } from "../../src/driver/driver.js";
 import { systemClock } from "../../src/support/clock.js";
 import { valueAt } from "../../src/support/json.js";
-import { requestFor } from "../support/requests.js";
 
 const many = (stem: string, count = 9000) =>
   Object.fromEntries(Array.from({ length: count }, (_, n) => [`${stem}${n}`, "x"]));

@@ -19,7 +19,7 @@ describe("--help", () => {
       const parser = createProgram();
       const reached: string[] = [];
       for (const one of parser.commands) one.action(() => void reached.push(one.name()));
-      parser.parse(example.split(" "), { from: "user" });
+      await parser.parseAsync(example.split(" "), { from: "user" });
       expect(reached).toEqual([name || example.split(" ")[0]]);
     }
   });

@@ -8,10 +8,10 @@ import { describe, expect, inject, it, onTestFinished } from "vitest";
 import { isLocal, parseAddress } from "../../src/cli/network/address.js";
 import { connectEndpoint } from "../../src/cli/network/connect.js";
 import { readMutualTls } from "../../src/cli/network/tls.js";
+import { requestFor } from "../../src/conformance/requests.js";
 import type { DriverApi } from "../../src/driver/api.js";
 import { connectDriver } from "../../src/driver/grpc/client.js";
 import { createAuthority } from "../support/certificates.js";
-import { requestFor } from "../support/requests.js";
 import { cloudAndClass } from "./cloud.js";
 import { folderWith, run, serve } from "./command.js";
 

@@ -5,8 +5,8 @@ import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { expect, inject, it, onTestFinished, vi } from "vitest";
+import { requestFor } from "../../src/conformance/requests.js";
 import { connectDriver } from "../../src/driver/grpc/client.js";
-import { requestFor } from "../support/requests.js";
 import { folderWith, objects } from "./command.js";
 
 const CALLS = 100;

@@ -1,11 +1,11 @@
 /** What only one provider's audit finds. OpenStack's is beside its source, and vSphere's in test/vsphere. */
 import { describe, expect, it } from "vitest";
 import { formatCommand } from "../../src/cli/output/shell.js";
+import { auditOn } from "../../src/conformance/audit.js";
+import { withRig } from "../../src/conformance/rig.js";
 import { NETWORK, PROJECT_ID } from "../../src/simulators/stackit/catalog.js";
 import { addNic, addVolume } from "../../src/simulators/stackit/servers.js";
-import { auditOn } from "./audit.js";
 import { proxmoxBackend } from "./proxmox-harness.js";
-import { withRig } from "./rig.js";
 import { stackitBackend } from "./stackit-harness.js";
 
 describe("on STACKIT", () => {

@@ -5,14 +5,14 @@ import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { connect } from "node:tls";
-import { external } from "../../src/providers/external/entry.js";
+import type { Backend, CloudObject, Harness, HarnessOptions } from "../../src/conformance/harness.js";
+import external from "../../src/providers/external/module.js";
 import { RELEASE, renderChart } from "../e2e/support/cluster.js";
 import { type KubeObject, MACHINE_API } from "../e2e/support/kube.js";
 import { uniqueName } from "../e2e/support/machines.js";
 import { waitFor } from "../e2e/support/processes.js";
 import { openSite } from "../e2e/support/site.js";
 import { openService } from "../external/service.js";
-import type { Backend, CloudObject, Harness, HarnessOptions } from "./harness.js";
 
 const PROVIDER_ID = "external.mcm-driver/provider-id";
 const ERROR_CODE = "external.mcm-driver/error-code";

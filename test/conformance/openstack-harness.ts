@@ -1,11 +1,10 @@
 /** One harness for any OpenStack: the embedded simulator here, and the real lab in test/openstack. */
 import { randomBytes } from "node:crypto";
-import { openstack } from "../../src/providers/openstack/entry.js";
+import type { Backend, CloudObject, Harness, HarnessOptions, TestClass } from "../../src/conformance/harness.js";
+import openstack from "../../src/providers/openstack/module.js";
 import { type OpenStackSimulator, startOpenStackSimulator } from "../../src/simulators/openstack/simulator.js";
 import type { Clock } from "../../src/support/clock.js";
 import { type Inventory, OpenStackApi } from "../lab/openstack-api.js";
-import type { TestClass } from "../support/requests.js";
-import type { Backend, CloudObject, Harness, HarnessOptions } from "./harness.js";
 import { type CloudNames, classFor, marksOf, POD_CIDRS, plantMachine, withSpec } from "./openstack-machines.js";
 import { diskOf, openstackMischief } from "./openstack-mischief.js";
 import { openstackShortages } from "./openstack-shortages.js";

@@ -1,7 +1,8 @@
 /** OpenStack classes as Gardener renders them, and machines as upstream's provider makes them. */
+
+import type { TestClass } from "../../src/conformance/harness.js";
 import type { OpenStackEnv } from "../../src/simulators/openstack/seed.js";
 import type { OpenStackApi } from "../lab/openstack-api.js";
-import type { TestClass } from "../support/requests.js";
 
 /** The lab and the simulator describe themselves alike. */
 export type CloudNames = OpenStackEnv;

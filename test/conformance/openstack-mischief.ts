@@ -1,6 +1,7 @@
+import type { CloudObject } from "../../src/conformance/harness.js";
 import type { OpenStackSimulator } from "../../src/simulators/openstack/simulator.js";
+import type { Mischief } from "../faults/mischief.js";
 import type { OpenStackApi } from "../lab/openstack-api.js";
-import type { CloudObject, Mischief } from "./harness.js";
 import { withoutOne } from "./omit.js";
 
 /** `api` must reach every project. */

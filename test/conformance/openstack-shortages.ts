@@ -1,5 +1,5 @@
 /** The ways in which OpenStack says that it has no room. */
-import type { Interceptor, ShortageCause } from "./harness.js";
+import type { Interceptor, ShortageCause } from "../../src/conformance/harness.js";
 
 const PROJECT = /^project \w+ in \w+$/;
 const ZONE = /^zone (?!unknown)/;

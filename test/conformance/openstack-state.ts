@@ -1,7 +1,8 @@
 /** An OpenStack project's servers, ports and volumes, as the conformance suite judges them. */
+
+import type { CloudObject } from "../../src/conformance/harness.js";
 import type { Cloud } from "../../src/simulators/openstack/model.js";
 import type { Inventory } from "../lab/openstack-api.js";
-import type { CloudObject } from "./harness.js";
 
 export function toResources({ servers, ports, volumes }: Inventory, region: string, podCIDRs: string[]): CloudObject[] {
   const isOpenToPods = (serverID: string) =>

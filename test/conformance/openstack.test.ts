@@ -1,4 +1,4 @@
+import { describeConformance } from "../../src/conformance/suite.js";
 import { openstackBackend } from "./openstack-harness.js";
-import { describeConformance } from "./suite.js";
 
 describeConformance(openstackBackend);

@@ -1,10 +1,10 @@
-import { proxmox } from "../../src/providers/proxmox/entry.js";
+import type { Backend, CloudObject, Harness, HarnessOptions } from "../../src/conformance/harness.js";
+import proxmox from "../../src/providers/proxmox/module.js";
 import { drivesIn } from "../../src/simulators/proxmox/guests.js";
 import type { Cluster, Guest, Volume } from "../../src/simulators/proxmox/model.js";
 import { freeDisks } from "../../src/simulators/proxmox/power.js";
 import { startProxmoxSimulator } from "../../src/simulators/proxmox/simulator.js";
 import { GIB } from "../../src/support/units.js";
-import type { Backend, CloudObject, Harness, HarnessOptions } from "./harness.js";
 import { withoutOne } from "./omit.js";
 
 export const proxmoxBackend: Backend = {

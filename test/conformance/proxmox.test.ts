@@ -1,4 +1,4 @@
+import { describeConformance } from "../../src/conformance/suite.js";
 import { proxmoxBackend } from "./proxmox-harness.js";
-import { describeConformance } from "./suite.js";
 
 describeConformance(proxmoxBackend);

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { stackit } from "../../src/providers/stackit/entry.js";
+import type { Backend, CloudObject } from "../../src/conformance/harness.js";
+import stackit from "../../src/providers/stackit/module.js";
 import { OTHER_PROJECT_ID, PROJECT_ID } from "../../src/simulators/stackit/catalog.js";
 import type { Cloud, Server } from "../../src/simulators/stackit/model.js";
 import { addNic, addVolume, attach, deleteServer, nicsOf } from "../../src/simulators/stackit/servers.js";
 import { startStackitSimulator } from "../../src/simulators/stackit/simulator.js";
-import type { Backend, CloudObject } from "./harness.js";
 import { withoutOne } from "./omit.js";
 
 const POD_NETWORK = "100.96.0.0/11";

@@ -1,4 +1,4 @@
+import { describeConformance } from "../../src/conformance/suite.js";
 import { stackitBackend } from "./stackit-harness.js";
-import { describeConformance } from "./suite.js";
 
 describeConformance(stackitBackend);

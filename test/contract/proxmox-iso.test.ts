@@ -5,8 +5,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { parse } from "yaml";
+import { requestFor } from "../../src/conformance/requests.js";
 import { startRig } from "../proxmox/rig.js";
-import { requestFor } from "../support/requests.js";
 
 const everyByte = (length: number) =>
   Buffer.from(Array.from({ length }, (_, index) => (index * 7 + (index >> 8)) % 256));

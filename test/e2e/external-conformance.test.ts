@@ -1,6 +1,6 @@
 import { beforeAll, inject } from "vitest";
+import { describeConformance } from "../../src/conformance/suite.js";
 import { externalBackend, openStage } from "../conformance/external-harness.js";
-import { describeConformance } from "../conformance/suite.js";
 
 let stage: Awaited<ReturnType<typeof openStage>>;
 

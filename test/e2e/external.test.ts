@@ -1,11 +1,11 @@
 /** The external provider under the real controller, with examples/external/service.ts as the service. */
 import { pino } from "pino";
 import { describe, expect, inject, it, type TestContext } from "vitest";
+import { requestFor } from "../../src/conformance/requests.js";
 import { createDriver } from "../../src/driver/driver.js";
 import { external } from "../../src/providers/external/entry.js";
 import { openService } from "../external/service.js";
 import { checkOutReleased } from "../support/released.js";
-import { requestFor } from "../support/requests.js";
 import type { KubeObject } from "./support/kube.js";
 import { phaseOf, tokenIn, uniqueName } from "./support/machines.js";
 import { ROOT } from "./support/processes.js";

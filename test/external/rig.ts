@@ -4,12 +4,12 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pino } from "pino";
 import { onTestFinished } from "vitest";
+import { requestFor } from "../../src/conformance/requests.js";
+import { createTestClock } from "../../src/conformance/test-clock.js";
 import { createDriver } from "../../src/driver/driver.js";
 import { external } from "../../src/providers/external/entry.js";
 import type { TlsOptions, WireRequest } from "../../src/support/http/types.js";
 import type { KubeObject } from "../e2e/support/kube.js";
-import { requestFor } from "../support/requests.js";
-import { createTestClock } from "../support/test-clock.js";
 
 type Reply = [status: number, body: unknown, headers?: Record<string, string>];
 

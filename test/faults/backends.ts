@@ -1,4 +1,4 @@
-import type { Backend } from "../conformance/harness.js";
+import type { Backend } from "../../src/conformance/harness.js";
 import { openstackBackend } from "../conformance/openstack-harness.js";
 import { equippedProxmoxBackend, proxmoxBackend } from "../conformance/proxmox-harness.js";
 import { stackitBackend } from "../conformance/stackit-harness.js";

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import type { Backend } from "../conformance/harness.js";
+import type { Backend } from "../../src/conformance/harness.js";
 import { runSchedule } from "./run.js";
 import { type Schedule, schedules } from "./schedule.js";
 import { openWire } from "./wire.js";

@@ -1,9 +1,11 @@
 /** One cluster's machine controller and orphan collector, as MCM and our bridge call a driver. */
+
+import type { TestClass } from "../../src/conformance/harness.js";
+import { requestFor } from "../../src/conformance/requests.js";
 import type { Machine as MachineMessage } from "../../src/driver/generated/mcm/driver/v1/driver.js";
 import { type Code, DriverError } from "../../src/kit/errors.js";
 import { MINUTE, SECOND } from "../../src/support/clock.js";
 import { withSignals } from "../../src/support/signals.js";
-import { requestFor, type TestClass } from "../support/requests.js";
 import { ASK_MS, CreationClock, type Timeouts } from "./creation-clock.js";
 import type { Sidecar } from "./sidecar.js";
 import type { Answer, Method, Wire } from "./wire.js";

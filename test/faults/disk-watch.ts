@@ -1,8 +1,8 @@
-import type { CloudObject } from "../conformance/harness.js";
+import type { CampaignObject } from "./mischief.js";
 
 /** The invariant that no disk which a guest ran on goes, except with its own Machine or its own server. */
 export class DiskWatch {
-  readonly #booted = new Map<string, CloudObject>();
+  readonly #booted = new Map<string, CampaignObject>();
   /** IDs of servers and disks whose removal has been ordered. */
   readonly #condemned = new Set<string>();
 
@@ -11,7 +11,7 @@ export class DiskWatch {
   }
 
   /** `isOrdered` tells whether a disk's own Machine is being deleted. Returns the disks that went without an order. */
-  lost(resources: CloudObject[], isOrdered: (disk: CloudObject) => boolean): CloudObject[] {
+  lost(resources: CampaignObject[], isOrdered: (disk: CampaignObject) => boolean): CampaignObject[] {
     for (const resource of resources.filter(({ disk }) => disk)) {
       const { id, disk } = resource;
       if (disk.booted) this.#booted.set(id, resource);

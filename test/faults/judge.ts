@@ -1,9 +1,9 @@
 /** The invariants. All that is known of the cloud comes from the harness, never from the driver. */
 import { isDeepStrictEqual } from "node:util";
 import type { ListedMachine } from "../../src/driver/generated/mcm/driver/v1/driver.js";
-import type { CloudObject } from "../conformance/harness.js";
 import type { Machine } from "./controller.js";
 import { DiskWatch } from "./disk-watch.js";
+import type { CampaignObject } from "./mischief.js";
 import type { World } from "./world.js";
 
 /** Added to the user data, where MCM puts the bootstrap token. */
@@ -13,7 +13,7 @@ const FOREIGN = "a foreign resource";
 
 interface Guarded {
   what: string;
-  resource: CloudObject;
+  resource: CampaignObject;
   /** The Machine that it is part of, or attached to. */
   machine?: Machine;
   persistent?: boolean;
@@ -27,7 +27,7 @@ export class Judge {
   readonly #secrets: string[];
   /** What nobody has asked the driver to touch, by ID. */
   readonly #guarded = new Map<string, Guarded>();
-  readonly #partsOf = new Map<Machine, CloudObject[]>();
+  readonly #partsOf = new Map<Machine, CampaignObject[]>();
   readonly #disks = new DiskWatch();
   /** The Machines whose delete has been asked for, and has not succeeded yet. */
   readonly #ordered = new Set<Machine>();
@@ -53,11 +53,11 @@ export class Judge {
   }
 
   /** Reads the cloud, and checks that all that is guarded is still as it was. */
-  async look(): Promise<CloudObject[]> {
+  async look(): Promise<CampaignObject[]> {
     const { clock, harness, journal } = this.#world;
     const resources = await clock.stoppedFor(harness.resources());
     for (const { id, machine } of resources) if (machine && !this.#names.has(id)) this.#names.set(id, machine);
-    const isOrdered = ({ id, machine }: CloudObject) =>
+    const isOrdered = ({ id, machine }: CampaignObject) =>
       !this.#guarded.has(id) && [...this.#ordered].some(({ name }) => name === machine);
     for (const disk of this.#disks.lost(resources, isOrdered)) {
       journal.violation(`a disk that a guest ran on was deleted without its Machine or server: ${describe(disk)}`);
@@ -86,10 +86,11 @@ export class Judge {
   }
 
   /** Two clusters can each have a Machine of one name, and a disk does not show whose it is. */
-  #demandOneDiskEach(resources: CloudObject[]) {
+  #demandOneDiskEach(resources: CampaignObject[]) {
     const { backend, harness, journal } = this.#world;
-    const isOverdue = (disk: CloudObject) => this.#overdueOrders.some((body) => harness.mischief.orders?.(body, disk));
-    const isOurs = ({ id, kind }: CloudObject) =>
+    const isOverdue = (disk: CampaignObject) =>
+      this.#overdueOrders.some((body) => harness.mischief.orders?.(body, disk));
+    const isOurs = ({ id, kind }: CampaignObject) =>
       backend.parts.includes(kind) && this.#guarded.get(id)?.what !== FOREIGN && !this.#excuses.handled.has(id);
     const disks = resources.filter((one) => one.disk && isOurs(one) && !this.#isSpare(one) && !isOverdue(one));
     for (const [name, clusters] of this.#clustersOf) {
@@ -143,7 +144,7 @@ export class Judge {
   }
 
   /** A person is about to stop or remove a running Machine's server. Returns that, if there is one. */
-  async handOverServer(machine: Machine, removes: boolean): Promise<CloudObject | undefined> {
+  async handOverServer(machine: Machine, removes: boolean): Promise<CampaignObject | undefined> {
     const [server, ...parts] = this.#partsOf.get(machine) ?? [];
     if (machine.deleting || !this.#guarded.has(server?.id)) return undefined;
     await this.look();
@@ -159,20 +160,20 @@ export class Judge {
     return server;
   }
 
-  async disksOfDrivers(): Promise<CloudObject[]> {
+  async disksOfDrivers(): Promise<CampaignObject[]> {
     return (await this.look()).filter(
       ({ id, disk }) => disk && (!this.#guarded.has(id) || this.#guarded.get(id).machine),
     );
   }
 
   /** A person is about to boot it. */
-  handOverDisk({ id, disk }: CloudObject) {
+  handOverDisk({ id, disk }: CampaignObject) {
     if (this.#guarded.has(id) && !this.#excuses.handled.has(disk.heldBy)) return;
     this.#excuses.handled.add(id).add(disk.heldBy);
   }
 
   /** Cinder has no compare-and-set, so the new name protects the disk from each call that begins after it. */
-  async renamed({ id }: CloudObject) {
+  async renamed({ id }: CampaignObject) {
     this.#excuses.handled.add(id);
     await Promise.allSettled(this.#underWay.call);
     await Promise.allSettled(this.#underWay.write);
@@ -280,7 +281,10 @@ export class Judge {
   }
 
   /** Returns the disks that may stay: no mark lets them go, the driver has reported them, and the cause is known. */
-  async #demandNoLeftovers(reported: string[], isExcused: (resource: CloudObject) => boolean): Promise<CloudObject[]> {
+  async #demandNoLeftovers(
+    reported: string[],
+    isExcused: (resource: CampaignObject) => boolean,
+  ): Promise<CampaignObject[]> {
     const { handled, abandoned } = this.#excuses;
     const extra = await this.#unguarded();
     const unproven = extra.filter(
@@ -294,23 +298,23 @@ export class Judge {
     return unproven;
   }
 
-  #isSpare({ id, machine }: CloudObject): boolean {
+  #isSpare({ id, machine }: CampaignObject): boolean {
     const { overdue, omitted } = this.#excuses;
     return overdue.has(id) || [...omitted].some((other) => this.#names.get(other) === machine);
   }
 
-  async #unguarded(): Promise<CloudObject[]> {
+  async #unguarded(): Promise<CampaignObject[]> {
     return (await this.look()).filter(({ id }) => !this.#guarded.has(id));
   }
 }
 
 /** The server with that provider ID, then what it uses. */
-function partsAt(resources: CloudObject[], providerID: string): CloudObject[] {
+function partsAt(resources: CampaignObject[], providerID: string): CampaignObject[] {
   const server = resources.find((resource) => resource.providerID === providerID);
   return server ? [server, ...resources.filter(({ usedBy }) => usedBy === server.id)] : [];
 }
 
-function describe({ kind, machine, id }: CloudObject): string {
+function describe({ kind, machine, id }: CampaignObject): string {
   return `${kind} ${machine} (${id})`;
 }
 

@@ -9,10 +9,10 @@ import { promisify } from "node:util";
 import { credentials, status } from "@grpc/grpc-js";
 import { afterAll, beforeAll, describe, expect, inject, it } from "vitest";
 import { formatManifests } from "../../src/cli/manifests/write.js";
+import { requestFor } from "../../src/conformance/requests.js";
 import { DriverServiceClient } from "../../src/driver/generated/mcm/driver/v1/driver.js";
 import { type OpenStackSimulator, startOpenStackSimulator } from "../../src/simulators/openstack/simulator.js";
 import { systemClock } from "../../src/support/clock.js";
-import { requestFor } from "../support/requests.js";
 
 const MIB = 2 ** 20;
 const capped = (heapMiB: number) => [`--max-old-space-size=${heapMiB}`, inject("command")];

@@ -1,8 +1,9 @@
 /** The way from a driver to the simulator, without sockets, and all that can go wrong on it. */
+
+import type { CloudReply, CloudRequest } from "../../src/conformance/harness.js";
 import { SECOND } from "../../src/support/clock.js";
 import { type HttpResponse, TransportError, type WireRequest } from "../../src/support/http/types.js";
 import { LATE_WRITE_MS } from "../../src/support/poll.js";
-import type { CloudReply, CloudRequest } from "../conformance/harness.js";
 import type { Mishap } from "./schedule.js";
 import type { World } from "./world.js";
 

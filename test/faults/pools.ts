@@ -1,6 +1,7 @@
 /** Who orders Machines from the controller: a MachineSet, or the cluster autoscaler. */
+
+import type { TestClass } from "../../src/conformance/harness.js";
 import { MINUTE, SECOND } from "../../src/support/clock.js";
-import type { TestClass } from "../support/requests.js";
 import type { Controller, Machine } from "./controller.js";
 import type { World } from "./world.js";
 

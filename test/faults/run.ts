@@ -1,9 +1,10 @@
 /** Runs one schedule against a fresh cloud, lets everything come to rest, and judges it. */
+
+import type { Backend, TestClass } from "../../src/conformance/harness.js";
 import { MINUTE, SECOND } from "../../src/support/clock.js";
-import { type Backend, QUOTAS } from "../conformance/harness.js";
-import type { TestClass } from "../support/requests.js";
 import { Controller } from "./controller.js";
 import { BOOTSTRAP_TOKEN, Judge } from "./judge.js";
+import { QUOTAS } from "./mischief.js";
 import { bootOrRename, stopOrDetach } from "./person.js";
 import type { ClusterName, Schedule, Step } from "./schedule.js";
 import { Sidecar } from "./sidecar.js";

@@ -2,7 +2,7 @@
 import fc from "fast-check";
 import { MINUTE, SECOND } from "../../src/support/clock.js";
 import { LATE_WRITE_MS } from "../../src/support/poll.js";
-import { QUOTAS } from "../conformance/harness.js";
+import { QUOTAS } from "./mischief.js";
 
 export const CLUSTERS = ["a", "b"] as const;
 export type ClusterName = (typeof CLUSTERS)[number];

@@ -2,6 +2,7 @@ import { type Level, pino } from "pino";
 import { createDriver, type Driver } from "../../src/driver/driver.js";
 import type { CreateMachineRequest } from "../../src/driver/generated/mcm/driver/v1/driver.js";
 import { DriverError } from "../../src/kit/errors.js";
+import { entryOf } from "../../src/kit/shape.js";
 import { SECOND } from "../../src/support/clock.js";
 import { abortable, createController } from "../../src/support/signals.js";
 import { Network, type Sender } from "./network.js";
@@ -93,7 +94,7 @@ export class Sidecar {
     };
     life.addEventListener("abort", () => Object.assign(sender, { diedAt: clock.now() }));
     this.#driver = createDriver({
-      providers: [backend.provider],
+      providers: [entryOf(backend.provider, "provider")],
       env: harness.machineClass.env ?? {},
       periodMs: this.#settings.periodMs,
       log: pino({ level: this.#settings.logLevel, base: null }, { write: (line) => this.#logged(line) }),

@@ -2,9 +2,10 @@
  * Scripted runs on simulated time, with Gardener's settings and no faults: the model of MCM, the real driver, and the
  * OpenStack simulator. Each story returns what it has counted or seen.
  */
+
+import { requestFor } from "../../src/conformance/requests.js";
 import { MINUTE, SECOND } from "../../src/support/clock.js";
 import { openstackBackend } from "../conformance/openstack-harness.js";
-import { requestFor } from "../support/requests.js";
 import { Controller } from "./controller.js";
 import { Judge } from "./judge.js";
 import { autoscale, Pool } from "./pools.js";

@@ -1,13 +1,14 @@
+import type { Backend } from "../../src/conformance/harness.js";
 import { SECOND } from "../../src/support/clock.js";
-import type { Backend, Harness } from "../conformance/harness.js";
 import { EventClock } from "./event-clock.js";
 import type { Judge } from "./judge.js";
+import type { CampaignHarness } from "./mischief.js";
 import { seedRandomness } from "./randomness.js";
 
 /** What the actors of one schedule share. */
 export interface World {
   backend: Backend;
-  harness: Harness;
+  harness: CampaignHarness;
   clock: EventClock;
   judge: Judge;
   journal: Journal;
@@ -20,8 +21,6 @@ export async function inWorld(
   JudgeClass: typeof Judge,
   script: (world: World) => Promise<void>,
 ): Promise<Journal> {
-  // Loading takes real time, during which the clock would run on.
-  await backend.provider.load();
   const clock = new EventClock();
   const journal = new Journal(clock.now);
 

@@ -1,8 +1,8 @@
 /** The real lab as a backend of the conformance suite, and as a rig for the cases that only OpenStack has. */
 import { randomUUID } from "node:crypto";
-import type { Backend, HarnessOptions } from "../conformance/harness.js";
+import type { Backend, HarnessOptions } from "../../src/conformance/harness.js";
+import { type Rig, type RigOptions, withRig } from "../../src/conformance/rig.js";
 import { type OpenStackHarness, openstackFacts, startOpenStackHarness } from "../conformance/openstack-harness.js";
-import { type Rig, type RigOptions, withRig } from "../conformance/rig.js";
 import { type LoggedCall, openLab } from "../lab/openstack.js";
 
 export const lab = openLab();

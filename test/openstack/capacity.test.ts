@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
+import { outcomeOf } from "../../src/conformance/calls.js";
 import { RETRY_NOW } from "../../src/driver/admission.js";
 import { DEFAULT_PERIOD_MS, PERIOD_OPTION } from "../../src/driver/period.js";
 import { MINUTE } from "../../src/support/clock.js";
-import { outcomeOf } from "../conformance/calls.js";
 import { withSpec } from "../conformance/openstack-machines.js";
 import { lab, linesOf, onLab, PORT_CREATE, SERVER_CREATE, VOLUME_CREATE } from "./backend.js";
 

@@ -3,9 +3,9 @@ import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { inject } from "vitest";
+import type { RunningDriver } from "../../src/conformance/driver.js";
 import { connectDriver } from "../../src/driver/grpc/client.js";
 import { parseJson, valueAt } from "../../src/support/json.js";
-import type { RunningDriver } from "../conformance/driver.js";
 
 /** Runs a command with `manifests` as its file and JSON as its output. */
 export function runCommand(words: string[], manifests: string) {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { afterEachKill } from "../conformance/faults.js";
+import { afterEachKill } from "../../src/conformance/faults.js";
 import { POD_CIDRS, withSpec } from "../conformance/openstack-machines.js";
 import { LOGIN, lab, onLab, SERVER_CREATE } from "./backend.js";
 import { serve } from "./command.js";

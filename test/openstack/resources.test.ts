@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { outcomeOf } from "../conformance/calls.js";
+import { outcomeOf } from "../../src/conformance/calls.js";
 import { plantMachine, plantPort, plantVolume, withSpec } from "../conformance/openstack-machines.js";
 import { lab, onLab, PORT_CREATE, VOLUME_CREATE, WRITE } from "./backend.js";
 

@@ -1,6 +1,9 @@
 /** A driver on a simulated Proxmox cluster, with no socket between them and on the test clock. */
 import { pino } from "pino";
 import { onTestFinished } from "vitest";
+import type { TestClass } from "../../src/conformance/harness.js";
+import { requestFor } from "../../src/conformance/requests.js";
+import { createTestClock } from "../../src/conformance/test-clock.js";
 import { createDriver } from "../../src/driver/driver.js";
 import { formatFault } from "../../src/kit/index.js";
 import { proxmox } from "../../src/providers/proxmox/entry.js";
@@ -9,8 +12,6 @@ import { freeDisks } from "../../src/simulators/proxmox/power.js";
 import { type ProxmoxSimulator, startProxmoxSimulator } from "../../src/simulators/proxmox/simulator.js";
 import { type Transport, TransportError } from "../../src/support/http/types.js";
 import { startProvider } from "../support/bare-provider.js";
-import { requestFor, type TestClass } from "../support/requests.js";
-import { createTestClock } from "../support/test-clock.js";
 
 export type Rig = Awaited<ReturnType<typeof startRig>>;
 

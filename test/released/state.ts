@@ -1,11 +1,11 @@
 /** Cloud state as the released driver leaves it, which today's must adopt and delete. */
 import { expect, it } from "vitest";
+import { outcomeOf } from "../../src/conformance/calls.js";
+import { expectForeignDiskSpared } from "../../src/conformance/cases/not-ours.js";
+import type { Backend } from "../../src/conformance/harness.js";
+import { type Rig, withRig } from "../../src/conformance/rig.js";
 import type { DriverApi } from "../../src/driver/api.js";
 import { DriverError } from "../../src/kit/errors.js";
-import { outcomeOf } from "../conformance/calls.js";
-import { expectForeignDiskSpared } from "../conformance/cases/not-ours.js";
-import type { Backend } from "../conformance/harness.js";
-import { type Rig, withRig } from "../conformance/rig.js";
 import type { ReleasedDriver } from "../support/released.js";
 
 /** Gives a test that runs `before` on the released driver, and `after` on today's. */

@@ -1,11 +1,12 @@
 import { pino } from "pino";
 import { onTestFinished } from "vitest";
+import type { TestClass } from "../../src/conformance/harness.js";
+import { requestFor } from "../../src/conformance/requests.js";
+import { createTestClock } from "../../src/conformance/test-clock.js";
 import { createDriver } from "../../src/driver/driver.js";
 import { stackit } from "../../src/providers/stackit/entry.js";
 import { startStackitSimulator } from "../../src/simulators/stackit/simulator.js";
 import { TransportError } from "../../src/support/http/types.js";
-import { requestFor, type TestClass } from "../support/requests.js";
-import { createTestClock } from "../support/test-clock.js";
 
 /** A driver on a fresh simulator, for one test. It can reach nothing else, whatever `env` says. */
 export async function startRig(env: Record<string, string | undefined> = {}) {

@@ -1,12 +1,13 @@
 /** A provider without the driver around it, so that no hold stands between a test and an attempt. */
 import { pino } from "pino";
+import type { TestClass } from "../../src/conformance/harness.js";
+import type { ProviderEntry } from "../../src/kit/module.js";
 import type { Part } from "../../src/kit/parts.js";
-import type { MachineCall, ProviderEntry } from "../../src/kit/provider.js";
+import type { MachineCall } from "../../src/kit/provider.js";
 import type { Clock } from "../../src/support/clock.js";
 import { createHttpClient } from "../../src/support/http/client.js";
 import type { TlsOptions, Transport } from "../../src/support/http/types.js";
 import { createController } from "../../src/support/signals.js";
-import type { TestClass } from "./requests.js";
 
 export type BareProvider = Awaited<ReturnType<typeof startProvider>>;
 

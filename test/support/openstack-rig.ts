@@ -1,6 +1,9 @@
 /** The driver and the OpenStack simulator in one process, with no socket between them and a clock that never waits. */
 import { assert, expect, onTestFinished } from "vitest";
 import { providers } from "../../src/cli/registry.js";
+import type { TestClass } from "../../src/conformance/harness.js";
+import { requestFor } from "../../src/conformance/requests.js";
+import { createTestClock } from "../../src/conformance/test-clock.js";
 import { createDriver, type DriverOptions } from "../../src/driver/driver.js";
 import type { Machine } from "../../src/driver/generated/mcm/driver/v1/driver.js";
 import type { DriverError } from "../../src/kit/errors.js";
@@ -11,9 +14,7 @@ import { MINUTE } from "../../src/support/clock.js";
 import { type Transport, TransportError } from "../../src/support/http/types.js";
 import { parseJson } from "../../src/support/json.js";
 import { startProvider } from "./bare-provider.js";
-import { requestFor, type TestClass } from "./requests.js";
 import { captureLog } from "./stub-provider.js";
-import { createTestClock } from "./test-clock.js";
 
 export const CLUSTER = "kubernetes.io-cluster-shoot--garden--demo";
 export const ROLE = "kubernetes.io-role-node";

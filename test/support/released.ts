@@ -6,9 +6,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { afterAll } from "vitest";
+import type { RunningDriver } from "../../src/conformance/driver.js";
 import type { createDriver } from "../../src/driver/driver.js";
-import type { ProviderEntry } from "../../src/kit/provider.js";
-import type { RunningDriver } from "../conformance/driver.js";
+import type { ProviderEntry } from "../../src/kit/module.js";
 
 /** Format version 1. */
 export const RELEASED = "d4c348c";

@@ -1,11 +1,11 @@
 import { pino } from "pino";
 import { onTestFinished, vi } from "vitest";
 import * as z from "zod";
+import type { TestClass } from "../../src/conformance/harness.js";
+import { createTestClock } from "../../src/conformance/test-clock.js";
 import { createDriver, type DriverOptions } from "../../src/driver/driver.js";
-import type { Provider, ProviderEntry, ProviderModule } from "../../src/kit/provider.js";
+import type { Provider, ProviderEntry, ProviderModule } from "../../src/kit/module.js";
 import { faultsOf } from "../../src/kit/schema.js";
-import type { TestClass } from "./requests.js";
-import { createTestClock } from "./test-clock.js";
 
 export const stubClass: TestClass = {
   provider: "Stub",
@@ -48,6 +48,7 @@ export function startStubDriver(changes: Partial<ProviderModule> = {}, options: 
     holdsOnShortage: true,
     createReturnsEarly: false,
     reusesIDs: false,
+    variablesUsed: () => [],
     validate: ({ spec }) => faultsOf(specSchema, spec, ["providerSpec"]),
     accessOf: () => undefined,
     cloudOf: ({ secret }) => String(secret.cloud),

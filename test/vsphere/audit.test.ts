@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { sizeOf } from "../../src/cli/audit/totals.js";
+import { auditOn } from "../../src/conformance/audit.js";
 import { GIB } from "../../src/support/units.js";
-import { auditOn } from "../conformance/audit.js";
 import { onRig } from "./harness.js";
 import { TAGS, type Vm } from "./server.js";
 

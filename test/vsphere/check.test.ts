@@ -1,10 +1,10 @@
 import { pino } from "pino";
 import { describe, expect, it } from "vitest";
+import { requestFor } from "../../src/conformance/requests.js";
+import type { Rig } from "../../src/conformance/rig.js";
 import { createDriver } from "../../src/driver/driver.js";
 import { formatFault } from "../../src/kit/faults.js";
 import { vsphere } from "../../src/providers/vsphere/entry.js";
-import type { Rig } from "../conformance/rig.js";
-import { requestFor } from "../support/requests.js";
 import { onRig, type VsphereHarness } from "./harness.js";
 
 const GIB = 2 ** 30;

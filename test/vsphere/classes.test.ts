@@ -3,12 +3,12 @@ import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { outcomeOf } from "../../src/conformance/calls.js";
+import { startDriver } from "../../src/conformance/driver.js";
+import { requestFor } from "../../src/conformance/requests.js";
+import type { Rig } from "../../src/conformance/rig.js";
+import { createTestClock } from "../../src/conformance/test-clock.js";
 import { vsphere } from "../../src/providers/vsphere/entry.js";
-import { outcomeOf } from "../conformance/calls.js";
-import { startDriver } from "../conformance/driver.js";
-import type { Rig } from "../conformance/rig.js";
-import { requestFor } from "../support/requests.js";
-import { createTestClock } from "../support/test-clock.js";
 import { methodOf, onRig, type VsphereHarness } from "./harness.js";
 import { classFor, startServer, TAGS, USER_DATA } from "./server.js";
 

@@ -1,4 +1,4 @@
-import { describeConformance } from "../conformance/suite.js";
+import { describeConformance } from "../../src/conformance/suite.js";
 import { vsphereBackend } from "./harness.js";
 
 describeConformance(vsphereBackend);

@@ -1,5 +1,5 @@
 /** govmomi's simulator behind the conformance suite. Each case has a server of its own. */
-import { vsphere } from "../../src/providers/vsphere/entry.js";
+
 import type {
   Backend,
   CloudObject,
@@ -7,9 +7,10 @@ import type {
   Harness,
   HarnessOptions,
   ShortageCause,
-} from "../conformance/harness.js";
-import { type Rig, withRig } from "../conformance/rig.js";
-import type { TestClass } from "../support/requests.js";
+  TestClass,
+} from "../../src/conformance/harness.js";
+import { type Rig, withRig } from "../../src/conformance/rig.js";
+import vsphere from "../../src/providers/vsphere/module.js";
 import { classFor, PASSWORD, type Server, startServer, TAGS, type Vm } from "./server.js";
 
 export interface VsphereHarness extends Harness {

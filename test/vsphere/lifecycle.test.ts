@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
+import { outcomeOf } from "../../src/conformance/calls.js";
+import type { Rig } from "../../src/conformance/rig.js";
 import { DEFAULT_PERIOD_MS } from "../../src/driver/period.js";
-import { outcomeOf } from "../conformance/calls.js";
-import type { Rig } from "../conformance/rig.js";
 import { callsOf, methodOf, onRig, type VsphereHarness } from "./harness.js";
 import { TAGS } from "./server.js";
 

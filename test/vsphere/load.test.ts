@@ -1,10 +1,10 @@
 /** Many classes, long lists, and a vCenter that hangs in part. */
 import { describe, expect, it, vi } from "vitest";
-import { MAX_PAGES } from "../../src/kit/index.js";
+import { outcomeOf } from "../../src/conformance/calls.js";
+import type { CloudReply } from "../../src/conformance/harness.js";
+import type { Rig } from "../../src/conformance/rig.js";
+import { MAX_PAGES } from "../../src/kit/paging.js";
 import { MIB } from "../../src/support/units.js";
-import { outcomeOf } from "../conformance/calls.js";
-import type { CloudReply } from "../conformance/harness.js";
-import type { Rig } from "../conformance/rig.js";
 import { methodOf, onRig, type VsphereHarness } from "./harness.js";
 import { TAGS } from "./server.js";
 

@@ -1,9 +1,9 @@
 /** What may go without a Machine's own order, and what a delete must spare. */
 import { describe, expect, it } from "vitest";
+import { outcomeOf } from "../../src/conformance/calls.js";
+import { cut } from "../../src/conformance/proxy.js";
+import type { Rig } from "../../src/conformance/rig.js";
 import { DEFAULT_PERIOD_MS } from "../../src/driver/period.js";
-import { outcomeOf } from "../conformance/calls.js";
-import { cut } from "../conformance/proxy.js";
-import type { Rig } from "../conformance/rig.js";
 import { methodOf, onRig, type VsphereHarness } from "./harness.js";
 import { TAGS } from "./server.js";
 

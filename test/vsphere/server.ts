@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
-import type { TestClass } from "../support/requests.js";
+import type { TestClass } from "../../src/conformance/harness.js";
 import { buildServer } from "./build-server.js";
 
 /** With characters that XML must escape. */

@@ -1,11 +1,11 @@
 /** A kept clone: how it gets away from where it cannot start, and what the driver is told of it. */
 import { describe, expect, it, type TestContext } from "vitest";
+import { createTestClock } from "../../src/conformance/test-clock.js";
 import { vsphere } from "../../src/providers/vsphere/entry.js";
 import { MINUTE } from "../../src/support/clock.js";
 import { createTransport } from "../../src/support/http/transport.js";
 import { GIB, MIB } from "../../src/support/units.js";
 import { startProvider } from "../support/bare-provider.js";
-import { createTestClock } from "../support/test-clock.js";
 import { classFor, startServer } from "./server.js";
 
 const EXHAUSTED = { code: "ResourceExhausted" };

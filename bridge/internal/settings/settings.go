@@ -14,6 +14,8 @@ import (
 	cliflag "k8s.io/component-base/cli/flag"
 )
 
+const moduleFlag = "provider-module"
+
 // Settings is everything that the bridge was told.
 type Settings struct {
 	// Controller is upstream's own configuration.
@@ -28,6 +30,7 @@ type Settings struct {
 	WaitLimit time.Duration
 
 	bundle      string
+	modules     []string
 	period      time.Duration
 	periodGiven bool
 }
@@ -49,6 +52,8 @@ func Parse(args []string, getenv func(string) string) (*Settings, error) {
 	flags.DurationVar(&s.WaitLimit, limitFlag, defaultLimit, limitUsage)
 	flags.StringVar(&s.bundle, "driver-bundle", filepath.Join(filepath.Dir(executable), "mcm-driver", "mcm-driver.js"),
 		"The driver's entry file, which the node on PATH runs.")
+	flags.StringArrayVar(&s.modules, moduleFlag, nil,
+		"A JavaScript file with a provider of your own. Repeatable. Adds to those in MCM_DRIVER_PROVIDER_MODULES.")
 	endpoint.addTo(flags)
 
 	if err := flags.Parse(args); err != nil {
@@ -68,6 +73,9 @@ func Parse(args []string, getenv func(string) string) (*Settings, error) {
 	}
 	if s.Endpoint, err = endpoint.resolve(); err != nil {
 		return nil, err
+	}
+	if s.Endpoint != nil && len(s.modules) > 0 {
+		return nil, fmt.Errorf("--%s has no effect with --driver-endpoint: give it to that driver", moduleFlag)
 	}
 	if err := s.loadKubeconfigs(); err != nil {
 		return nil, err
@@ -95,6 +103,9 @@ func (s *Settings) DriverCommand() []string {
 	// Passing the flag's default would override the variable, which the driver reads itself.
 	if s.periodGiven {
 		command = append(command, "--"+periodFlag, s.period.String())
+	}
+	for _, module := range s.modules {
+		command = append(command, "--"+moduleFlag+"="+module)
 	}
 	return command
 }

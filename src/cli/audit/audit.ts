@@ -1,4 +1,4 @@
-import { classKey } from "../../kit/provider.js";
+import { objectKey } from "../../support/object-key.js";
 import { withOwnDriver } from "../calls/session.js";
 import { formatFaults, type LoadedClass, loadClassesAndMachines } from "../manifests/load.js";
 import { type MachineObject, machinesIn, readMachines, writtenAt } from "../manifests/machines.js";
@@ -38,7 +38,7 @@ export async function auditClasses(options: AuditOptions): Promise<void> {
 
 function failureOf({ request, faults }: LoadedClass): Survey["failures"] {
   if (faults.length === 0) return [];
-  return [{ name: classKey(request.machineClass), code: "InvalidArgument", message: formatFaults(faults).join("; ") }];
+  return [{ name: objectKey(request.machineClass), code: "InvalidArgument", message: formatFaults(faults).join("; ") }];
 }
 
 /** With only some of the Machines, the servers of the others would pass for orphans. */
@@ -48,7 +48,7 @@ function doubtAbout({ object, request }: LoadedClass, all: readonly MachineObjec
   const isJudged = machines.length > 0 || zeroMachines;
   if (!isJudged || !isLive(object) || machines.some(({ className }) => className === name)) return [];
   return [
-    `class ${classKey(request.machineClass)} has MCM's finalizer, which is a sign of Machines, and the files hold none of it: ` +
+    `class ${objectKey(request.machineClass)} has MCM's finalizer, which is a sign of Machines, and the files hold none of it: ` +
       "the verdicts hold only if they have every Machine of the namespace",
   ];
 }

@@ -4,7 +4,7 @@ import { type ClassAudit, keyOf, type Previews } from "../../driver/audit.js";
 import type { Driver } from "../../driver/driver.js";
 import { Machine } from "../../driver/generated/mcm/driver/v1/driver.js";
 import { type Code, DriverError } from "../../kit/errors.js";
-import { classKey } from "../../kit/provider.js";
+import { objectKey } from "../../support/object-key.js";
 import type { LoadedRequest } from "../manifests/load.js";
 import { type MachineObject, machinesIn } from "../manifests/machines.js";
 import { type JudgedPart, judgeClass, type Snapshot, VERDICTS } from "./verdicts.js";
@@ -55,7 +55,7 @@ export async function takeSurvey(driver: Driver, input: SurveyInput, signal?: Ab
       return [{ request, audit: await driver.auditClass(request, previews, signal) }];
     } catch (caught) {
       const { code, message } = DriverError.from(caught);
-      survey.failures.push({ name: classKey(request.machineClass), code, message });
+      survey.failures.push({ name: objectKey(request.machineClass), code, message });
       return [];
     }
   });
@@ -71,7 +71,7 @@ export async function takeSurvey(driver: Driver, input: SurveyInput, signal?: Ab
     for (const { request, audit } of audited) {
       for (const part of judgeClass(audit, { namespace, snapshot, now: input.now })) {
         const key = `${audit.cloud} ${keyOf(part)}`;
-        parts.set(key, merge(parts.get(key), { ...part, classes: [classKey(request.machineClass)] }));
+        parts.set(key, merge(parts.get(key), { ...part, classes: [objectKey(request.machineClass)] }));
       }
     }
     survey.lost.push(...(await findLost(driver, machines, audited, signal)));
@@ -110,7 +110,7 @@ async function findLost(
     const request = requestOf(machine, audited);
     if (!request) return [];
     const { name, providerID: providerId } = machine;
-    const about = { machine, class: classKey(request.machineClass) };
+    const about = { machine, class: objectKey(request.machineClass) };
     const other = servers.find((one) => one.name === name);
     if (other) return [{ ...about, verdict: "other-id", reason: `its server is listed as ${other.providerID}` }];
     try {

@@ -3,7 +3,7 @@ import { classAnnotations, createFaults, readClass } from "../../driver/input.js
 import { findEntry } from "../../driver/providers.js";
 import type { Sourced } from "../../kit/access.js";
 import { type Fault, formatPath, InvalidInput, MAX_FAULTS, moreFaults } from "../../kit/faults.js";
-import type { ProviderEntry, ProviderModule } from "../../kit/provider.js";
+import type { ProviderEntry, ProviderModule } from "../../kit/module.js";
 import { didYouMean } from "../../support/nearest.js";
 import type { LoadedClass } from "../manifests/load.js";
 import type { Located } from "../yaml/located.js";

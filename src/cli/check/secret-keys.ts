@@ -1,6 +1,6 @@
 /** Finds the keys of a class's Secrets that nothing reads. */
 import type { Fault } from "../../kit/faults.js";
-import type { ProviderModule } from "../../kit/provider.js";
+import type { ProviderModule } from "../../kit/module.js";
 import { didYouMean } from "../../support/nearest.js";
 import type { LoadedClass } from "../manifests/load.js";
 import { jsonSchemaOf } from "../schema.js";

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { refusal, startRig } from "../../../test/external/rig.js";
-import { MAX_PAGES } from "../../kit/index.js";
+import { MAX_PAGES } from "../../kit/paging.js";
 
 const ENDLESS = { kind: "SecretList", metadata: { continue: "more" }, items: [] };
 

@@ -12,7 +12,8 @@ import { secretSchema, sizeFaults } from "./secret.js";
 import { specSchema } from "./spec.js";
 import { getMachineStatus } from "./status.js";
 
-export const externalModule = defineProvider({
+export default defineProvider({
+  name: "external",
   specSchema,
   basicsSchema: z.object({}),
   secretSchema,

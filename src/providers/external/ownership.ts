@@ -1,5 +1,6 @@
 /** The name and the marks of a request Secret, and the ID that it is listed under. */
-import { type ClassInput, type Fault, type MachineCall, nameLengthFaults } from "../../kit/index.js";
+import type { ClassInput, Fault, MachineCall } from "../../kit/index.js";
+import { nameLengthFaults } from "../shared/fields.js";
 import type { Request, Secrets } from "./api/secrets.js";
 
 export const PREFIX = "external.mcm-driver/";

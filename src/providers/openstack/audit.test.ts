@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { type AuditInput, surveyOf } from "../../../test/support/audit.js";
 import { MARKS, novaError, type Rig, startRig } from "../../../test/support/openstack-rig.js";
 import { upstreamOn } from "../../../test/support/upstream-machine.js";
+import { type AuditInput, surveyOf } from "../../conformance/survey.js";
 import { MINUTE } from "../../support/clock.js";
 
 const NAME = "shoot--garden--demo-old-z1-5d4f8-x7k2p";

@@ -1,6 +1,7 @@
 /** What `audit` tells beyond the list: upstream's unmarked ports, what Cinder would refuse, and the commands. */
-import { type Audit, type AuditedPart, type Listing, namedLikeMachine, type Part } from "../../kit/index.js";
+import type { Audit, AuditedPart, Listing, Part } from "../../kit/index.js";
 import { valueAt } from "../../support/json.js";
+import { namedLikeMachine } from "../shared/machine-names.js";
 import type { ClassContext } from "./context.js";
 import { clusterNames, isBare } from "./ownership.js";
 import { portPart } from "./parts.js";

@@ -12,7 +12,7 @@ import {
   ROLE,
   startRig,
 } from "../../../test/support/openstack-rig.js";
-import { requestFor } from "../../../test/support/requests.js";
+import { requestFor } from "../../conformance/requests.js";
 import { MINUTE } from "../../support/clock.js";
 
 const PODS = "100.96.0.0/11";

@@ -1,9 +1,12 @@
-import { csiHandle, volumeField } from "../../kit/persistent-volume.js";
-import type { ProviderEntry, ProviderModule } from "../../kit/provider.js";
+import { lazyEntry } from "../../kit/entry.js";
+import type { ProviderEntry } from "../../kit/module.js";
+import { csiHandle, volumeField } from "../shared/persistent-volume.js";
 
-export const openstack: ProviderEntry = {
-  name: "OpenStack",
-  volumeID: (pvSpec: Record<string, unknown>): string | undefined =>
-    volumeField(pvSpec, "cinder", "volumeID") ?? csiHandle(pvSpec, "cinder.csi.openstack.org"),
-  load: async (): Promise<ProviderModule> => (await import("./module.js")).openstackModule,
-};
+export const openstack: ProviderEntry = lazyEntry(
+  {
+    name: "OpenStack",
+    volumeID: (pvSpec: Record<string, unknown>): string | undefined =>
+      volumeField(pvSpec, "cinder", "volumeID") ?? csiHandle(pvSpec, "cinder.csi.openstack.org"),
+  },
+  () => import("./module.js"),
+);

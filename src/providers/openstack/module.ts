@@ -14,7 +14,8 @@ import { getMachineStatus } from "./status.js";
 import { takeStock } from "./stock.js";
 import { encodeUserData, userDataFaults } from "./user-data.js";
 
-export const openstackModule = defineProvider({
+export default defineProvider({
+  name: "OpenStack",
   specSchema,
   basicsSchema,
   secretSchema,

@@ -1,6 +1,7 @@
 /** What proves that a resource is this cluster's, and the provider IDs under which it is known. Both are stored. */
 import * as z from "zod";
-import { invalidField, isInNamespace, type Machine, outsidePlace } from "../../kit/index.js";
+import { invalidField, type Machine, outsidePlace } from "../../kit/index.js";
+import { isInNamespace } from "../shared/namespace-mark.js";
 import type { Volume } from "./api/cinder.js";
 import type { Port } from "./api/neutron.js";
 import type { Server } from "./api/nova.js";

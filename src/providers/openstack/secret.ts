@@ -1,6 +1,7 @@
 /** The Secret's keys, which are upstream's. Values arrive trimmed, and blank ones not at all. */
 import * as z from "zod";
-import { type Access, acrossFields, httpURL } from "../../kit/index.js";
+import { type Access, httpURL } from "../../kit/index.js";
+import { acrossFields } from "../shared/fields.js";
 
 const text = z.string().optional();
 const pem = z

@@ -1,7 +1,8 @@
 /** The providerSpec, field for field upstream's. As there, null and an empty string count as absent. */
 import { isIP } from "node:net";
 import * as z from "zod";
-import { acrossFields, type FieldPath, listUpTo, wholeNumber } from "../../kit/index.js";
+import type { FieldPath } from "../../kit/index.js";
+import { acrossFields, listUpTo, wholeNumber } from "../shared/fields.js";
 import { keyFaults, keysOf } from "./ownership.js";
 
 export const ROOT_DISK_TAG = "mcm-driver.root-disk";

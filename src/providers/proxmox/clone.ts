@@ -1,6 +1,8 @@
-import { DriverError, machineKey, poolOf, writeOnce } from "../../kit/index.js";
+import { DriverError, writeOnce } from "../../kit/index.js";
 import { SECOND } from "../../support/clock.js";
 import { fingerprint } from "../../support/fingerprint.js";
+import { objectKey } from "../../support/object-key.js";
+import { poolOf } from "../shared/machine-names.js";
 import { addressesAt, noVmid, rivalsFor } from "./addresses.js";
 import { diskKeysOf } from "./api/config.js";
 import type { Cluster } from "./api/types.js";
@@ -40,7 +42,7 @@ export async function cloneVm(context: MachineContext, spec: Spec, cluster: Clus
     } catch (error) {
       const trouble = troubleOf(error);
       // Unless the clone is known to have failed, it may be running, and its booking stands.
-      if (trouble) connection.ledger.cancel(machineKey(context.machine), vmid);
+      if (trouble) connection.ledger.cancel(objectKey(context.machine), vmid);
       if (trouble === "taken") hidden.push(vmid);
       else if (trouble === "busy") await context.clock.sleep(BUSY_PAUSE_MS * (0.5 + Math.random()), signal);
       else {
@@ -67,7 +69,7 @@ export function shapeOf(spec: Spec): string {
 }
 
 export function demandOf(context: MachineContext, spec: Spec, cluster: Cluster): Demand {
-  const bookings = context.connection.ledger.missingFrom(cluster, machineKey(context.machine));
+  const bookings = context.connection.ledger.missingFrom(cluster, objectKey(context.machine));
   return { spec, cluster, bookings, ofClass: classDigest(context.machineClass), ofPool: poolOf(context.machine.name) };
 }
 
@@ -89,7 +91,7 @@ function book(
   );
   if (vmid === undefined) throw noVmid(spec);
   connection.ledger.book(
-    machineKey(machine),
+    objectKey(machine),
     bookingAt({ node: site.node.node, vmid }, demand, site.devices, site.spaces),
   );
   return { site, vmid };

@@ -1,5 +1,6 @@
 /** A create is: clone, make the disks, upload the user data, configure, start. Each step looks first. */
-import { DriverError, type MachineInfo, machineKey } from "../../kit/index.js";
+import { DriverError, type MachineInfo } from "../../kit/index.js";
+import { objectKey } from "../../support/object-key.js";
 import { hasClassAddresses, rivalsFor } from "./addresses.js";
 import type { Cluster } from "./api/types.js";
 import { boot, keeping } from "./boot.js";
@@ -26,7 +27,7 @@ export async function createMachine(context: MachineContext, spec: Spec): Promis
     refuseMoreFailedClones(survey.failedClones);
     return await boot(context, spec, await cloneVm(context, spec, cluster), cluster, true);
   } finally {
-    connection.ledger.end(machineKey(machine));
+    connection.ledger.end(objectKey(machine));
   }
 }
 
@@ -67,7 +68,7 @@ async function resume(context: MachineContext, spec: Spec, vm: Vm, cluster: Clus
   }
   if (isOverfull) throw keeping(context, noRoom([room.site], [], demand), cluster, vm);
 
-  connection.ledger.book(machineKey(machine), bookingAt(vm, demand, home?.devices));
+  connection.ledger.book(objectKey(machine), bookingAt(vm, demand, home?.devices));
   context.reused("vm");
   try {
     // A migration that failed may have changed its drives.

@@ -1,4 +1,6 @@
-import { asOnePart, type DeletionReport, DriverError, machineKey, type Part } from "../../kit/index.js";
+import { type DeletionReport, DriverError, type Part } from "../../kit/index.js";
+import { objectKey } from "../../support/object-key.js";
+import { asOnePart } from "../shared/unstarted-clones.js";
 import type { Cluster } from "./api/types.js";
 import { change } from "./change.js";
 import type { MachineContext } from "./context.js";
@@ -117,7 +119,7 @@ async function removeVm(context: MachineContext, found: Vm, cluster: Cluster, on
     refuseHalfDestroyed(after, found.vmid);
     if (!isEmpty(after, found)) throw error;
   }
-  connection.ledger.cancel(machineKey(context.machine), found.vmid);
+  connection.ledger.cancel(objectKey(context.machine), found.vmid);
   return parts;
 }
 

@@ -1,8 +1,11 @@
-import { csiHandle } from "../../kit/persistent-volume.js";
-import type { ProviderEntry, ProviderModule } from "../../kit/provider.js";
+import { lazyEntry } from "../../kit/entry.js";
+import type { ProviderEntry } from "../../kit/module.js";
+import { csiHandle } from "../shared/persistent-volume.js";
 
-export const proxmox: ProviderEntry = {
-  name: "Proxmox",
-  volumeID: (pvSpec: Record<string, unknown>): string | undefined => csiHandle(pvSpec, "csi.proxmox.sinextra.dev"),
-  load: async (): Promise<ProviderModule> => (await import("./module.js")).proxmoxModule,
-};
+export const proxmox: ProviderEntry = lazyEntry(
+  {
+    name: "Proxmox",
+    volumeID: (pvSpec: Record<string, unknown>): string | undefined => csiHandle(pvSpec, "csi.proxmox.sinextra.dev"),
+  },
+  () => import("./module.js"),
+);

@@ -1,6 +1,7 @@
 /** What the providerSpec's parts share. */
 import * as z from "zod";
-import { type Fault, wholeNumber } from "../../kit/index.js";
+import type { Fault } from "../../kit/index.js";
+import { wholeNumber } from "../shared/fields.js";
 
 /** The CSI plugin's volumes belong to this VMID by default, so a VM that had it would take them all along. */
 export const CSI_OWNER = 9999;

@@ -1,5 +1,6 @@
 /** Finds a Machine's VMs. The cluster's list says where to look, and only a VM's configuration says whose it is. */
-import { DriverError, leftAlone, machineKey, waitFor } from "../../kit/index.js";
+import { DriverError, leftAlone, waitFor } from "../../kit/index.js";
+import { objectKey } from "../../support/object-key.js";
 import { TASK_TIMEOUT_MS } from "./api/tasks.js";
 import { type Cluster, type Config, type Guest, isOffline, type VmAddress } from "./api/types.js";
 import type { ClassContext, MachineContext } from "./context.js";
@@ -121,7 +122,7 @@ export async function surveyByName(context: MachineContext): Promise<Survey> {
   };
   const guests = [...cluster.guests.values()];
   const unclaimed = new Set(vmids);
-  for (const { vmid } of context.connection.ledger.missingFrom(cluster, machineKey(machine))) unclaimed.delete(vmid);
+  for (const { vmid } of context.connection.ledger.missingFrom(cluster, objectKey(machine))) unclaimed.delete(vmid);
   // A template that was made of a Machine's VM has that Machine's tag, and so has each fresh clone of it.
   const inherited = new Set(guests.flatMap((guest) => (guest.template && tagOf(guest)?.ofMachine) || []));
   const mayBeClone = (guest: Guest): boolean => {

@@ -1,7 +1,7 @@
 import { expect, it, vi } from "vitest";
 import { multiply } from "../../../test/proxmox/fleet.js";
 import { type Rig, startRig } from "../../../test/proxmox/rig.js";
-import { requestFor } from "../../../test/support/requests.js";
+import { requestFor } from "../../conformance/requests.js";
 import { addTemplate } from "../../simulators/proxmox/sample.js";
 import { MINUTE } from "../../support/clock.js";
 

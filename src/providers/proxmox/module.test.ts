@@ -1,11 +1,12 @@
 import { describe, expect, it } from "vitest";
 import { formatFault } from "../../kit/index.js";
 import { proxmox } from "./entry.js";
-import { proxmoxModule } from "./module.js";
 import { machineTag } from "./ownership.js";
 import { readCredentials } from "./secret.js";
 import { basicsSchema } from "./spec.js";
 import { candidateVmids } from "./vmids.js";
+
+const proxmoxModule = await proxmox.load();
 
 const TAGS = { "kubernetes.io-cluster-c": "1", "kubernetes.io-role-node": "1" };
 const SPEC = { region: "r1", template: { id: 9000 }, cores: 2, memoryMiB: 4096, isoStorage: "iso", tags: TAGS };

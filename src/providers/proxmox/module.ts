@@ -1,4 +1,5 @@
-import { defineProvider, nameLengthFaults } from "../../kit/index.js";
+import { defineProvider } from "../../kit/index.js";
+import { nameLengthFaults } from "../shared/fields.js";
 import { Connection } from "./api/connection.js";
 import { audit } from "./audit.js";
 import { check } from "./check.js";
@@ -14,7 +15,8 @@ import { takeStock } from "./stock.js";
 /** The name is part of the ISO's file name, which may have 255 characters. */
 const MAX_NAME_LENGTH = 200;
 
-export const proxmoxModule = defineProvider({
+export default defineProvider({
+  name: "Proxmox",
   specSchema,
   basicsSchema,
   secretSchema,

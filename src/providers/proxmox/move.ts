@@ -1,5 +1,5 @@
 /** Frees a kept VM from a node where it cannot start: by a migration, or else, on proof, by a new clone. */
-import { machineKey } from "../../kit/index.js";
+import { objectKey } from "../../support/object-key.js";
 import { sum } from "../../support/sum.js";
 import { MIB } from "../../support/units.js";
 import type { Cluster, Storage } from "./api/types.js";
@@ -50,7 +50,7 @@ export async function move(
     // On a shared storage, the list counts its disks already.
     const spaces = site.spaces.filter(({ storage }) => !storage.shared);
     connection.ledger.book(
-      machineKey(machine),
+      objectKey(machine),
       bookingAt({ node, vmid }, demandOf(context, spec, view), site.devices, spaces),
     );
     return node;
@@ -61,7 +61,7 @@ export async function move(
   if (reachable) {
     const migrated = await migrate(context, vm, book(reachable, vm.vmid), cluster);
     if (migrated) return { vm: migrated, isNew: false };
-    connection.ledger.cancel(machineKey(machine), vm.vmid);
+    connection.ledger.cancel(objectKey(machine), vm.vmid);
   }
   const [target] = (await hasNeverRun(context, vm)) ? targets() : [];
   return target && remake(context, spec, vm, cluster, book(target, NO_VMID));

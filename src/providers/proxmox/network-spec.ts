@@ -1,7 +1,8 @@
 /** The providerSpec's NICs, and their ranges of static addresses. */
 import { isIP } from "node:net";
 import * as z from "zod";
-import { type Fault, type FieldPath, listUpTo } from "../../kit/index.js";
+import type { Fault, FieldPath } from "../../kit/index.js";
+import { listUpTo } from "../shared/fields.js";
 import { CSI_OWNER, onceValid, whole, word } from "./fields.js";
 import { FAMILIES, type Family, isLinkLocal, numberOf, subnetOf } from "./ip.js";
 

@@ -4,8 +4,9 @@
  */
 import { createHash, randomUUID } from "node:crypto";
 import * as z from "zod";
-import { type ClassInput, invalidField, isInNamespace, type Machine, outsidePlace } from "../../kit/index.js";
+import { type ClassInput, invalidField, type Machine, outsidePlace } from "../../kit/index.js";
 import { parseJson } from "../../support/json.js";
+import { isInNamespace } from "../shared/namespace-mark.js";
 import { properties } from "./api/config.js";
 import type { Config, Guest, VmAddress } from "./api/types.js";
 import type { Basics, Spec } from "./spec.js";

@@ -1,6 +1,7 @@
 /** VMs, disks and ISOs as the driver sees them. */
-import { asOnePart, type Part, usageIn } from "../../kit/index.js";
+import { type Part, usageIn } from "../../kit/index.js";
 import { GIB } from "../../support/units.js";
+import { asOnePart } from "../shared/unstarted-clones.js";
 import { vmidScope } from "./addresses.js";
 import type { Cluster } from "./api/types.js";
 import { disksGoingWith } from "./disks.js";

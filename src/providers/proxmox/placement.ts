@@ -1,7 +1,10 @@
 /** Proxmox neither chooses a node nor refuses one that is full, so both happen here. */
-import { DriverError, poolOf, type Shortage, spaceShortage, timesIn } from "../../kit/index.js";
+import { DriverError, type Shortage } from "../../kit/index.js";
 import { sum } from "../../support/sum.js";
+import { timesIn } from "../../support/times-in.js";
 import { GIB, MIB } from "../../support/units.js";
+import { poolOf } from "../shared/machine-names.js";
+import { spaceShortage } from "../shared/space.js";
 import { type Cluster, type StorageAddress, storageAt, type VmAddress } from "./api/types.js";
 import type { Booking } from "./ledger.js";
 import { tagOf } from "./ownership.js";

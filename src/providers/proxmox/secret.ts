@@ -2,7 +2,6 @@ import { X509Certificate } from "node:crypto";
 import * as z from "zod";
 import {
   type Access,
-  acrossFields,
   type ClassInput,
   type Fault,
   httpURL,
@@ -16,6 +15,7 @@ import {
 import type { Environment } from "../../support/http/proxy.js";
 import type { TlsOptions } from "../../support/http/types.js";
 import { didYouMean } from "../../support/nearest.js";
+import { acrossFields } from "../shared/fields.js";
 
 export interface Credentials {
   /** Entry nodes, each ending in `/api2/json`. */

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { acrossFields, listUpTo } from "../../kit/index.js";
+import { acrossFields, listUpTo } from "../shared/fields.js";
 import { onceValid, whole, word } from "./fields.js";
 import { networksSchema, pairingFaults } from "./network-spec.js";
 import { CLUSTER_PREFIX, isDriversTag, ROLE_PREFIX } from "./tag-forms.js";

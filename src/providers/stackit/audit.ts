@@ -1,6 +1,7 @@
 /** What `audit` tells beyond the list: volumes and NICs without labels, what STACKIT would refuse, and the commands. */
-import { type Audit, type AuditedPart, type Listing, namedLikeMachine, usageIn } from "../../kit/index.js";
+import { type Audit, type AuditedPart, type Listing, usageIn } from "../../kit/index.js";
 import { valueAt } from "../../support/json.js";
+import { namedLikeMachine } from "../shared/machine-names.js";
 import type { Nic, Volume } from "./api/answers.js";
 import type { ListContext } from "./context.js";
 import { ignoreRefusal } from "./errors.js";

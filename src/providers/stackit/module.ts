@@ -11,7 +11,8 @@ import { readCredentials, secretSchema } from "./secret.js";
 import { basicsSchema, specSchema } from "./spec.js";
 import { getMachineStatus } from "./status.js";
 
-export const stackitModule = defineProvider({
+export default defineProvider({
+  name: "stackit",
   specSchema,
   basicsSchema,
   decodesLikeGo: { twoSpellings: "refused" },

@@ -1,7 +1,7 @@
 /** The providerSpec of stackitcloud/machine-controller-manager-provider-stackit. */
 import * as z from "zod";
-import { acrossFields, listUpTo, wholeNumber } from "../../kit/index.js";
 import { valueAt } from "../../support/json.js";
+import { acrossFields, listUpTo, wholeNumber } from "../shared/fields.js";
 
 export const LABEL_VALUE = /^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$/;
 export const LABEL_VALUE_RULE = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end";

@@ -1,5 +1,6 @@
 /** What `audit` tells beyond the list: clones that upstream never got to mark, ages, and the commands. */
-import { type Audit, type AuditedPart, type Listing, namedLikeMachine, usageIn } from "../../kit/index.js";
+import { type Audit, type AuditedPart, type Listing, usageIn } from "../../kit/index.js";
+import { namedLikeMachine } from "../shared/machine-names.js";
 import type { Entity } from "./api/inventory.js";
 import { describeVm, type VmSummary } from "./api/vms.js";
 import type { ClassContext } from "./context.js";

@@ -1,7 +1,8 @@
 /** Makes the VM, powered off and marked. */
 import { randomUUID } from "node:crypto";
-import { DriverError, type Shortage, spaceShortage, writeOnce } from "../../kit/index.js";
+import { DriverError, type Shortage, writeOnce } from "../../kit/index.js";
 import { fingerprint } from "../../support/fingerprint.js";
+import { spaceShortage } from "../shared/space.js";
 import type { Entity } from "./api/inventory.js";
 import { MARK_PREFIX, type Marks, type Vm } from "./api/vms.js";
 import { type Fields, typed } from "./api/xml.js";

@@ -1,6 +1,7 @@
 /** Clone, configure, label, upgrade, power on. Each step looks first, so any attempt goes on where the last one ended. */
-import { DriverError, type MachineCall, type MachineInfo, spaceShortage, waitFor } from "../../kit/index.js";
+import { DriverError, type MachineCall, type MachineInfo, waitFor } from "../../kit/index.js";
 import { MINUTE } from "../../support/clock.js";
+import { spaceShortage } from "../shared/space.js";
 import { describeVm, type Vm } from "./api/vms.js";
 import { bootOf } from "./boot-config.js";
 import { afterClones, clone } from "./clone.js";

@@ -1,9 +1,12 @@
-import { csiHandle, volumeField } from "../../kit/persistent-volume.js";
-import type { ProviderEntry, ProviderModule } from "../../kit/provider.js";
+import { lazyEntry } from "../../kit/entry.js";
+import type { ProviderEntry } from "../../kit/module.js";
+import { csiHandle, volumeField } from "../shared/persistent-volume.js";
 
-export const vsphere: ProviderEntry = {
-  name: "vsphere",
-  volumeID: (pvSpec: Record<string, unknown>): string | undefined =>
-    volumeField(pvSpec, "vsphereVolume", "volumePath") ?? csiHandle(pvSpec, "csi.vsphere.vmware.com"),
-  load: async (): Promise<ProviderModule> => (await import("./module.js")).vsphereModule,
-};
+export const vsphere: ProviderEntry = lazyEntry(
+  {
+    name: "vsphere",
+    volumeID: (pvSpec: Record<string, unknown>): string | undefined =>
+      volumeField(pvSpec, "vsphereVolume", "volumePath") ?? csiHandle(pvSpec, "csi.vsphere.vmware.com"),
+  },
+  () => import("./module.js"),
+);

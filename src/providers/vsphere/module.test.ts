@@ -1,8 +1,9 @@
 import { expect, it } from "vitest";
 import { formatFault } from "../../kit/index.js";
 import { vsphere } from "./entry.js";
-import { vsphereModule } from "./module.js";
 import { readCredentials } from "./secret.js";
+
+const vsphereModule = await vsphere.load();
 
 const SPEC = {
   templateVM: "t",

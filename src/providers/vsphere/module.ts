@@ -1,4 +1,5 @@
-import { defineProvider, nameLengthFaults } from "../../kit/index.js";
+import { defineProvider } from "../../kit/index.js";
+import { nameLengthFaults } from "../shared/fields.js";
 import { Connection } from "./api/connection.js";
 import { audit } from "./audit.js";
 import { check } from "./check.js";
@@ -13,7 +14,8 @@ import { takeStock } from "./stock.js";
 const MAX_VM_NAME = 80;
 const PASSWORD_VARIABLES = ["VMWARE_MACHINE_PASSWORD", "VMWARE_MACHINE_PASSWORD_HASH"];
 
-export const vsphereModule = defineProvider({
+export default defineProvider({
+  name: "vsphere",
   specSchema,
   basicsSchema,
   decodesLikeGo: { twoSpellings: "the last counts" },

@@ -1,6 +1,7 @@
 /** Whose a VM is, and its provider ID. */
 import * as z from "zod";
-import { invalidField, isInNamespace } from "../../kit/index.js";
+import { invalidField } from "../../kit/index.js";
+import { isInNamespace } from "../shared/namespace-mark.js";
 import type { Marks, VmSummary } from "./api/vms.js";
 
 /** Upstream takes either form of each mark: the name as the value of `key`, or as the end of a key after `prefix`. */

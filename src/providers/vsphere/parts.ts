@@ -1,6 +1,7 @@
 /** VMs and disks as the driver sees them. */
-import { asOnePart, type Part, usageIn } from "../../kit/index.js";
+import { type Part, usageIn } from "../../kit/index.js";
 import { GIB } from "../../support/units.js";
+import { asOnePart } from "../shared/unstarted-clones.js";
 import type { Vm, VmSummary } from "./api/vms.js";
 import type { Element } from "./api/xml.js";
 import { fileOf, ownDisks } from "./disks.js";

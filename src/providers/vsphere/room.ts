@@ -1,6 +1,7 @@
 /** How many more machines of a class fit. An estimate: it counts no overcommitment, thin disks or failover reserve. */
-import { type Findings, timesIn } from "../../kit/index.js";
+import type { Findings } from "../../kit/index.js";
 import { sum } from "../../support/sum.js";
+import { timesIn } from "../../support/times-in.js";
 import { canRun, readCapacity } from "./capacity.js";
 import type { ClassContext } from "./context.js";
 import type { Plan } from "./plan.js";

@@ -1,6 +1,6 @@
 /** The providerSpec, which is upstream's. */
 import * as z from "zod";
-import { acrossFields, wholeNumber } from "../../kit/index.js";
+import { acrossFields, wholeNumber } from "../shared/fields.js";
 import { MARK_PREFIX } from "./api/vms.js";
 import { xmlText } from "./api/xml.js";
 import { ownerFaults } from "./ownership.js";

@@ -1,6 +1,6 @@
 /** The expected answers are those of a real OpenStack Zed (test/lab/openstack) to a project member. */
 import { afterEach, beforeEach, describe, expect, it } from "vitest";
-import { createTestClock, type TestClock } from "../../../test/support/test-clock.js";
+import { createTestClock, type TestClock } from "../../conformance/test-clock.js";
 import { type OpenStackSimulator, startOpenStackSimulator } from "./simulator.js";
 
 let clock: TestClock;

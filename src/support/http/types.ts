@@ -1,3 +1,5 @@
+import { brand } from "../brand.js";
+
 export type Method = "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
 
 export interface TlsOptions {
@@ -61,3 +63,5 @@ export class TransportError extends Error {
     this.lasting = lasting;
   }
 }
+
+brand(TransportError, "TransportError");

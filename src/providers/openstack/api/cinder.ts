@@ -1,7 +1,8 @@
 /** Cinder at microversion 3.0, unless a request says otherwise. */
 import * as z from "zod";
-import { type Runtime, SharedPolls } from "../../../kit/index.js";
+import type { Runtime } from "../../../kit/index.js";
 import { path, type Query } from "../../../support/http/client.js";
+import { SharedPolls } from "../../shared/shared-polls.js";
 import { ignoreGone } from "../errors.js";
 import { limitsSchema, zonesSchema } from "./nova.js";
 import { type Named, namedSchema, type Service } from "./service.js";

@@ -1,6 +1,7 @@
-import { type Login, Lookups, type Runtime } from "../../../kit/index.js";
+import type { Login, Runtime } from "../../../kit/index.js";
 import { MINUTE } from "../../../support/clock.js";
 import type { Pace } from "../../../support/poll.js";
+import { Lookups } from "../../shared/lookups.js";
 import type { Credentials } from "../secret.js";
 import { Wave } from "../wave.js";
 import type { ServiceName } from "./catalog.js";

@@ -1,10 +1,12 @@
 /** The calls that we make. A write returns its task's UPID, if it has one. */
 import { createHash } from "node:crypto";
 import * as z from "zod";
-import { DriverError, Lookups, type Runtime, UnstartedClones } from "../../../kit/index.js";
+import { DriverError, type Runtime } from "../../../kit/index.js";
 import { type Batcher, createBatcher } from "../../../support/batcher.js";
 import { MINUTE, SECOND } from "../../../support/clock.js";
 import { path, type Query } from "../../../support/http/client.js";
+import { Lookups } from "../../shared/lookups.js";
+import { UnstartedClones } from "../../shared/unstarted-clones.js";
 import { Ledger } from "../ledger.js";
 import { Refusals } from "../refusals.js";
 import type { Credentials } from "../secret.js";

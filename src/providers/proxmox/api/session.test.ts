@@ -5,7 +5,7 @@ import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { startRig } from "../../../../test/proxmox/rig.js";
 import { startProvider } from "../../../../test/support/bare-provider.js";
 import { createAuthority } from "../../../../test/support/certificates.js";
-import { requestFor } from "../../../../test/support/requests.js";
+import { requestFor } from "../../../conformance/requests.js";
 import { createDriver } from "../../../driver/driver.js";
 import { MINUTE } from "../../../support/clock.js";
 import { proxmox } from "../entry.js";

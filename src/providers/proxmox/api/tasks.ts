@@ -1,9 +1,10 @@
 /** Most writes answer at once with a task's ID, a UPID, and succeed or fail later. */
 import * as z from "zod";
-import { type Runtime, SharedPolls, waitFor } from "../../../kit/index.js";
+import { type Runtime, waitFor } from "../../../kit/index.js";
 import { MINUTE, SECOND } from "../../../support/clock.js";
 import { path, type Query } from "../../../support/http/client.js";
 import type { Pace } from "../../../support/poll.js";
+import { SharedPolls } from "../../shared/shared-polls.js";
 import { taskError } from "../errors.js";
 import type { Session } from "./session.js";
 import type { VmAddress } from "./types.js";

@@ -1,7 +1,8 @@
 import * as z from "zod";
-import { type Runtime, SharedPolls } from "../../../kit/index.js";
+import type { Runtime } from "../../../kit/index.js";
 import { path } from "../../../support/http/client.js";
 import type { Pace } from "../../../support/poll.js";
+import { SharedPolls } from "../../shared/shared-polls.js";
 import { ignoreGone } from "../errors.js";
 import { CLASS_LABEL } from "../ownership.js";
 import type { Credentials } from "../secret.js";

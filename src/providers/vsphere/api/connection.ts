@@ -1,5 +1,7 @@
-import { Lookups, type Runtime, UnstartedClones } from "../../../kit/index.js";
+import type { Runtime } from "../../../kit/index.js";
 import { MINUTE } from "../../../support/clock.js";
+import { Lookups } from "../../shared/lookups.js";
+import { UnstartedClones } from "../../shared/unstarted-clones.js";
 import type { Credentials } from "../secret.js";
 import { Attributes } from "./attributes.js";
 import { type Entity, loadInventory, loadVmTree } from "./inventory.js";
