@@ -7,7 +7,7 @@ import { run } from "./command.js";
 describe("--help", () => {
   const names = createProgram().commands.map((command) => command.name());
 
-  it.each(["", ...names])("of %j has examples that the command accepts", (name) => {
+  it.each(["", ...names])("of %j has examples that the command accepts", async (name) => {
     const program = createProgram();
     let help = "";
     const command = program.commands.find((one) => one.name() === name) ?? program;
