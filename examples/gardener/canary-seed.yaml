@@ -1,5 +1,5 @@
-# Widens the policy of canary.yaml to every Shoot of the seed, except those whose namespace has the label mcm-driver.canary=false.
-# See docs/canary.md.
+# Applies the policy in canary.yaml to every Shoot on the seed, so that all of them get the mcm-driver image.
+# To exclude a Shoot, label its namespace mcm-driver.canary=false. Apply canary.yaml first. See docs/canary.md.
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicyBinding
 metadata:

@@ -1,5 +1,7 @@
-# For a seed. Swaps the sidecar's image for each Shoot whose namespace has the label mcm-driver.canary=true.
-# Set the two variables first. See docs/canary.md.
+# Apply this to a Gardener seed to try the mcm-driver image on a few Shoots. It replaces the image of the provider
+# sidecar of machine-controller-manager in each Shoot whose namespace has the label mcm-driver.canary=true.
+# First set the two variables: `image` is your image, and `sidecar` is the name of the container to change.
+# Their values are CEL expressions, so keep both pairs of quotes. See docs/canary.md.
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicy
 metadata:
@@ -18,7 +20,8 @@ spec:
         resourceNames: [machine-controller-manager]
         operations: [CREATE, UPDATE]
   failurePolicy: Ignore
-  # Policies run before webhooks, and the extension's webhook writes the whole sidecar. This has the policy run again after it.
+  # Policies run before webhooks, and the provider extension's webhook overwrites the whole sidecar container.
+  # This setting makes the policy run again after that webhook.
   reinvocationPolicy: IfNeeded
   mutations:
     - patchType: ApplyConfiguration

@@ -1,4 +1,5 @@
-# Has a Shoot's Prometheus scrape what Gardener's own ServiceMonitor drops. docs/monitoring.md says where to apply it.
+# Makes a Shoot's Prometheus scrape the metrics of mcm-driver that Gardener's own ServiceMonitor drops.
+# Apply it to the Shoot's namespace in the seed. See docs/monitoring.md.
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
@@ -12,13 +13,15 @@ spec:
       role: machine-controller-manager
   endpoints:
     - port: providermetrics
-      # `endpoint` tells this scrape's `up` from that of Gardener's. `job` must stay Gardener's: its health check fails
-      # a job that keeps no sample, as ours may under upstream's sidecar.
+      # The `endpoint` label keeps the `up` series of this scrape apart from that of Gardener's scrape.
+      # Do not change the `job` label. Gardener's health check fails for a job that keeps no samples, and this scrape
+      # may keep none while the Shoot runs the sidecar that Gardener ships.
       relabelings:
         - action: replace
           targetLabel: endpoint
           replacement: mcm-driver
-      # Gardener's list has the second name too, but with `request` for `requests`, so it matches nothing there.
+      # Gardener's list of metrics to keep misspells the second name (`request` for `requests`), so Gardener drops
+      # that metric, and keeping it here does not duplicate it.
       metricRelabelings:
         - action: keep
           sourceLabels: [__name__]
