@@ -1,18 +1,18 @@
 /** Upstream's manager, our sidecar and a real OpenStack. Only the kubelet is a stand-in. */
-import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { request } from "node:http";
 import { createServer } from "node:https";
-import { join } from "node:path";
 import { afterAll, beforeAll, describe, inject, it, type TestContext } from "vitest";
 import { openLab } from "../lab/openstack.js";
 import { selfSigned } from "./support/certificate.js";
+import { startContainer } from "./support/container.js";
 import { buildImage, podmanRun, RUNTIME } from "./support/image.js";
 import { takeTurn } from "./support/lab-turn.js";
 import { nameOf, phaseOf, tokenIn, uniqueName } from "./support/machines.js";
 import { metric } from "./support/metrics.js";
 import { OpenStackSite, oneOfEach } from "./support/openstack.js";
 import { freePort, run } from "./support/processes.js";
-import { type Controller, gardenerArguments, openSite } from "./support/site.js";
+import { type Controller, openSite } from "./support/site.js";
 
 const lab = openLab();
 beforeAll(() => takeTurn(lab));
@@ -116,25 +116,7 @@ describe.concurrent("with room in the cloud", () => {
     onTestFinished(() => void front.close());
     await cloud.applyClass("small", {}, { authURL: `https://127.0.0.1:${frontPort}${keystone.pathname}` });
 
-    // What the kubelet would mount, where it would.
-    const secrets = join(site.folder, "secrets");
-    await mkdir(secrets);
-    const files = { token: site.token, "ca.crt": site.kube.ca, kubeconfig: await readFile(site.kubeconfig) };
-    for (const [name, content] of Object.entries(files)) await writeFile(join(secrets, name), content);
-    const target = "/var/run/secrets/gardener.cloud/shoot/generic-kubeconfig";
-    const api = new URL(site.kube.server);
-    const container = await site.startController("podman", (port) =>
-      podmanRun(
-        `--name=${site.namespace}`,
-        `--env=KUBERNETES_SERVICE_HOST=${api.hostname}`,
-        `--env=KUBERNETES_SERVICE_PORT=${api.port}`,
-        `--volume=${secrets}:/var/run/secrets/kubernetes.io/serviceaccount:ro`,
-        `--volume=${secrets}:${target}:ro`,
-        `--volume=${cert}:/etc/ssl/certs/private.pem:ro`,
-        image.name,
-        ...gardenerArguments(site.namespace, port, "inClusterConfig", `${target}/kubeconfig`),
-      ),
-    );
+    const container = await startContainer(site, image.name, `--volume=${cert}:/etc/ssl/certs/private.pem:ro`);
 
     const machine = await site.waitForPhase(await create("small"), "Running");
     expect(machine.spec.providerID).toBe(providerID((await cloud.inventory()).servers[0]));

@@ -113,6 +113,13 @@ func TestLocalEndpointsNeedNoTLSAndNoBundle(t *testing.T) {
 	}
 }
 
+func TestEachProviderModuleReachesTheDriverAsOneArgument(t *testing.T) {
+	command := mustParse(t, "", "--provider-module=a,b.mjs --provider-module -c.mjs").DriverCommand()
+	if got := strings.Join(command[len(command)-2:], " "); got != "--provider-module=a,b.mjs --provider-module=-c.mjs" {
+		t.Errorf("got %v", command)
+	}
+}
+
 func TestBadSettingsAreRefusedByName(t *testing.T) {
 	const files = " --driver-tls-cert=garbage --driver-tls-key=garbage --driver-tls-ca=garbage"
 	for _, test := range []struct{ variable, args, want string }{
@@ -139,6 +146,7 @@ func TestBadSettingsAreRefusedByName(t *testing.T) {
 		{"", "--driver-endpoint=localhost.example:1", "not a loopback address"},
 		{"", "--driver-endpoint=localhost:1 --driver-tls-ca=garbage", "needs all of"},
 		{"", "--driver-endpoint=localhost:1" + files, "--driver-tls-cert and --driver-tls-key: "},
+		{"", "--driver-endpoint=localhost:1 --provider-module=a.mjs", "--provider-module has no effect"},
 		{"", files, "need --driver-endpoint"},
 	} {
 		if _, err := parse(t, test.variable, test.args); err == nil || !strings.Contains(err.Error(), test.want) {
