@@ -99,6 +99,6 @@ export class DriverError extends Error {
 brand(DriverError, "DriverError");
 
 /** A cloud's reason often ends in a full stop. */
-export function withClause(message: string, clause: string): string {
+function withClause(message: string, clause: string): string {
   return `${message.replace(/\.$/, "")}; ${clause}`;
 }

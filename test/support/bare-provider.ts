@@ -9,8 +9,6 @@ import { createHttpClient } from "../../src/support/http/client.js";
 import type { TlsOptions, Transport } from "../../src/support/http/types.js";
 import { createController } from "../../src/support/signals.js";
 
-export type BareProvider = Awaited<ReturnType<typeof startProvider>>;
-
 export async function startProvider(
   entry: ProviderEntry,
   clock: Clock,

@@ -11,7 +11,7 @@ import type { createDriver } from "../../src/driver/driver.js";
 import type { ProviderEntry } from "../../src/kit/module.js";
 
 /** Format version 1. */
-export const RELEASED = "d4c348c";
+const RELEASED = "d4c348c";
 
 const ROOT = join(import.meta.dirname, "../..");
 
