@@ -1,6 +1,9 @@
 /**
- * A complete service for the `external` provider. Its "instances" are files that hold their user data, and it has no
- * capacity while a file named FULL lies among them. Put your own API behind `build` and `destroy`.
+ * A complete service for the `external` provider; docs/external.md describes the protocol. The driver asks for an
+ * instance by creating a Secret (a "request"), and the service answers with annotations on the Machine.
+ *
+ * In this example an instance is a file in FOLDER that holds the user data. While FOLDER has a file named FULL, the
+ * service reports that it is out of capacity. To manage real machines, call your own API in `build` and `destroy`.
  *
  *     npx tsx examples/external/service.ts REQUEST_NAMESPACE FOLDER
  */
@@ -20,7 +23,7 @@ config.loadFromDefault();
 const core = config.makeApiClient(CoreV1Api);
 const objects = KubernetesObjectApi.makeApiClient(config);
 
-/** Must be safe to repeat. Returns the answer's annotations. */
+/** Creates the instance, and returns the annotations to set on the Machine. It must be safe to call twice. */
 async function build(id: string, userData: Buffer): Promise<Record<string, string>> {
   if (existsSync(join(folder, "FULL")) && !existsSync(join(folder, id))) {
     return { [`${PREFIX}error-code`]: "ResourceExhausted", [`${PREFIX}error-message`]: "no host is free" };
@@ -36,24 +39,26 @@ async function destroy(id: string): Promise<void> {
 async function serve({ metadata = {}, data = {} }: V1Secret): Promise<void> {
   const { name, resourceVersion, finalizers = [], annotations = {}, deletionTimestamp } = metadata;
   const field = (key: string): Buffer => Buffer.from(data[key] ?? "", "base64");
-  // With the resourceVersion, a change fails if the request is no longer as it was read.
+  // The resourceVersion makes the patch fail if the request has changed since it was read.
   const setFinalizers = (finalizers: string[]): Promise<unknown> =>
     patch("v1", "Secret", { name, namespace, resourceVersion, finalizers });
-  // Somebody's copy of a request is no request.
+  // A Secret with any other name is a copy that somebody made of a request, and must be ignored.
   if (name !== `${field("machineNamespace")}.${field("machineName")}`) return;
-  // A request can be lost and published again, so the instance is known by its Machine, and then by its ID.
+  // A request can be lost and recreated, so its own UID cannot identify the instance. Use the Machine's UID until
+  // the request has a provider ID, and that ID afterwards.
   const providerID = annotations[`${PREFIX}provider-id`];
   const id = providerID ? basename(providerID) : `${name}_${field("machineUID")}`;
   const claimed = finalizers.includes(FINALIZER);
 
   if (deletionTimestamp) {
     if (!claimed) return;
-    // Without the driver's mark it is only the request that goes, as when its namespace is deleted.
+    // Without the driver's `destroy` annotation, someone else deleted the request, for example with its namespace.
+    // The instance must then stay.
     if (annotations[`${PREFIX}destroy`]) await destroy(id);
     await setFinalizers(finalizers.filter((one) => one !== FINALIZER));
     return;
   }
-  // Claim first, so that no instance exists without a request that waits for its end.
+  // Add the finalizer before creating anything, so that the request cannot disappear while its instance exists.
   if (!claimed) await setFinalizers([...finalizers, FINALIZER]);
   if (!providerID) {
     await patch("machine.sapcloud.io/v1alpha1", "Machine", {

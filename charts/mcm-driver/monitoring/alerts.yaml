@@ -1,10 +1,13 @@
-# A rule file for Prometheus 2.42 or later, as it stands. The chart narrows each `namespace` matcher to its release.
+# Prometheus 2.42 or later can load this rule file unchanged. When the chart installs it, the chart limits each
+# `namespace` matcher to the release's namespace.
 #
-# No alert has a pod's labels, so two replicas give one alert, and `keep_firing_for` carries it over a restart.
+# No alert has the labels of a pod, so two replicas raise only one alert. `keep_firing_for` keeps an alert firing while
+# the pod restarts.
 groups:
   - name: mcm-driver
     rules:
-      # `for` leaves out a class whose Machines the autoscaler deletes as soon as they are refused.
+      # A class is on hold while the driver pauses its creates because the cloud is out of capacity. `for` excludes a
+      # class whose Machines the autoscaler deletes as soon as their create fails.
       - alert: McmDriverLongHold
         expr: |
           time() - min by (namespace, provider, class) (mcm_driver_hold_start_time_seconds{namespace=~".*"}) > 30 * 60
@@ -19,8 +22,9 @@ groups:
             for {{ $value | humanizeDuration }}.
           runbook: docs/runbook.md#mcmdriverlonghold
 
-      # The counter is born at 1, which is no change, so a new series counts too. The controller repeats a rejected call
-      # within 10 minutes, in an idle cluster too. `for` is longer than the window, so one rejection is not enough.
+      # The counter's series first appears with the value 1, which `changes` does not see, so the second clause also
+      # matches a new series. The controller repeats a rejected call within 10 minutes, even in an idle cluster. `for`
+      # is longer than the 15m window, so a single rejection does not raise the alert.
       - alert: McmDriverLoginRejected
         expr: |
           count by (namespace, provider) (
@@ -41,7 +45,9 @@ groups:
             so its Machines can be neither created nor deleted.
           runbook: docs/runbook.md#mcmdriverloginrejected
 
-      # A new driver says 0 until the orphan collector's delete has failed once more, which can take minutes.
+      # A leftover is a set of resources that were made for a Machine name and have no server. After a restart, the
+      # driver reports 0 until MCM's orphan collector has failed to delete it again. That can take minutes, hence the
+      # long `keep_firing_for`.
       - alert: McmDriverLeftoverStuck
         expr: |
           max by (namespace, provider) (mcm_driver_stuck_leftovers{namespace=~".*"}) > 0

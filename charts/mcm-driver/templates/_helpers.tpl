@@ -9,13 +9,13 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
-{{/* The autoscaler's pod has another name, so that nothing that selects the controller's finds it. */}}
+{{/* The autoscaler's pod has a different name label, so that selectors for the controller's pod do not match it. */}}
 {{- define "mcm-driver.autoscalerSelector" -}}
 app.kubernetes.io/name: cluster-autoscaler
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
-{{/* "true", or nothing. The key is absent after `helm upgrade --reuse-values` from an older chart. */}}
+{{/* "true" if the autoscaler is enabled, or else empty. The key is absent after `helm upgrade --reuse-values` from an older chart. */}}
 {{- define "mcm-driver.autoscaling" -}}
 {{ if dig "autoscaler" "enabled" false .Values.AsMap }}true{{ end }}
 {{- end }}
@@ -24,19 +24,22 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{ .Release.Name }}-autoscaler
 {{- end }}
 
-{{/* "true" if the machines join the cluster that the chart is rendered for, or nothing. */}}
+{{/* "true" if the machines join the cluster that the chart is rendered for, or else empty. */}}
 {{- define "mcm-driver.isTarget" -}}
 {{ if and .Values.target.enabled (not .Values.target.kubeconfigSecret.name) }}true{{ end }}
 {{- end }}
 
-{{/* The name of an object outside the release's namespace, where a release of the same name may have one too. */}}
+{{/*
+The name for an object outside the release's namespace. It includes that namespace, because releases in different
+namespaces can have the same name.
+*/}}
 {{- define "mcm-driver.sharedName" -}}
 {{ printf "%s:%s:%s" .Chart.Name .Release.Namespace .Release.Name | quote }}
 {{- end }}
 
 {{/*
-The rest of a binding, after its metadata. Takes the root, the role's kind and quoted name, and the accounts if they
-are not the controller's alone.
+The roleRef and subjects of a RoleBinding or ClusterRoleBinding. Takes the root context, the role's kind and quoted
+name, and optionally a list of service accounts. The default is the controller's account.
 */}}
 {{- define "mcm-driver.binding" -}}
 roleRef:
@@ -51,7 +54,7 @@ subjects:
   {{- end }}
 {{- end }}
 
-{{/* A Deployment up to its containers. Takes the root, its name, its selector and its account. */}}
+{{/* A Deployment without its containers. Takes the root context, and the name, selector and service account. */}}
 {{- define "mcm-driver.deployment" -}}
 {{- $labels := merge (fromYaml .selector) (include "mcm-driver.labels" .root | fromYaml) -}}
 apiVersion: apps/v1
@@ -85,7 +88,10 @@ spec:
       {{- end }}
 {{- end }}
 
-{{/* What all containers have in common. Takes the root, the image's values, the port, and a path if not /healthz. */}}
+{{/*
+The fields that all containers share. Takes the root context, the image's values, and the liveness probe's port and
+optional path (default /healthz).
+*/}}
 {{- define "mcm-driver.container" -}}
 {{- $tag := .image.tag | default .root.Chart.AppVersion -}}
 image: {{ printf "%s%s%s" .image.repository (hasPrefix "sha256:" $tag | ternary "@" ":") $tag | quote }}
@@ -100,7 +106,7 @@ securityContext:
   capabilities: { drop: [ALL] }
 {{- end }}
 
-{{/* Where a pod has the kubeconfig of a separate target cluster. */}}
+{{/* The path at which a pod finds the kubeconfig of a separate target cluster. */}}
 {{- define "mcm-driver.targetKubeconfig" -}}
 /var/run/secrets/target/{{ .Values.target.kubeconfigSecret.key }}
 {{- end }}
@@ -118,7 +124,7 @@ securityContext:
 {{- end }}
 {{- end }}
 
-{{/* The namespace that a new installation makes for its requests. */}}
+{{/* The namespace that a new installation creates for the request Secrets of the `external` provider. */}}
 {{- define "mcm-driver.ownRequestNamespace" -}}
 {{- $name := .Release.Namespace }}
 {{- if gt (len $name) 54 }}{{ $name = printf "%s-%s" (trunc 45 $name) (sha256sum $name | trunc 8) }}{{ end }}
@@ -126,8 +132,8 @@ securityContext:
 {{- end }}
 
 {{/*
-The namespace of `external`'s requests, or nothing if they are off. An installation that has one keeps it, since its
-service would hear of no deletion elsewhere.
+The namespace of the `external` provider's request Secrets, or empty if that provider is disabled. An existing
+installation keeps its namespace: the user's service watches only that one, and would miss deletions in another.
 */}}
 {{- define "mcm-driver.requestNamespace" -}}
 {{- $namespace := .Values.external.namespace }}
@@ -144,7 +150,7 @@ service would hear of no deletion elsewhere.
 {{- if lookup "rbac.authorization.k8s.io/v1" "Role" .Release.Namespace (include "mcm-driver.requestRole" .) }}
 {{- $namespace = .Release.Namespace }}
 {{- end }}
-{{- /* Requests outlive an uninstall. */}}
+{{- /* Requests survive an uninstall, so look for those of an earlier installation too. */}}
 {{- range (lookup "v1" "Secret" .Release.Namespace "").items }}
 {{- if hasPrefix "external.mcm-driver/" .type }}{{ $namespace = $.Release.Namespace }}{{ end }}
 {{- end }}
@@ -156,7 +162,7 @@ service would hear of no deletion elsewhere.
 {{ printf "%s:%s:%s:requests" .Chart.Name .Release.Namespace .Release.Name }}
 {{- end }}
 
-{{/* The metadata of an object that another program selects by its labels. Takes the root, the name and those labels. */}}
+{{/* The metadata of an object that another program selects by label. Takes the root context, the name and the labels. */}}
 {{- define "mcm-driver.selectedMetadata" -}}
 metadata:
   name: {{ .name | quote }}

@@ -1,9 +1,9 @@
-{{/* Fails for a pool whose values do not go together. Takes the root, and the pool's name and values. */}}
+{{/* Fails the render if a pool's values contradict each other. Takes the root context, and the pool's name and values. */}}
 {{- define "mcm-driver.checkPool" -}}
 {{- $pool := .pool }}
 {{- $at := printf "machineDeployments.%s" .name }}
 {{- range $key, $_ := $pool.annotations }}
-{{- /* Helm's own could have it delete the pool: through the keep policy, or as a hook. */}}
+{{- /* Helm's annotations could make Helm delete the pool, by overriding the keep policy or by making it a hook. */}}
 {{- if regexMatch "^((meta\\.)?helm\\.sh|mcm-driver)/" $key }}
 {{- fail (printf "%s.annotations has %s, which belongs to Helm or the chart" $at $key) }}
 {{- end }}
@@ -29,21 +29,28 @@
 {{- end }}
 
 {{/*
-A pool's replicas, or nothing to leave the field out. Takes the root, and the pool's name and values.
+A pool's replicas, or empty if the field should be omitted. Takes the root context, and the pool's name and values.
 
-Helm removes a field that it has rendered before and renders no more, and no replicas means 0. So a pool whose values
-have none keeps the live number, unless its annotation says that Helm has never set one.
+Helm removes a field that it rendered in the previous revision and no longer renders, and a MachineDeployment without
+replicas scales to 0. So if a pool's values have no replicas, this renders the size that the pool has in the cluster.
+Omitting the field is safe only if the pool's annotation mcm-driver/replicas-left-out says that Helm never set it.
 */}}
 {{- define "mcm-driver.replicas" -}}
 {{- if hasKey .pool "replicas" }}
 {{- int .pool.replicas }}
 {{- else }}
-{{- /* Without a cluster there is not even an empty list. No pool counts as new then, or each sync would reset it. */}}
+{{- /*
+Under `helm template`, lookup returns nothing, not even an empty list. No pool may count as new then, or each sync by
+a tool such as Argo CD would reset the pool to its min.
+*/}}
 {{- with lookup "machine.sapcloud.io/v1alpha1" "MachineDeployment" .root.Release.Namespace "" }}
 {{- $live := dict }}
 {{- range .items }}{{ if eq .metadata.name $.name }}{{ $live = . }}{{ end }}{{ end }}
 {{- $size := dig "spec" "replicas" 0 $live }}
-{{- /* An empty pool cannot wait for the autoscaler, which may have no node to run on, or none to learn its size from. */}}
+{{- /*
+An empty pool starts at its min. It cannot wait for the autoscaler, which may have no node to run on, or no node of
+this pool from which to learn the node size.
+*/}}
 {{- if and (not $size) (int $.pool.min) }}
 {{- int $.pool.min }}
 {{- else if and $live (not (dig "metadata" "annotations" "mcm-driver/replicas-left-out" "" $live)) }}

@@ -1,9 +1,10 @@
 {{/*
-MCM's controllers write whole objects back, with each quantity and duration in Go's own spelling. A field that they have
-spelt differently is theirs from then on, and Helm's server-side apply would end each upgrade in a conflict.
+These helpers render quantities and durations in canonical form. MCM's controllers write whole objects back, with each
+such value in that form. If this changes a field's text, the controller becomes the field's manager, and each later
+upgrade with Helm's server-side apply fails with a conflict.
 */}}
 
-{{/* A Kubernetes quantity, such as 0.5 or 4096Mi, as Kubernetes spells it: 500m, 4Gi. */}}
+{{/* A Kubernetes quantity, such as 0.5 or 4096Mi, in canonical form: 500m, 4Gi. */}}
 {{- define "mcm-driver.quantity" -}}
 {{- $text := kindIs "string" . | ternary . (toJson .) }}
 {{- $form := "^([0-9]+)(?:\\.([0-9]{1,3}))?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$" }}
@@ -18,7 +19,7 @@ spelt differently is theirs from then on, and Helm's server-side apply would end
 {{- $power := 0 }}
 {{- range $index, $one := $units }}{{ if eq $one $unit }}{{ $power = $index }}{{ end }}{{ end }}
 {{- if eq $unit "m" }}{{ $milli = div $milli 1000 }}{{ end }}
-{{- /* Down to a unit in which it is whole, and then up as far as it stays so. */}}
+{{- /* Go to smaller units until the number is whole, and then to larger units as long as it stays whole. */}}
 {{- range until 4 }}
 {{- if and (mod $milli 1000) $power }}{{ $milli = mul $milli $base }}{{ $power = sub $power 1 }}{{ end }}
 {{- end }}
@@ -33,7 +34,7 @@ spelt differently is theirs from then on, and Helm's server-side apply would end
 {{- $text }}
 {{- end }}
 
-{{/* A class's nodeTemplate with each of its quantities spelt so. */}}
+{{/* A class's nodeTemplate with each quantity in canonical form. */}}
 {{- define "mcm-driver.nodeTemplate" -}}
 {{- $template := deepCopy . }}
 {{- range $amounts := values (pick $template "capacity" "virtualCapacity") }}
@@ -42,7 +43,7 @@ spelt differently is theirs from then on, and Helm's server-side apply would end
 {{- toYaml $template }}
 {{- end }}
 
-{{/* A duration, such as 2h, in whole seconds as Go spells it: 2h0m0s. */}}
+{{/* A duration, such as 2h, in whole seconds and in Go's canonical form: 2h0m0s. */}}
 {{- define "mcm-driver.duration" -}}
 {{- toDate "2006-01-02T15:04:05Z07:00" "1970-01-01T00:00:00Z" | mustDateModify . | unixEpoch | duration }}
 {{- end }}

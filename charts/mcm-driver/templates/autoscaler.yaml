@@ -20,7 +20,7 @@
           command: [./cluster-autoscaler]
           args:
             - --cloud-provider=mcm
-            {{- /* Of its Lease and its status, in the target cluster. */}}
+            {{- /* The namespace of the autoscaler's Lease and status ConfigMap, in the target cluster. */}}
             - --namespace={{ .Release.Namespace }}
             {{- if $targetSecret }}
             - {{ printf "--kubeconfig=%s" $kubeconfig | quote }}

@@ -13,7 +13,7 @@ rules:
   - apiGroups: [machine.sapcloud.io]
     resources: [machinesets, machineclasses]
     verbs: [get, list, watch]
-  # To see that the controller is available.
+  # The autoscaler checks that the controller's Deployment is available.
   - apiGroups: [apps]
     resources: [deployments]
     verbs: [get, list, watch]

@@ -17,7 +17,7 @@ rules:
   - apiGroups: [machine.sapcloud.io]
     resources: [machines/status, machinesets/status, machinedeployments/status]
     verbs: [update]
-  # Owner references that block deletion need this where the API server enforces their permissions, as OpenShift's does.
+  # Needed to set owner references that block deletion, if the API server checks that permission, as OpenShift's does.
   - apiGroups: [machine.sapcloud.io]
     resources: [machinesets/finalizers, machinedeployments/finalizers]
     verbs: [update]

@@ -1,6 +1,9 @@
 {{- $targetSecret := .Values.target.kubeconfigSecret.name }}
 {{- $caConfigMap := .Values.sidecar.caConfigMap }}
-{{- /* As text, so that 0 counts as given. The key is absent after `helm upgrade --reuse-values` from an older chart. */}}
+{{- /*
+Converted to a string, so that the number 0 counts as set. The key is absent after `helm upgrade --reuse-values` from
+an older chart.
+*/}}
 {{- $waitLimit := dig "resourceExhaustedTimeout" "" .Values.AsMap | toString }}
 {{- $requests := include "mcm-driver.requestNamespace" . }}
 {{- if eq $requests .Release.Namespace }}{{ $requests = "" }}{{ end }}
@@ -36,7 +39,7 @@
             {{- end }}
           {{- if or $waitLimit $requests $caConfigMap .Values.sidecar.env }}
           env:
-            {{- /* A variable, since an older image would refuse the flag. */}}
+            {{- /* Passed as a variable, because an older image would reject the flag. */}}
             {{- with $waitLimit }}
             - { name: MCM_DRIVER_RESOURCE_EXHAUSTED_TIMEOUT, value: {{ quote . }} }
             {{- end }}

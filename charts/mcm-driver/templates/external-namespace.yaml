@@ -1,6 +1,6 @@
 {{- $name := include "mcm-driver.ownRequestNamespace" . }}
 {{- if and (not .Values.external.namespace) (eq $name (include "mcm-driver.requestNamespace" .)) }}
-{{- /* Helm refuses to take over a namespace that somebody else has made. */}}
+{{- /* Render the namespace only if it is missing: Helm refuses to adopt one that someone else created. */}}
 {{- if not (lookup "v1" "Namespace" "" $name) }}
 apiVersion: v1
 kind: Namespace
@@ -8,7 +8,7 @@ metadata:
   name: {{ quote $name }}
   labels: {{- include "mcm-driver.labels" . | nindent 4 }}
   annotations:
-    # The requests stand for running instances.
+    # Keep the namespace on uninstall, because its request Secrets represent running instances.
     helm.sh/resource-policy: keep
 {{- end }}
 {{- end }}

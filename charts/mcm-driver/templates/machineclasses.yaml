@@ -7,7 +7,7 @@ metadata:
   namespace: {{ quote $.Release.Namespace }}
   labels: {{- include "mcm-driver.labels" $ | nindent 4 }}
   annotations:
-    # A Machine cannot be deleted without its class.
+    # Keep the class on uninstall, because MCM cannot delete a Machine whose class is gone.
     helm.sh/resource-policy: keep
 provider: {{ quote $class.provider }}
 secretRef: { name: {{ quote $class.secretName }}, namespace: {{ quote $.Release.Namespace }} }

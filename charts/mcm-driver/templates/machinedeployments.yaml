@@ -10,7 +10,7 @@ metadata:
   namespace: {{ quote $.Release.Namespace }}
   labels: {{- include "mcm-driver.labels" $ | nindent 4 }}
   annotations:
-    # Uninstalling the controller must not begin to delete the servers that it runs.
+    # Keep the pool on uninstall, because deleting it would start to delete its servers.
     helm.sh/resource-policy: keep
     {{- if not $replicas }}
     mcm-driver/replicas-left-out: "true"

@@ -1,6 +1,6 @@
 {{- $values := dig "monitoring" "prometheusRule" dict .Values.AsMap }}
 {{- if $values.enabled }}
-{{- /* Narrowed to this namespace, or each release would alert for every other too. */}}
+{{- /* Limit the rules to this namespace. Otherwise each release would also raise the alerts of all other releases. */}}
 {{- $spec := .Files.Get "monitoring/alerts.yaml" | replace `namespace=~".*"` (printf "namespace=%q" .Release.Namespace) | fromYaml }}
 {{- range $spec.groups }}
 {{- range .rules }}{{ $_ := mergeOverwrite .labels ($values.alertLabels | default dict) }}{{ end }}

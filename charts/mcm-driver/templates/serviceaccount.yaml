@@ -6,7 +6,7 @@ metadata:
   labels: {{- include "mcm-driver.labels" . | nindent 4 }}
 {{- if include "mcm-driver.autoscaling" . }}
 ---
-# Its own, so that it cannot read the classes' credentials.
+# The autoscaler has its own account, so that it cannot read the cloud credentials of the MachineClasses.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

@@ -1,6 +1,6 @@
 {{- if and (include "mcm-driver.autoscaling" .) (include "mcm-driver.isTarget" .) }}
 {{- $name := printf "%s:%s:%s:autoscaler" .Chart.Name .Release.Namespace .Release.Name | quote }}
-{{- /* In a separate target cluster, the autoscaler uses the controller's kubeconfig. */}}
+{{- /* In a separate target cluster, the autoscaler uses the controller's kubeconfig, so both accounts are bound. */}}
 {{- $accounts := list (include "mcm-driver.autoscalerAccount" .) .Release.Name }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -8,7 +8,7 @@ metadata:
   name: {{ $name }}
   labels: {{- include "mcm-driver.labels" . | nindent 4 }}
 rules:
-  # It taints and drains a Node before it has the Machine deleted.
+  # The autoscaler taints and drains a Node before it asks MCM to delete the Machine.
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list, watch, update]
@@ -21,14 +21,14 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]
-  # The rest is what a scheduler reads, and what tells whether a pod may move.
+  # The autoscaler reads the rest to simulate the scheduler, and to decide whether a pod may be moved.
   - apiGroups: [""]
     resources: [pods, namespaces, services, replicationcontrollers, persistentvolumes, persistentvolumeclaims]
     verbs: [get, list, watch]
   - apiGroups: [apps]
     resources: [daemonsets, replicasets, statefulsets]
     verbs: [get, list, watch]
-  # Older releases, such as 1.30, look for the controller's Deployment in every namespace.
+  # Older autoscalers, such as 1.30, look for the controller's Deployment in every namespace.
   - apiGroups: [apps]
     resources: [deployments]
     verbs: [list, watch]
@@ -59,7 +59,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "mcm-driver.labels" . | nindent 4 }}
 rules:
-  # It writes its status to one, and reads the priority expander's from another.
+  # The autoscaler writes its status to one ConfigMap, and reads the priority expander's settings from another.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, list, watch, create]

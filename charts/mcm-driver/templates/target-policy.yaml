@@ -1,7 +1,7 @@
-{{- /* By version, since `helm template` knows no kinds. */}}
+{{- /* Decided by the Kubernetes version, because `helm template` cannot discover which kinds a cluster serves. */}}
 {{- $served := semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version }}
 {{- if and $served (include "mcm-driver.isTarget" .) (dig "admissionPolicy" true .Values.target) }}
-{{- /* A policy's name may have no colon. */}}
+{{- /* A policy's name must not contain a colon. */}}
 {{- $name := include "mcm-driver.sharedName" . | replace ":" "." }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

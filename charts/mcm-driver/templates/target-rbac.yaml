@@ -12,7 +12,7 @@ rules:
   - apiGroups: [""]
     resources: [nodes/status]
     verbs: [update]
-  # The rest is for draining.
+  # The remaining rules are for draining nodes.
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, delete]
@@ -36,7 +36,8 @@ metadata:
   labels: {{- include "mcm-driver.labels" . | nindent 4 }}
 {{ include "mcm-driver.binding" (dict "root" . "kind" "ClusterRole" "name" $name) }}
 ---
-# Bootstrap tokens. Their names come from the Machines', so the rule cannot list them: target-policy.yaml narrows it.
+# For bootstrap tokens. Their names are derived from the Machines' names, so the rule cannot list them in
+# resourceNames. target-policy.yaml restricts it instead.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -22,25 +22,27 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// The parts of a Machine object that a driver needs.
+// The fields of a Machine object that a driver needs.
 type Machine struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required.
 	Name      string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	// Empty in the calls of MCM's orphan collector.
+	// Empty in calls from MCM's orphan collector, which deletes servers that have no Machine object.
 	Uid string `protobuf:"bytes,3,opt,name=uid,proto3" json:"uid,omitempty"`
 	// spec.providerID. Empty until CreateMachine has succeeded.
 	ProviderId string `protobuf:"bytes,4,opt,name=provider_id,json=providerId,proto3" json:"provider_id,omitempty"`
-	// metadata.creationTimestamp. A Machine from before the driver's first call may have been tried by another driver.
+	// metadata.creationTimestamp. If the Machine is older than the first call that this driver process received, an
+	// earlier process may already have created resources for it.
 	CreationTime *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=creation_time,json=creationTime,proto3" json:"creation_time,omitempty"`
 	Labels       map[string]string      `protobuf:"bytes,6,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Annotations  map[string]string      `protobuf:"bytes,7,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Whether metadata.deletionTimestamp is set.
 	Deleting bool `protobuf:"varint,8,opt,name=deleting,proto3" json:"deleting,omitempty"`
-	// status.currentStatus.phase. While its class waits for room, a Machine that is "Failed" gets no attempt.
+	// status.currentStatus.phase. During a capacity hold, a Machine that is "Failed" gets no create attempt.
 	Phase string `protobuf:"bytes,9,opt,name=phase,proto3" json:"phase,omitempty"`
-	// status.lastOperation.errorCode. "ResourceExhausted" tells a driver that has just started of the shortage.
+	// status.lastOperation.errorCode. After a restart, "ResourceExhausted" tells the driver that the class was out of
+	// capacity.
 	ErrorCode     string `protobuf:"bytes,10,opt,name=error_code,json=errorCode,proto3" json:"error_code,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -146,7 +148,7 @@ func (x *Machine) GetErrorCode() string {
 	return ""
 }
 
-// The parts of a MachineClass object that a driver needs.
+// The fields of a MachineClass object that a driver needs.
 type MachineClass struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Name      string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -155,9 +157,10 @@ type MachineClass struct {
 	Provider string `protobuf:"bytes,3,opt,name=provider,proto3" json:"provider,omitempty"`
 	// Required: providerSpec as JSON.
 	ProviderSpec []byte `protobuf:"bytes,4,opt,name=provider_spec,json=providerSpec,proto3" json:"provider_spec,omitempty"`
-	// nodeTemplate.zone. A deleted server gives a turn to the Machines that wait in its zone.
+	// nodeTemplate.zone. Deleting a server frees capacity in its zone, so the classes that wait for capacity in that
+	// zone then get a create attempt at once.
 	Zone string `protobuf:"bytes,5,opt,name=zone,proto3" json:"zone,omitempty"`
-	// Those of metadata.annotations whose keys start with "mcm-driver.".
+	// The entries of metadata.annotations whose keys start with "mcm-driver.".
 	Annotations   map[string]string `protobuf:"bytes,6,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -235,12 +238,12 @@ func (x *MachineClass) GetAnnotations() map[string]string {
 	return nil
 }
 
-// The data of the class's secretRef, overlaid by that of its credentialsSecretRef.
+// The merged data of the class's secretRef and credentialsSecretRef. If both have a key, credentialsSecretRef wins.
 type Secret struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Confidential, userData included. Never log it.
+	// Confidential, including userData. Never log it.
 	Data map[string][]byte `protobuf:"bytes,1,rep,name=data,proto3" json:"data,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// The name of the Secret that should hold the credentials, for the message that it is missing.
+	// The name of the Secret that should hold the credentials. It is used in the error message if they are missing.
 	Name          string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -409,7 +412,8 @@ type CreateMachineResponse struct {
 	ProviderId string                 `protobuf:"bytes,1,opt,name=provider_id,json=providerId,proto3" json:"provider_id,omitempty"`
 	NodeName   string                 `protobuf:"bytes,2,opt,name=node_name,json=nodeName,proto3" json:"node_name,omitempty"`
 	Addresses  []*Address             `protobuf:"bytes,3,rep,name=addresses,proto3" json:"addresses,omitempty"`
-	// Other Machines of the class were waiting for room, and may now go. The caller should ask for them at once.
+	// True if this create ended a capacity hold in which other Machines of the class were waiting. The caller should
+	// repeat CreateMachine for those Machines at once.
 	HoldEnded     *bool `protobuf:"varint,4,opt,name=hold_ended,json=holdEnded,proto3,oneof" json:"hold_ended,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -649,7 +653,7 @@ func (x *DeleteMachineRequest) GetSecret() *Secret {
 
 type DeleteMachineResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Optional for a driver.
+	// A driver may omit the report.
 	Report        *DeletionReport `protobuf:"bytes,1,opt,name=report,proto3" json:"report,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -798,7 +802,7 @@ func (x *PreviewDeleteMachineResponse) GetReport() *DeletionReport {
 
 type DeletionReport struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// What the call found of the machine. Empty if there was nothing.
+	// The machine's cloud resources that the call found. Empty if it found none.
 	Parts         []*Part  `protobuf:"bytes,1,rep,name=parts,proto3" json:"parts,omitempty"`
 	Warnings      []string `protobuf:"bytes,2,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -849,13 +853,13 @@ func (x *DeletionReport) GetWarnings() []string {
 	return nil
 }
 
-// One thing that a Machine has in the cloud.
+// One cloud resource of a Machine.
 type Part struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Such as "server" or "volume".
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	Id   string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
-	// Why it stays. Empty if it goes.
+	// The reason why the resource is not deleted. Empty if it is deleted.
 	Stays         string `protobuf:"bytes,3,opt,name=stays,proto3" json:"stays,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1087,7 +1091,8 @@ func (x *ListMachinesRequest) GetSecret() *Secret {
 type ListMachinesResponse struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Machines []*ListedMachine       `protobuf:"bytes,1,rep,name=machines,proto3" json:"machines,omitempty"`
-	// One for each part that has no server, and is left out for want of proof.
+	// One warning for each resource that has no server, and that is left out of the list because the driver cannot
+	// show that it holds nobody's data.
 	Warnings      []string `protobuf:"bytes,2,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1140,9 +1145,10 @@ func (x *ListMachinesResponse) GetWarnings() []string {
 type ListedMachine struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	ProviderId string                 `protobuf:"bytes,1,opt,name=provider_id,json=providerId,proto3" json:"provider_id,omitempty"`
-	// The name of the Machine that it was made for.
+	// The name of the Machine that the server or leftover was made for.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	// Resources without a server, under a made-up ID that DeleteMachine accepts.
+	// True for a leftover: resources that were made for a Machine name and have no server. Its provider_id is a
+	// synthetic ID that DeleteMachine accepts.
 	Leftover      bool `protobuf:"varint,3,opt,name=leftover,proto3" json:"leftover,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1201,7 +1207,7 @@ func (x *ListedMachine) GetLeftover() bool {
 
 type GetVolumeIDsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Each a Kubernetes PersistentVolumeSpec as JSON.
+	// Each entry is a Kubernetes PersistentVolumeSpec as JSON.
 	PvSpecs       [][]byte `protobuf:"bytes,1,rep,name=pv_specs,json=pvSpecs,proto3" json:"pv_specs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -32,70 +32,84 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// The driver interface of Gardener's machine-controller-manager (MCM), over gRPC.
+// The driver interface of Gardener's machine-controller-manager (MCM), over gRPC. The server is the driver, which
+// talks to the cloud. The usual client is the bridge: the Go process that runs MCM's machine controller.
 //
-// The driver stores nothing, so any call may be cut off and repeated. Calls for one Machine run one at a time.
-// Status codes mean what MCM's codes of the same number mean; MCM's own code Uninitialized is never used.
-// A status message holds no secret, and its square brackets are balanced.
+// The driver has no persistent state, so any call may be interrupted and repeated. Calls for one Machine run one at
+// a time. Each status code means the same as MCM's code with the same number. MCM's extra code Uninitialized is never
+// used. A status message contains no secret, and its square brackets are balanced, because MCM parses them.
 //
-// Every call that takes a class can fail with:
+// Every call that takes a MachineClass can fail with:
 //
-//	Condition                                          Code                 The caller
-//	unknown provider, bad credentials in the Secret,   INVALID_ARGUMENT     corrects the fields named
+//	Condition                                          Code                 What the caller should do
+//	unknown provider, malformed credentials,           INVALID_ARGUMENT     correct the fields that are named
 //	  providerSpec over 1 MiB, Secret over 2 MiB
-//	the Secret is missing: it has no key but userData  UNAVAILABLE          repeats the call soon
-//	the cloud refuses the login                        UNAUTHENTICATED      corrects the Secret
-//	the cloud refuses the action                       PERMISSION_DENIED    grants the right named
-//	an untrusted certificate, a missing endpoint       FAILED_PRECONDITION  corrects the class or the cloud
-//	the cloud is unreachable, the driver is stopping   UNAVAILABLE          repeats the call soon
-//	a wait ran out                                     DEADLINE_EXCEEDED    repeats the call, which resumes
-//	any other answer of the cloud                      INTERNAL             repeats the call later
+//	the Secret is missing, or has only userData        UNAVAILABLE          repeat the call soon
+//	the cloud rejects the credentials                  UNAUTHENTICATED      correct the Secret
+//	the cloud forbids the action                       PERMISSION_DENIED    grant the permission that is named
+//	an untrusted certificate, a missing endpoint       FAILED_PRECONDITION  correct the class or the cloud
+//	the cloud is unreachable, the driver is stopping   UNAVAILABLE          repeat the call soon
+//	a wait timed out                                   DEADLINE_EXCEEDED    repeat the call, which then resumes
+//	any other error from the cloud                     INTERNAL             repeat the call later
 //
-// gRPC itself refuses a message over 16 MiB, with RESOURCE_EXHAUSTED. A client must not send one, or must report
-// that refusal as INVALID_ARGUMENT: MCM would take it for a cloud without capacity.
+// gRPC itself rejects a message over 16 MiB with RESOURCE_EXHAUSTED, which MCM would mistake for a cloud that is out
+// of capacity. A client must either not send such a message, or report the rejection as INVALID_ARGUMENT.
 type DriverServiceClient interface {
-	// Makes whatever the machine still lacks, and returns when it is finished. Idempotent by the Machine's name.
+	// Creates whatever the machine still lacks, and returns when the machine is fully provisioned (running, attached
+	// and reachable). Repeating the call with the same Machine name creates nothing twice.
 	//
-	//	Condition                                        Code                 The caller
-	//	bad spec, option, name or user data              INVALID_ARGUMENT     corrects the fields named
-	//	no host, quota, address or flavor; or the        RESOURCE_EXHAUSTED   asks again at any pace: the driver
-	//	  Machine is waiting after such a refusal                               holds the retry period itself
-	//	another Machine is trying whether the class      ABORTED              asks again soon
-	//	  has room again
+	// After the cloud reports that it has no capacity, the driver pauses creates for that class and retries with one
+	// Machine at a time. This is called the capacity hold.
 	//
-	// Where the driver makes the Machine wait, and keeps its parts meanwhile, either error comes with the trailer
-	// "mcm-driver-waiting". A replacement would wait just the same, so the caller should not time the Machine out.
+	//	Condition                                        Code                 What the caller should do
+	//	invalid spec, option, name or user data          INVALID_ARGUMENT     correct the fields that are named
+	//	no host, quota, address or flavor is available,  RESOURCE_EXHAUSTED   repeat the call at any rate: the driver
+	//	  or the Machine waits in a capacity hold                               enforces the retry period itself
+	//	another Machine's create attempt is testing      ABORTED              repeat the call soon
+	//	  whether the class has capacity again
+	//
+	// If the driver makes the Machine wait, and keeps its cloud resources meanwhile, RESOURCE_EXHAUSTED and ABORTED
+	// come with the trailer "mcm-driver-waiting". The caller should then not let the Machine's creation timeout expire,
+	// because a replacement Machine would have to wait too.
 	CreateMachine(ctx context.Context, in *CreateMachineRequest, opts ...grpc.CallOption) (*CreateMachineResponse, error)
-	// Has nothing to do, since CreateMachine finishes the machine. It calls no cloud.
+	// Does nothing and calls no cloud, because CreateMachine already provisions the machine fully.
 	InitializeMachine(ctx context.Context, in *InitializeMachineRequest, opts ...grpc.CallOption) (*InitializeMachineResponse, error)
-	// Removes the machine and all that was made for it, and returns when it is gone. An absent machine is a success.
-	// With a provider ID, no other server is removed, whatever its name. With a leftover's ID, nothing is removed while
-	// a server of that name exists. A disk that cannot go, or must not, is in the report and does not fail the call.
+	// Deletes the machine's server and all resources that were made for it, and returns when they are gone. If the
+	// machine does not exist, the call succeeds.
 	//
-	//	Condition                                        Code                 The caller
-	//	the provider ID is malformed                     INVALID_ARGUMENT     corrects it
-	//	the cloud protects the server (a lock)           FAILED_PRECONDITION  lifts the protection
-	//	the ID's server is not provably this Machine's,  FAILED_PRECONDITION  does what the message says
-	//	  or would take somebody's disk with it
+	// If the request has a provider ID, no other server is deleted, even one with the same name. If the ID is a
+	// leftover's (see ListedMachine), nothing is deleted while a server with that name exists. A disk that cannot or
+	// must not be deleted is listed in the report, and does not fail the call.
+	//
+	//	Condition                                        Code                 What the caller should do
+	//	the provider ID is malformed                     INVALID_ARGUMENT     correct the ID
+	//	the server is locked or protected in the cloud   FAILED_PRECONDITION  remove the protection
+	//	the driver cannot show that the server is this   FAILED_PRECONDITION  do what the message says
+	//	  Machine's, or deleting the server would
+	//	  destroy someone else's disk
 	DeleteMachine(ctx context.Context, in *DeleteMachineRequest, opts ...grpc.CallOption) (*DeleteMachineResponse, error)
-	// Reports what DeleteMachine would do, with reads only, and fails where those show that it would. It is a call of its
-	// own because a driver ignores a field that it does not know, and would delete.
+	// Reports what DeleteMachine would do, and only reads. It fails if the reads show that DeleteMachine would fail.
+	//
+	// This is a separate call, not a dry-run field of DeleteMachine, because an older driver would ignore the unknown
+	// field and really delete the machine.
 	PreviewDeleteMachine(ctx context.Context, in *PreviewDeleteMachineRequest, opts ...grpc.CallOption) (*PreviewDeleteMachineResponse, error)
-	// Succeeds only for a finished machine. It never fails with RESOURCE_EXHAUSTED.
+	// Succeeds only for a fully provisioned machine. It never fails with RESOURCE_EXHAUSTED.
 	//
-	//	Condition                                        Code                 The caller
-	//	the cloud says that there is no such machine     NOT_FOUND            calls CreateMachine, or goes on deleting
-	//	unfinished, and the Machine has no provider ID   NOT_FOUND            the same
-	//	  or is being deleted
-	//	unfinished or stopped otherwise                  FAILED_PRECONDITION  repairs or deletes the machine
+	//	Condition                                        Code                 What the caller should do
+	//	the cloud says that there is no such machine     NOT_FOUND            call CreateMachine, or continue deleting
+	//	not fully provisioned, and the Machine has no    NOT_FOUND            call CreateMachine, or continue deleting
+	//	  provider ID or is being deleted
+	//	not fully provisioned or stopped, in any other   FAILED_PRECONDITION  repair or delete the machine
+	//	  case
 	GetMachineStatus(ctx context.Context, in *GetMachineStatusRequest, opts ...grpc.CallOption) (*GetMachineStatusResponse, error)
-	// Lists the machines that the class's ownership marks cover, and the leftovers that are proven to hold nobody's
-	// data. The list is whole, or the call fails.
+	// Lists the machines whose ownership tags or metadata match the class. It also lists leftovers (see ListedMachine)
+	// if the driver can show that they hold nobody's data. The call never returns a partial list: it fails instead.
 	ListMachines(ctx context.Context, in *ListMachinesRequest, opts ...grpc.CallOption) (*ListMachinesResponse, error)
-	// Gives the cloud's IDs of persistent volumes, skipping those that no provider knows. It calls no cloud.
+	// Returns the cloud's IDs of the given persistent volumes, and skips those that no provider recognises. It calls no
+	// cloud.
 	//
-	//	Condition                                        Code                 The caller
-	//	a spec is not a JSON object                      INVALID_ARGUMENT     corrects it
+	//	Condition                                        Code                 What the caller should do
+	//	a spec is not a JSON object                      INVALID_ARGUMENT     correct the spec
 	GetVolumeIDs(ctx context.Context, in *GetVolumeIDsRequest, opts ...grpc.CallOption) (*GetVolumeIDsResponse, error)
 }
 
@@ -181,70 +195,84 @@ func (c *driverServiceClient) GetVolumeIDs(ctx context.Context, in *GetVolumeIDs
 // All implementations must embed UnimplementedDriverServiceServer
 // for forward compatibility.
 //
-// The driver interface of Gardener's machine-controller-manager (MCM), over gRPC.
+// The driver interface of Gardener's machine-controller-manager (MCM), over gRPC. The server is the driver, which
+// talks to the cloud. The usual client is the bridge: the Go process that runs MCM's machine controller.
 //
-// The driver stores nothing, so any call may be cut off and repeated. Calls for one Machine run one at a time.
-// Status codes mean what MCM's codes of the same number mean; MCM's own code Uninitialized is never used.
-// A status message holds no secret, and its square brackets are balanced.
+// The driver has no persistent state, so any call may be interrupted and repeated. Calls for one Machine run one at
+// a time. Each status code means the same as MCM's code with the same number. MCM's extra code Uninitialized is never
+// used. A status message contains no secret, and its square brackets are balanced, because MCM parses them.
 //
-// Every call that takes a class can fail with:
+// Every call that takes a MachineClass can fail with:
 //
-//	Condition                                          Code                 The caller
-//	unknown provider, bad credentials in the Secret,   INVALID_ARGUMENT     corrects the fields named
+//	Condition                                          Code                 What the caller should do
+//	unknown provider, malformed credentials,           INVALID_ARGUMENT     correct the fields that are named
 //	  providerSpec over 1 MiB, Secret over 2 MiB
-//	the Secret is missing: it has no key but userData  UNAVAILABLE          repeats the call soon
-//	the cloud refuses the login                        UNAUTHENTICATED      corrects the Secret
-//	the cloud refuses the action                       PERMISSION_DENIED    grants the right named
-//	an untrusted certificate, a missing endpoint       FAILED_PRECONDITION  corrects the class or the cloud
-//	the cloud is unreachable, the driver is stopping   UNAVAILABLE          repeats the call soon
-//	a wait ran out                                     DEADLINE_EXCEEDED    repeats the call, which resumes
-//	any other answer of the cloud                      INTERNAL             repeats the call later
+//	the Secret is missing, or has only userData        UNAVAILABLE          repeat the call soon
+//	the cloud rejects the credentials                  UNAUTHENTICATED      correct the Secret
+//	the cloud forbids the action                       PERMISSION_DENIED    grant the permission that is named
+//	an untrusted certificate, a missing endpoint       FAILED_PRECONDITION  correct the class or the cloud
+//	the cloud is unreachable, the driver is stopping   UNAVAILABLE          repeat the call soon
+//	a wait timed out                                   DEADLINE_EXCEEDED    repeat the call, which then resumes
+//	any other error from the cloud                     INTERNAL             repeat the call later
 //
-// gRPC itself refuses a message over 16 MiB, with RESOURCE_EXHAUSTED. A client must not send one, or must report
-// that refusal as INVALID_ARGUMENT: MCM would take it for a cloud without capacity.
+// gRPC itself rejects a message over 16 MiB with RESOURCE_EXHAUSTED, which MCM would mistake for a cloud that is out
+// of capacity. A client must either not send such a message, or report the rejection as INVALID_ARGUMENT.
 type DriverServiceServer interface {
-	// Makes whatever the machine still lacks, and returns when it is finished. Idempotent by the Machine's name.
+	// Creates whatever the machine still lacks, and returns when the machine is fully provisioned (running, attached
+	// and reachable). Repeating the call with the same Machine name creates nothing twice.
 	//
-	//	Condition                                        Code                 The caller
-	//	bad spec, option, name or user data              INVALID_ARGUMENT     corrects the fields named
-	//	no host, quota, address or flavor; or the        RESOURCE_EXHAUSTED   asks again at any pace: the driver
-	//	  Machine is waiting after such a refusal                               holds the retry period itself
-	//	another Machine is trying whether the class      ABORTED              asks again soon
-	//	  has room again
+	// After the cloud reports that it has no capacity, the driver pauses creates for that class and retries with one
+	// Machine at a time. This is called the capacity hold.
 	//
-	// Where the driver makes the Machine wait, and keeps its parts meanwhile, either error comes with the trailer
-	// "mcm-driver-waiting". A replacement would wait just the same, so the caller should not time the Machine out.
+	//	Condition                                        Code                 What the caller should do
+	//	invalid spec, option, name or user data          INVALID_ARGUMENT     correct the fields that are named
+	//	no host, quota, address or flavor is available,  RESOURCE_EXHAUSTED   repeat the call at any rate: the driver
+	//	  or the Machine waits in a capacity hold                               enforces the retry period itself
+	//	another Machine's create attempt is testing      ABORTED              repeat the call soon
+	//	  whether the class has capacity again
+	//
+	// If the driver makes the Machine wait, and keeps its cloud resources meanwhile, RESOURCE_EXHAUSTED and ABORTED
+	// come with the trailer "mcm-driver-waiting". The caller should then not let the Machine's creation timeout expire,
+	// because a replacement Machine would have to wait too.
 	CreateMachine(context.Context, *CreateMachineRequest) (*CreateMachineResponse, error)
-	// Has nothing to do, since CreateMachine finishes the machine. It calls no cloud.
+	// Does nothing and calls no cloud, because CreateMachine already provisions the machine fully.
 	InitializeMachine(context.Context, *InitializeMachineRequest) (*InitializeMachineResponse, error)
-	// Removes the machine and all that was made for it, and returns when it is gone. An absent machine is a success.
-	// With a provider ID, no other server is removed, whatever its name. With a leftover's ID, nothing is removed while
-	// a server of that name exists. A disk that cannot go, or must not, is in the report and does not fail the call.
+	// Deletes the machine's server and all resources that were made for it, and returns when they are gone. If the
+	// machine does not exist, the call succeeds.
 	//
-	//	Condition                                        Code                 The caller
-	//	the provider ID is malformed                     INVALID_ARGUMENT     corrects it
-	//	the cloud protects the server (a lock)           FAILED_PRECONDITION  lifts the protection
-	//	the ID's server is not provably this Machine's,  FAILED_PRECONDITION  does what the message says
-	//	  or would take somebody's disk with it
+	// If the request has a provider ID, no other server is deleted, even one with the same name. If the ID is a
+	// leftover's (see ListedMachine), nothing is deleted while a server with that name exists. A disk that cannot or
+	// must not be deleted is listed in the report, and does not fail the call.
+	//
+	//	Condition                                        Code                 What the caller should do
+	//	the provider ID is malformed                     INVALID_ARGUMENT     correct the ID
+	//	the server is locked or protected in the cloud   FAILED_PRECONDITION  remove the protection
+	//	the driver cannot show that the server is this   FAILED_PRECONDITION  do what the message says
+	//	  Machine's, or deleting the server would
+	//	  destroy someone else's disk
 	DeleteMachine(context.Context, *DeleteMachineRequest) (*DeleteMachineResponse, error)
-	// Reports what DeleteMachine would do, with reads only, and fails where those show that it would. It is a call of its
-	// own because a driver ignores a field that it does not know, and would delete.
+	// Reports what DeleteMachine would do, and only reads. It fails if the reads show that DeleteMachine would fail.
+	//
+	// This is a separate call, not a dry-run field of DeleteMachine, because an older driver would ignore the unknown
+	// field and really delete the machine.
 	PreviewDeleteMachine(context.Context, *PreviewDeleteMachineRequest) (*PreviewDeleteMachineResponse, error)
-	// Succeeds only for a finished machine. It never fails with RESOURCE_EXHAUSTED.
+	// Succeeds only for a fully provisioned machine. It never fails with RESOURCE_EXHAUSTED.
 	//
-	//	Condition                                        Code                 The caller
-	//	the cloud says that there is no such machine     NOT_FOUND            calls CreateMachine, or goes on deleting
-	//	unfinished, and the Machine has no provider ID   NOT_FOUND            the same
-	//	  or is being deleted
-	//	unfinished or stopped otherwise                  FAILED_PRECONDITION  repairs or deletes the machine
+	//	Condition                                        Code                 What the caller should do
+	//	the cloud says that there is no such machine     NOT_FOUND            call CreateMachine, or continue deleting
+	//	not fully provisioned, and the Machine has no    NOT_FOUND            call CreateMachine, or continue deleting
+	//	  provider ID or is being deleted
+	//	not fully provisioned or stopped, in any other   FAILED_PRECONDITION  repair or delete the machine
+	//	  case
 	GetMachineStatus(context.Context, *GetMachineStatusRequest) (*GetMachineStatusResponse, error)
-	// Lists the machines that the class's ownership marks cover, and the leftovers that are proven to hold nobody's
-	// data. The list is whole, or the call fails.
+	// Lists the machines whose ownership tags or metadata match the class. It also lists leftovers (see ListedMachine)
+	// if the driver can show that they hold nobody's data. The call never returns a partial list: it fails instead.
 	ListMachines(context.Context, *ListMachinesRequest) (*ListMachinesResponse, error)
-	// Gives the cloud's IDs of persistent volumes, skipping those that no provider knows. It calls no cloud.
+	// Returns the cloud's IDs of the given persistent volumes, and skips those that no provider recognises. It calls no
+	// cloud.
 	//
-	//	Condition                                        Code                 The caller
-	//	a spec is not a JSON object                      INVALID_ARGUMENT     corrects it
+	//	Condition                                        Code                 What the caller should do
+	//	a spec is not a JSON object                      INVALID_ARGUMENT     correct the spec
 	GetVolumeIDs(context.Context, *GetVolumeIDsRequest) (*GetVolumeIDsResponse, error)
 	mustEmbedUnimplementedDriverServiceServer()
 }

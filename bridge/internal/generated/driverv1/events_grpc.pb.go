@@ -26,12 +26,13 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// Lets the bridge tell of a class's hold in Kubernetes Events. Optional for a driver.
+// Supplies the Kubernetes Events that report a MachineClass's capacity hold (see CreateMachine in driver.proto). The
+// driver writes their text, and the bridge records them in the cluster. A driver need not implement this service.
 type EventServiceClient interface {
-	// Returns the Events that are due for a class, each only once. It calls no cloud.
+	// Returns the class's new Events. Each Event is returned only once. It calls no cloud.
 	//
-	// Call it after each call of DriverService for that class, and record the Events in their order. The driver paces
-	// them so that client-go's recorder, with its default limits, drops none.
+	// Call it after each call of DriverService for that class, and record the Events in the order given. The driver
+	// limits their rate, so that client-go's event recorder drops none with its default limits.
 	TakeEvents(ctx context.Context, in *TakeEventsRequest, opts ...grpc.CallOption) (*TakeEventsResponse, error)
 }
 
@@ -57,12 +58,13 @@ func (c *eventServiceClient) TakeEvents(ctx context.Context, in *TakeEventsReque
 // All implementations must embed UnimplementedEventServiceServer
 // for forward compatibility.
 //
-// Lets the bridge tell of a class's hold in Kubernetes Events. Optional for a driver.
+// Supplies the Kubernetes Events that report a MachineClass's capacity hold (see CreateMachine in driver.proto). The
+// driver writes their text, and the bridge records them in the cluster. A driver need not implement this service.
 type EventServiceServer interface {
-	// Returns the Events that are due for a class, each only once. It calls no cloud.
+	// Returns the class's new Events. Each Event is returned only once. It calls no cloud.
 	//
-	// Call it after each call of DriverService for that class, and record the Events in their order. The driver paces
-	// them so that client-go's recorder, with its default limits, drops none.
+	// Call it after each call of DriverService for that class, and record the Events in the order given. The driver
+	// limits their rate, so that client-go's event recorder drops none with its default limits.
 	TakeEvents(context.Context, *TakeEventsRequest) (*TakeEventsResponse, error)
 	mustEmbedUnimplementedEventServiceServer()
 }

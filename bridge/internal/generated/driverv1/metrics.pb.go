@@ -59,7 +59,7 @@ func (*GetMetricsRequest) Descriptor() ([]byte, []int) {
 
 type GetMetricsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Prometheus text format 0.0.4.
+	// The metrics in the Prometheus text format, version 0.0.4.
 	Text          string `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

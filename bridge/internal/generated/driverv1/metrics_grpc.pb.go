@@ -26,7 +26,8 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// Lets the bridge publish the driver's metrics on the machine controller's own /metrics page.
+// Supplies the driver's metrics to the bridge, the Go process that runs MCM's machine controller. The bridge adds them
+// to the controller's own /metrics page.
 type MetricsServiceClient interface {
 	// Returns the current value of every series. It calls no cloud.
 	GetMetrics(ctx context.Context, in *GetMetricsRequest, opts ...grpc.CallOption) (*GetMetricsResponse, error)
@@ -54,7 +55,8 @@ func (c *metricsServiceClient) GetMetrics(ctx context.Context, in *GetMetricsReq
 // All implementations must embed UnimplementedMetricsServiceServer
 // for forward compatibility.
 //
-// Lets the bridge publish the driver's metrics on the machine controller's own /metrics page.
+// Supplies the driver's metrics to the bridge, the Go process that runs MCM's machine controller. The bridge adds them
+// to the controller's own /metrics page.
 type MetricsServiceServer interface {
 	// Returns the current value of every series. It calls no cloud.
 	GetMetrics(context.Context, *GetMetricsRequest) (*GetMetricsResponse, error)
