@@ -1,14 +1,15 @@
 import type { FieldPath } from "./faults.js";
 
-/** A value that is in force. It is shown, so it holds no secret. */
+/** A setting's effective value, and where it came from. `mcm-driver check` prints it, so it must hold no secret. */
 export interface Sourced {
   value: string;
-  /** A field of the class or the Secret, or the name of a variable or a flag. Empty for a default. */
+  /** The field of the MachineClass or the Secret, or the name of the variable or flag. Empty for a default. */
   from: FieldPath;
 }
 
-/** Where a class's calls go, and as whom. */
+/** The endpoint that a MachineClass's calls go to, and the user that they run as. `mcm-driver check` prints both. */
 export interface Access {
   endpoint: Sourced;
+  /** The name of the user or account, never its password or token. */
   login: Sourced;
 }

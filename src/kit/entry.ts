@@ -1,7 +1,7 @@
 import type { AnyProviderDefinition, ProviderIdentity } from "./definition.js";
 import type { ProviderEntry, ProviderModule } from "./module.js";
 
-/** An entry that imports its definition on first use, so that a sidecar holds only the providers that it serves. */
+/** Makes a registry entry that imports its provider on first use, so that a sidecar loads only those that it needs. */
 export function lazyEntry(
   identity: ProviderIdentity,
   load: () => Promise<{ default: AnyProviderDefinition }>,

@@ -1,25 +1,29 @@
-/** What is wrong with a user's input, field by field. */
+/** Errors in a user's input, reported field by field. The code calls one invalid field a fault. */
 import { brand } from "../support/brand.js";
 import { DriverError } from "./errors.js";
 
-/** Starts with `provider`, `providerSpec`, `metadata`, `secret` or `machine`: `["providerSpec", "spec", "region"]`. */
+/**
+ * The path of a field in the user's input, such as `["providerSpec", "spec", "region"]`. It starts with `provider`,
+ * `providerSpec`, `metadata`, `secret` or `machine`.
+ */
 export type FieldPath = readonly (string | number)[];
 
-/** One wrong field. The message says what is allowed, and never shows a Secret's value. */
+/** One invalid field in the user's input. The message says what is allowed, and must never show a Secret's value. */
 export interface Fault {
   path: FieldPath;
   message: string;
 }
 
-/** A refusal names so many faults, and counts the rest. */
+/** An error message names at most this many invalid fields, and counts the rest. */
 export const MAX_FAULTS = 20;
-/** The driver cuts a message that is a little longer, and the count at its end must stay. */
+/** A little below the length at which the driver cuts a message, so that the count at the end is not cut off. */
 const MAX_MESSAGE_BYTES = 2200;
-/** A longer key would push what is wrong with it out of the message. */
+/** A longer key is not quoted, because it would push the explanation out of the message. */
 const MAX_KEY_LENGTH = 512;
 
-/** One InvalidArgument for all the faults. */
+/** An error with the code InvalidArgument that reports one or more invalid fields in a single message. */
 export class InvalidInput extends DriverError {
+  /** All invalid fields, including those that the message only counts. */
   readonly faults: readonly Fault[];
 
   constructor(faults: readonly Fault[]) {
@@ -30,14 +34,17 @@ export class InvalidInput extends DriverError {
 
 brand(InvalidInput, "InvalidInput");
 
+/** Makes the error for one invalid field. Write `message` to follow the field's path, as in "must not be empty". */
 export function invalidField(path: FieldPath, message: string): InvalidInput {
   return new InvalidInput([{ path, message }]);
 }
 
+/** Throws one `InvalidInput` for all of `faults`. Does nothing if there are none. */
 export function refuseFaults(faults: readonly Fault[]): void {
   if (faults.length > 0) throw new InvalidInput(faults);
 }
 
+/** Formats an invalid field as text, such as "providerSpec.disks[0].size: must be a number". */
 export function formatFault({ path, message }: Fault): string {
   return `${formatPath(path)}: ${message}`;
 }

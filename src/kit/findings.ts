@@ -1,32 +1,45 @@
-/** Runs the steps of a `check`, and gathers what they find. */
+/** Runs the steps of a provider's `check`, and gathers their findings. */
 import { timesIn } from "../support/times-in.js";
 import { DriverError } from "./errors.js";
 import { type FieldPath, formatPath, InvalidInput } from "./faults.js";
 import type { Finding, MachineSize } from "./provider.js";
 
+/** One of the cloud's quotas, from which `Findings.roomUnder` works out how many more machines fit. */
 export interface Quota {
+  /** What the quota limits, such as "cores". It appears in the message. */
   name: string;
-  /** Negative or undefined when there is none. */
+  /** The most that may be used. Negative or undefined if there is no limit. */
   limit: number | undefined;
+  /** How much is in use. Undefined counts as 0. */
   used: number | undefined;
+  /** How much one machine of the class needs, in the same unit as `limit`. */
   perMachine: number;
 }
 
-/** Where a provider's `check` reports what it finds. One run reports every problem, and not just the first. */
+/**
+ * Where a provider's `check` function reports its results, which `mcm-driver check` prints. Run each test as a `step`,
+ * so that one run reports every problem and not just the first.
+ */
 export interface Findings {
   /** What has been reported so far. */
   readonly all: readonly Finding[];
-  /** A "fault" fails the check. `path` is the field that the finding is about, or empty. */
+  /** Reports one result. The level "fault" fails the check. `path` is the field that the result is about, or empty. */
   add(level: Finding["level"], path: FieldPath, message: string): void;
-  /** Adds the size of the class's machines to the earlier finding about `path`, the field that decides the size. */
+  /**
+   * Records the size of the class's machines, which `check` compares with the class's nodeTemplate. `path` is the field
+   * that decides the size, such as the flavor. Report a finding about that field first, or the size is ignored.
+   */
   size(path: FieldPath, size: MachineSize): void;
-  /** Runs `work`. If it throws, that becomes a fault and the result is undefined, so that other steps can go on. */
+  /**
+   * Runs `work` and returns its result. If it fails with an expected error, such as a `DriverError`, the error is
+   * reported at the level "fault" and the result is undefined, so that the other steps can still run.
+   */
   step<T>(path: FieldPath, work: () => T | Promise<T>): Promise<T | undefined>;
-  /** The same for reads that a create does not need: a failure is only a warning. */
+  /** Like `step`, but a failure is only a warning. Use it for reads that a create does not need. */
   optionalStep<T>(path: FieldPath, work: () => T | Promise<T>): Promise<T | undefined>;
-  /** Reports how many more machines fit, and what limits them. */
+  /** Reports how many more machines of the class fit, with a warning if none does. `limit` says what limits them. */
   room(room: number, limit: string): void;
-  /** Reports how many fit under the tightest quota. Undefined stands for quotas that could not be read. */
+  /** Reports how many more machines fit under the tightest quota. Pass undefined for a quota that could not be read. */
   roomUnder(quotas: (Quota | undefined)[]): void;
 }
 

@@ -26,20 +26,20 @@ export interface ProviderEntry extends ProviderIdentity {
   load(): Promise<ProviderModule>;
 }
 
-/** All that is known of a provider without a cloud. */
+/** What the driver can learn from a provider without contacting a cloud. */
 export interface ProviderModule extends Required<ProviderFacts> {
   specSchema: z.ZodType;
-  /** Everything that would make a create fail and that shows without the cloud. The driver calls it first. */
+  /** Finds all invalid input that shows without contacting the cloud. The driver calls it before each create. */
   validate(input: ClassInput, machineName?: string): Fault[];
-  /** For `check`: the endpoint and the user. It sends nothing, and throws if the class leaves one of them open. */
+  /** For `check`: the endpoint and the user. It sends nothing, and throws if the input does not determine both. */
   accessOf(input: ClassInput, env: Environment): Access | undefined;
   /** For `check`: the size of a valid class's machines, as far as the class states it. */
   sizeOf(input: ClassInput): MachineSize;
-  /** For `check`: what the guests of a valid class get. Undefined when they get none. */
+  /** For `check`: the user data that the machines of a valid class get. Undefined if they get none. */
   userDataOf(input: ClassInput): UserData | undefined;
-  /** For `check`. The result takes valid classes in turn, and tells how each conflicts with those before it. */
+  /** For `check`. Returns a function that takes valid classes in turn, and reports conflicts with the earlier ones. */
   compareClasses(): (input: ClassInput) => Finding[];
-  /** Identifies the installation that a class is in. Two scopes of one name are the same only within one of them. */
+  /** Identifies the cloud installation that a class uses. Scope names are comparable only within one installation. */
   cloudOf(input: ClassInput, env: Environment): string;
   createProvider(runtime: Runtime): Provider;
 }
@@ -51,7 +51,7 @@ export interface Provider {
   deleteMachine(call: MachineCall): Promise<DeletionReport>;
   previewDeletion(call: MachineCall): Promise<DeletionReport>;
   listMachines(call: ClassCall): Promise<Listing>;
-  /** What `listMachines` gives, and what the provider's audit adds to it. */
+  /** Returns the result of `listMachines`, and what the provider's `audit` adds to it. */
   audit(call: ClassCall): Promise<{ listing: Listing; audit: Audit }>;
   takeStock(call: MachineCall): Promise<Stock>;
   releaseKept(call: MachineCall, parts: readonly Part[]): Promise<Part[]>;

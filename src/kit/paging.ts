@@ -4,14 +4,19 @@ import { DriverError } from "./errors.js";
 export const MAX_PAGES = 1000;
 const MAX_ITEMS = 50_000;
 
+/** One page of a cloud's list, for `readPages`. */
 export interface Page<T> {
-  /** Those that the caller wants. */
+  /** The page's entries. Leave out those that you do not need, so that they do not count towards the limit. */
   items: T[];
-  /** What asks for the next page. Absent on the last. */
+  /** The token, marker or URL that requests the next page. Absent on the last page. */
   next?: string | undefined;
 }
 
-/** Every page's items. Past a limit it fails, as a shorter list would pass for absence. `action` completes "could not …". */
+/**
+ * Reads all pages of a list and returns their items. `read` gets undefined for the first page, and then each page's
+ * `next`. Past 1,000 pages or 50,000 items it throws, because a shortened list would make resources seem absent.
+ * `action` completes the error message "could not …", as in "list servers".
+ */
 export async function readPages<T>(
   action: string,
   read: (token: string | undefined) => Promise<Page<T>>,

@@ -1,4 +1,4 @@
-/** Reads a user's input by a zod schema, and words what is wrong with it. */
+/** Parses a user's input with a zod schema, and turns zod's issues into messages about fields. */
 import * as z from "zod";
 import { isRecord } from "../support/json.js";
 import { didYouMean } from "../support/nearest.js";
@@ -7,7 +7,7 @@ import { type Fault, type FieldPath, InvalidInput, MAX_FAULTS } from "./faults.j
 // Zod would compile a parser for each object schema, which costs memory and pays only with an optimising compiler.
 z.config({ jitless: true });
 
-/** A user or password in an address would show in messages. */
+/** A zod schema for an http or https URL. It rejects a user or password in the URL, which messages would show. */
 export const httpURL = z.string().refine((text) => {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   return url !== undefined && /^https?:$/.test(url.protocol) && !url.username && !url.password;
@@ -22,7 +22,10 @@ const TYPE_NAMES: Record<string, string> = {
   record: "a map",
 };
 
-/** Every fault of `value`, with paths under `root`. Only as many as a refusal names get a hint. */
+/**
+ * Validates `value` and returns all its invalid fields, without throwing. Each path starts with `root`, such as
+ * `["providerSpec"]`. The first 20 unknown fields get a hint at what was meant.
+ */
 export function faultsOf(schema: z.ZodType, value: unknown, root: FieldPath): Fault[] {
   const allowedKeys = new Map<string, string[]>();
   const result = schema.safeParse(value, {
@@ -47,20 +50,28 @@ export function faultsOf(schema: z.ZodType, value: unknown, root: FieldPath): Fa
   });
 }
 
-/** The parsed value, or one InvalidArgument for all its faults. */
+/**
+ * Returns `value` as `schema` parses it, or throws one `InvalidInput` for all its invalid fields. Each field's path
+ * starts with `root`, such as `["providerSpec"]`.
+ */
 export function parseOrRefuse<S extends z.ZodType>(schema: S, value: unknown, root: FieldPath): z.output<S> {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   throw new InvalidInput(faultsOf(schema, value, root));
 }
 
-/** A Secret's values as trimmed text. A blank value counts as absent. For `userData`, use the bytes. */
+/**
+ * Returns a Secret's values as trimmed text, without the blank ones. For `userData`, use the original bytes instead.
+ */
 export function secretText(secret: Readonly<Record<string, Buffer>>): Record<string, string> {
   const entries = Object.entries(secret).map(([key, bytes]) => [key, bytes.toString().trim()] as const);
   return Object.fromEntries(entries.filter(([, text]) => text !== ""));
 }
 
-/** All of a Secret but its user data, which can be large. */
+/**
+ * Parses a Secret's values, as trimmed text, with `schema`, and throws `InvalidInput` if they are invalid. It leaves
+ * out blank values, and `userData`, which can be large.
+ */
 export function parseCredentials<S extends z.ZodType>(
   schema: S,
   { userData: _, ...secret }: Readonly<Record<string, Buffer>>,
@@ -68,12 +79,15 @@ export function parseCredentials<S extends z.ZodType>(
   return parseOrRefuse(schema, secretText(secret), ["secret"]);
 }
 
-/** Of two spellings of one field, either the last counts, as in Go, or one is refused as an unknown field. */
+/**
+ * How to imitate Go's JSON decoder, which ignores the letter case of field names. If a providerSpec spells one field in
+ * two ways, either the last one counts, as in Go, or the extra one is rejected as an unknown field.
+ */
 export type GoDecoding = { twoSpellings: "the last counts" | "refused" };
 
 /**
- * Classes that work upstream rely on Go's decoder: a field's name has any letter case (`imageID`), and null, "" and []
- * mean that it is not set.
+ * Rewrites `value` as Go's JSON decoder would read it, because classes written for a Go provider rely on that. A
+ * field's name may have any letter case (`imageID`), and null, "" and [] mean that the field is not set.
  */
 export function asGoDecodes(schema: z.core.$ZodType, value: unknown, decoding: GoDecoding): unknown {
   const inner = schema instanceof z.ZodOptional ? schema.unwrap() : schema;

@@ -4,28 +4,42 @@ import { LATE_WRITE_MS, type Pace, poll } from "../support/poll.js";
 /** As long as Gardener's default creation timeout. */
 const TIMEOUT_MS = 20 * MINUTE;
 
-/** A call's context is one. */
+/**
+ * What `waitFor` and `writeOnce` need from a call. The context that a provider's function gets can be passed as it is.
+ */
 export interface Waiter {
   clock: Clock;
   signal: AbortSignal;
   progress?: (step: string) => void;
 }
 
+/** Tells `waitFor` what to poll, and when to stop. */
 export interface Wait<State> {
-  /** Completes "waiting for …". */
+  /** What is awaited, such as "volume 1f3a…". It completes "waiting for …" in progress and error messages. */
   what: string;
+  /** Reads the resource's current state from the cloud. If it throws, the wait ends with that error. */
   read(): Promise<State>;
   isDone(state: State): boolean;
-  /** The resource's own failure. It ends the wait too, so the caller looks at the state that it gets. */
+  /** Whether the resource is in a failed state. That ends the wait without an error, so check the returned state. */
   hasFailed?: (state: State) => boolean;
-  /** The state before the write. A failure that it showed already counts only if the write does not clear it soon. */
+  /**
+   * The state before the write that is being awaited. If it was already a failed state, the wait ignores failed states
+   * for up to 10 s, which gives the write time to clear the old failure.
+   */
   before?: State;
+  /**
+   * An object, at first empty, that all waits of one kind share. The waits record in it how long they take, and poll
+   * less often accordingly. With it, the first read comes after a pause.
+   */
   pace?: Pace | undefined;
-  /** Default 20 minutes. */
+  /** How long to wait at most. Default: 20 minutes. */
   timeoutMs?: number;
 }
 
-/** The first state that is done or has failed. Past the deadline the call ends with DeadlineExceeded. */
+/**
+ * Polls a cloud resource until it is done or has failed, and returns that state. The pauses grow as the wait goes on.
+ * If the timeout passes first, it throws an error that fails the call with DeadlineExceeded.
+ */
 export async function waitFor<State>({ clock, signal, progress }: Waiter, wait: Wait<State>): Promise<State> {
   const { what, read, isDone, hasFailed = () => false, before, pace, timeoutMs = TIMEOUT_MS } = wait;
   progress?.(`waiting for ${what}`);

@@ -1,20 +1,25 @@
 import { type Clock, SECOND } from "./clock.js";
 import { createController, SharedWork } from "./signals.js";
 
-/** Long enough to gather the calls of one wave of Machines, short enough not to be felt. */
+/** Long enough to gather the calls of Machines that are created together, and too short to be a noticeable delay. */
 const WINDOW_MS = 20;
-/** A slow cloud gets fewer and larger requests, but one that hangs delays other keys by no more than this. */
+/**
+ * How long a batch waits for the previous load. A slow cloud thus gets fewer and larger requests, while a load that
+ * hangs delays other keys by no more than this.
+ */
 const PATIENCE_MS = SECOND;
 
 export interface BatcherOptions<V> {
   clock: Clock;
   /** The most keys in one load. */
   limit: number;
-  /** Loads all keys at once, and returns the way to pick one key's share. `signal` aborts when nobody waits any more. */
+  /**
+   * Loads all keys at once, and returns a function that gives one key's value. `signal` aborts if all callers leave.
+   */
   load(keys: string[], signal: AbortSignal): Promise<(key: string) => V>;
 }
 
-/** Looks up one key. The answer always comes from a load that began after the question. */
+/** Looks up one key. The value always comes from a load that began after this call, so it is never outdated. */
 export type Batcher<V> = (key: string, signal: AbortSignal) => Promise<V>;
 
 /** Merges look-ups that arrive together, or while the previous load is under way, into one load. */

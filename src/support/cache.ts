@@ -3,9 +3,14 @@ import { SharedWork } from "./signals.js";
 
 /** Remembers what was loaded for a while. Concurrent callers share one load, and a failed load is not remembered. */
 export interface Cache<V> {
-  /** `load` serves every caller, so it gets a signal of its own, which aborts once all of theirs have. */
+  /**
+   * Returns the cached value, or loads it. All callers share `load`, so its signal aborts only when all theirs have.
+   */
   get(key: string, load: (shared: AbortSignal) => Promise<V>, signal?: AbortSignal): Promise<V>;
-  /** Forgets a key. With `stale`, only if it still holds that value, so that many callers cause one new load. */
+  /**
+   * Forgets a key. With `stale`, it does so only if the key still has that value, so that many callers who find the
+   * same value outdated cause only one new load.
+   */
   drop(key: string, stale?: V): void;
   clear(): void;
 }

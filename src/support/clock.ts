@@ -4,11 +4,11 @@ export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
 export const DAY = 24 * 60 * MINUTE;
 
-/** All timers and waits go through a clock, so that tests can move time. */
+/** The source of time. Use it instead of `Date.now` and `setTimeout`, so that tests can skip the waits. */
 export interface Clock {
-  /** Milliseconds since the epoch. */
+  /** Returns the current time in milliseconds since the epoch. */
   now(): number;
-  /** Rejects with the signal's reason as soon as it aborts. */
+  /** Waits for `ms` milliseconds. If `signal` aborts, it rejects at once with the signal's reason. */
   sleep(ms: number, signal?: AbortSignal): Promise<void>;
 }
 

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 
-/** A short key for JSON-like data that may hold secrets. */
+/** Hashes JSON-like data into a short key, which does not reveal the secrets that the data may hold. */
 export function fingerprint(...parts: unknown[]): string {
   return createHash("sha256").update(JSON.stringify(parts)).digest("base64url");
 }

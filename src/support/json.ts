@@ -1,4 +1,4 @@
-/** The parsed value, or undefined. `JSON.parse` quotes its input when it fails, and the input may be secret. */
+/** Returns undefined for invalid JSON. The error of `JSON.parse` quotes its input, which may be secret. */
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
@@ -22,7 +22,7 @@ export function nestsDeeperThan(value: unknown, limit: number): boolean {
   return limit === 0 || Object.values(value).some((child) => nestsDeeperThan(child, limit - 1));
 }
 
-/** The number of values at all levels, containers included. Check the depth first. */
+/** Counts the values at all levels, including objects and arrays. It recurses, so call `nestsDeeperThan` first. */
 export function countValues(value: unknown): number {
   if (typeof value !== "object" || value === null) return 1;
   return Object.values(value).reduce((sum: number, child) => sum + countValues(child), 1);

@@ -14,13 +14,16 @@ export function nearest(typed: string, candidates: Iterable<string>): string | u
   return best;
 }
 
-/** ` (did you mean "x"?)`, or nothing. */
+/** Returns ` (did you mean "x"?)` for the nearest candidate, or "" if none is close. */
 export function didYouMean(typed: string, candidates: Iterable<string>): string {
   const match = nearest(typed, candidates);
   return match === undefined ? "" : ` (did you mean "${match}"?)`;
 }
 
-/** Whether so many edits turn `a` from `i` on into `b` from `j` on. One adds, drops or changes a letter, or swaps two. */
+/**
+ * Whether at most `edits` edits turn `a` from index `i` on into `b` from index `j` on. An edit adds, drops or changes a
+ * letter, or swaps two neighbours.
+ */
 function isWithin(edits: number, a: string, b: string, i = 0, j = 0): boolean {
   if (Math.abs(a.length - i - (b.length - j)) > edits) return false;
   while (i < a.length && a[i] === b[j]) [i, j] = [i + 1, j + 1];

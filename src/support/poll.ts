@@ -7,11 +7,14 @@ export const LATE_WRITE_MS = 10 * SECOND;
 
 const MIN_INTERVAL_MS = SECOND / 2;
 const MAX_INTERVAL_MS = 8 * SECOND;
-/** Failures come sooner than successes, so what was learned from successes skips no more than this. */
+/**
+ * The longest pause that the expected duration can cause. That duration is learned from successes, and a failure can
+ * come much sooner.
+ */
 const MAX_SKIP_MS = 2 * SECOND;
 /**
- * For each other wait. In a wave some wait is always young, and would keep the shared poll at its fastest while the
- * cloud is busiest.
+ * Each further concurrent wait lengthens the polling interval by this much. When many machines are created at once,
+ * some wait has always just begun, and would keep the shared poll at its fastest while the cloud is busiest.
  */
 const CROWD_STEP_MS = SECOND;
 
@@ -19,17 +22,18 @@ export class WaitTimeout extends Error {}
 
 brand(WaitTimeout, "WaitTimeout");
 
-/** Calls that go through the same waits, though not all at the same time. */
+/** A group of running calls that go through the same waits, though not all at the same time. */
 export interface Crowd {
   readonly size: number;
 }
 
-/** How long one kind of operation has been taking on one cloud. `poll` reads and updates it. */
+/** Shared by all waits for one kind of operation on one cloud. The waits read and update it to time their polls. */
 export interface Pace {
+  /** How long the operation is expected to take, judging by the earlier waits. */
   expectedMs?: number;
-  /** The waits that are under way. */
+  /** The number of waits that are running. */
   waits?: number;
-  /** Counts in place of the waits, if it is larger. */
+  /** If this group is larger than `waits`, its size is used to slow the polling instead. */
   crowd?: Crowd;
 }
 
@@ -37,15 +41,15 @@ export interface PollOptions {
   clock: Clock;
   signal: AbortSignal;
   timeoutMs: number;
-  /** Completes "waited 20m for …". */
+  /** What is awaited. It completes the error message "waited 20m for …". */
   what: string;
-  /** With a pace, the first look comes after a pause: use it right after starting the operation. */
+  /** With a pace, the first poll comes after a pause, so pass one only right after starting the operation. */
   pace?: Pace;
 }
 
 /**
- * Looks until `look` returns something, less often the longer it takes and the more wait with it.
- * Throws WaitTimeout at the deadline.
+ * Calls `look` until it returns something other than undefined, and throws WaitTimeout at the deadline. The pauses grow
+ * with the time that has passed and with the number of concurrent waits.
  */
 export async function poll<T>(options: PollOptions, look: () => Promise<T | undefined>): Promise<T> {
   const { pace = {} } = options;
@@ -57,7 +61,7 @@ export async function poll<T>(options: PollOptions, look: () => Promise<T | unde
   return result;
 }
 
-/** Looks for the effect of a write whose answer was lost. Undefined means that the write did not happen. */
+/** Polls for the effect of a write whose response was lost. Returns undefined if none shows within LATE_WRITE_MS. */
 export function lookForLateWrite<T>(
   clock: Clock,
   signal: AbortSignal,
@@ -66,7 +70,7 @@ export function lookForLateWrite<T>(
   return pollUntilDeadline({ clock, signal, timeoutMs: LATE_WRITE_MS }, look);
 }
 
-/** Waits for the next moment at which a wait would look that has this many others beside it. */
+/** Sleeps until the next moment at which a wait with `others` concurrent waits would poll, to share their request. */
 export function awaitSharedLook(clock: Clock, signal: AbortSignal, others: number): Promise<void> {
   const grid = gridOf(others * CROWD_STEP_MS);
   return clock.sleep(grid - (clock.now() % grid), signal);
@@ -80,17 +84,17 @@ async function pollUntilDeadline<T>(
   const pause = (): Promise<void> => clock.sleep(pauseMs(clock.now(), began, pace), signal);
   if (pace) await pause();
   for (;;) {
-    // Taken before the look, so that the last look begins after the deadline.
+    // Measured before the look, so that the last look begins after the deadline.
     const elapsed = clock.now() - began;
     const result = await look();
-    // The expectation falls at once and rises slowly: one busy spell must not slow every later wait.
+    // The expected duration falls at once but rises slowly, so that one busy spell does not slow every later wait.
     if (result !== undefined && pace) pace.expectedMs = Math.min(elapsed, (pace.expectedMs ?? elapsed) * 1.1);
     if (result !== undefined || elapsed >= timeoutMs) return result;
     await pause();
   }
 }
 
-/** Pauses end on a grid of the clock, so that concurrent waits look at the same moment and can share a request. */
+/** Pauses end at multiples of an interval (the grid), so that concurrent waits poll together and share a request. */
 function pauseMs(now: number, began: number, pace: Pace | undefined): number {
   const elapsed = now - began;
   const skip = Math.min((pace?.expectedMs ?? 0) * 0.7 - elapsed, MAX_SKIP_MS);
@@ -99,7 +103,7 @@ function pauseMs(now: number, began: number, pace: Pace | undefined): number {
   return Math.ceil((now + grid / 2) / grid) * grid - now;
 }
 
-/** Powers of two, so that each moment of a slow grid is one of every faster grid. */
+/** Rounds an interval down to the minimum times a power of two, so that slow polls coincide with faster ones. */
 function gridOf(wantedMs: number): number {
   const bounded = Math.min(Math.max(wantedMs, MIN_INTERVAL_MS), MAX_INTERVAL_MS);
   return MIN_INTERVAL_MS * 2 ** Math.floor(Math.log2(bounded / MIN_INTERVAL_MS));

@@ -1,10 +1,11 @@
 import { type Clock, MINUTE } from "./clock.js";
 
-/** Longer than the orphan collector's period, so only a rotated credential's entry gets this old. */
+/** Longer than the period of MCM's orphan collector, so only credentials that were replaced stay idle this long. */
 const IDLE_MS = 120 * MINUTE;
-/** Past it, those that have been idle longest are closed. One that is in use never is. */
+/** Above this number, the connections that have been idle longest are closed. One that is in use is never closed. */
 const MAX_ENTRIES = 256;
 
+/** What a provider's connection must offer, so that the driver can close it when it is idle, and on shutdown. */
 export interface Closable {
   close(): void | Promise<void>;
 }

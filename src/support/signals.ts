@@ -1,6 +1,8 @@
 import { setMaxListeners } from "node:events";
 
-/** Stops what a piece of work has left running, such as the other reads after one has failed. */
+/**
+ * The abort reason for whatever a finished piece of work has left running, such as other reads after one has failed.
+ */
 export const ENDED = new DOMException("the work that this was a part of has ended", "AbortError");
 
 /** Stops waiting for shared work when this caller's signal aborts. The work goes on for the others. */
@@ -41,7 +43,7 @@ export async function withSignals<T>(
   }
 }
 
-/** Like `Promise.all`, but waits for every part before it fails, so that no write outlives its call. */
+/** Like `Promise.all`, but waits for all promises before it rejects, so that no write outlives its call. */
 export async function allDone<T extends readonly unknown[] | []>(
   parts: T,
 ): Promise<{ -readonly [K in keyof T]: Awaited<T[K]> }> {
@@ -66,12 +68,12 @@ export class SharedWork<T> {
     this.result.then(end, end);
   }
 
-  /** All callers left before its end, so a new one needs new work. */
+  /** True if all callers left before the work ended. A new caller must then start new work. */
   get isAbandoned(): boolean {
     return this.#isAbandoned;
   }
 
-  /** A caller without a signal never leaves. */
+  /** Waits for the result. A caller that passes no signal keeps the work running until it ends. */
   async join(signal?: AbortSignal): Promise<T> {
     this.#callers++;
     try {

@@ -1,4 +1,4 @@
-/** How many whole `each` fit into what is `free`, which can be below 0. */
+/** How many whole times `each` fits into `free`. The result is 0 if `free` is negative. */
 export function timesIn(free: number, each: number): number {
   return Math.max(0, Math.floor(free / each));
 }

@@ -2,15 +2,15 @@ import type { Readable } from "node:stream";
 import { MIB } from "../units.js";
 import { createLanes } from "./lanes.js";
 
-/** As in Go. Node's own limit is 16 KiB, which a token or a gateway's cookies can pass. */
+/** The same limit as Go's HTTP client has. Node's own is 16 KiB, which a token or a gateway's cookies can exceed. */
 export const MAX_HEADER_BYTES = 10 * MIB;
 /** Far above any page that we ask for. It keeps a broken server from filling the memory. */
 export const MAX_BODY_BYTES = 64 * MIB;
-/** Above any usual page. A server's larger answers are read on one at a time, so that they do not add up. */
+/** Larger than any usual page. Past this size, only one response per server is read at a time, to bound the memory. */
 const LARGE_BYTES = 8 * MIB;
 const largeAnswers = createLanes(1);
 
-/** An answer's body as text, or undefined as soon as it proves too large, by its announced length or by what has come. */
+/** Reads a response's body as text. Returns undefined as soon as its announced or its actual length is too large. */
 export async function readBody(
   body: Readable,
   length: number,

@@ -11,45 +11,63 @@ const TIMEOUT_MS = 60 * SECOND;
 const MAX_IN_FLIGHT_PER_LANE = 16;
 /** 498 is what some rate limiters in front of OpenStack answer. */
 const RATE_LIMITED = [429, 498];
-/** The reason for such an answer that gives none of its own. */
+/** The reason that an error message gives for a rate-limited response that has no error text of its own. */
 export const RATE_LIMIT_REACHED = "a rate limit is reached";
 
+/** The query parameters of a request, by name. */
 export type Query = Record<string, string | number | boolean | readonly string[] | undefined>;
 
+/** A request for `HttpClient.send`. */
 export interface HttpRequest {
-  /** The `service` label of the metrics, such as `nova`. */
+  /** The name of the cloud's service, such as `nova`. It becomes the `service` label of the metrics. */
   service: string;
-  /** What can hang on its own, such as a node. Each lane has its own bound on requests in flight. Default: `service`. */
+  /**
+   * The queue that the request joins. Each lane has at most 16 requests in flight, so give a separate lane to anything
+   * that can hang on its own, such as one node of a cluster. Default: `service`.
+   */
   lane?: string | undefined;
   method: Method;
+  /** The absolute URL. Build its path with the `path` tag if the path includes IDs or names. */
   url: string;
-  /** Encoded here. An array repeats its key; undefined is left out. */
+  /** Query parameters, which the client encodes. An array repeats its key, and an undefined value is left out. */
   query?: Query | undefined;
   headers?: Record<string, string> | undefined;
+  /** A value to send as the JSON body. It also sets the content type, and overrides `body`. */
   json?: unknown;
+  /** A body to send as it is. Set its content type in `headers`. */
   body?: string | Buffer | undefined;
-  /** Whether sending it twice is harmless. Default: for GET only. */
+  /** Whether it is harmless to send the request twice, which allows more retries. Default: true only for GET. */
   repeatable?: boolean | undefined;
-  /** Whether an answer is a passing fault. Default: 408 and 5xx but 501. */
+  /**
+   * Whether a response is a temporary failure, after which a repeatable request is retried. Default: status 408, and
+   * any 5xx except 501.
+   */
   isTransient?: ((response: HttpResponse) => boolean) | undefined;
-  /** Default 5. */
+  /** How often the request is sent at most, including the first time. Default: 5. */
   attempts?: number | undefined;
-  /** Per attempt. Default 60 s. */
+  /** The timeout of each attempt. Default: 60 s. */
   timeoutMs?: number | undefined;
 }
 
+/**
+ * An HTTP client for a cloud's API, from `Runtime.createHttpClient`. It reuses connections, follows the proxy
+ * variables, retries with back-off where that is safe, and counts each request in the driver's metrics.
+ */
 export interface HttpClient {
   /**
-   * Returns the last answer, whatever its status, or throws a TransportError, as for a redirect that is not followed.
+   * Sends a request, and returns the last response whatever its status. If there is no usable response, as after a
+   * timeout or a redirect to another host, it throws a TransportError, which `DriverError.from` converts.
    *
-   * A repeatable request is retried after any passing fault. Any other is sent again only when it is known to have had
-   * no effect, and once on the wire it ignores `signal`: a write that was cut off could land after the next look.
+   * A repeatable request is retried after any temporary failure. Any other request is retried only if it is known to
+   * have had no effect, and it ignores `signal` once it has been sent. Otherwise a canceled write could take effect
+   * after the next call has looked for it.
    */
   send(request: HttpRequest, signal: AbortSignal): Promise<HttpResponse>;
+  /** Closes the client's connections. Call it from the `close` of the provider's connection. */
   close(): void;
 }
 
-/** One request on the wire, for the metrics. `status` is undefined when no answer came. */
+/** One HTTP request that was sent, for the metrics. `status` is undefined if no response came. */
 export interface Exchange {
   service: string;
   status: number | undefined;
@@ -70,10 +88,13 @@ export function isServerError({ status }: HttpResponse): boolean {
   return status === 408 || (status >= 500 && status !== 501);
 }
 
-/** Builds a path whose interpolated values stay one segment each: path`/servers/${id}`. */
+/**
+ * A template tag that builds a URL path. It percent-encodes each interpolated value, so that an ID cannot add segments
+ * or a query. It throws a RangeError for a value that is empty, "." or "..".
+ */
 export function path(literals: TemplateStringsArray, ...values: (string | number)[]): string {
   const segments = values.map((value) => encodeURIComponent(value));
-  // URL parsers resolve these, encoded or not, and would reach the parent resource.
+  // URL parsers resolve "." and "..", even if encoded, so the request would reach the parent resource.
   if (segments.some((segment) => /^\.{0,2}$/.test(segment))) throw new RangeError("an ID is empty or only dots");
   return String.raw({ raw: literals }, ...segments);
 }

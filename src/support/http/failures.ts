@@ -1,19 +1,22 @@
-/** Names the cause of a request that got no usable answer, and tells whether it can have had its effect. */
+/** Explains why a request got no usable response, and tells whether the request may have taken effect. */
 
 import { MIB } from "../units.js";
 import { MAX_HEADER_BYTES } from "./body.js";
 import { ProxyRefusal } from "./routes.js";
 import { TransportError, type WireRequest } from "./types.js";
 
-/** In words, because Gardener reads Node's ENOTFOUND as a configuration problem and stops retrying the Shoot. */
+/**
+ * Messages use these words and not Node's codes, because Gardener takes ENOTFOUND for a configuration problem and stops
+ * retrying the Shoot.
+ */
 const UNSENT: Record<string, string> = {
   ENOTFOUND: "the host name did not resolve",
   EAI_AGAIN: "the host name did not resolve",
   ECONNREFUSED: "the connection was refused",
 };
-/** UNSPECIFIED is Node's code for each fault of a certificate that it has no name for. */
+/** Node's codes for TLS failures. It uses UNSPECIFIED for any certificate error that it has no name for. */
 const TLS_CODE = /CERT|SIGNATURE|_SSL_|_OSSL_|_TLS_|EPROTO|INVALID_CA|INVALID_PURPOSE|PATH_LENGTH|UNSPECIFIED/;
-/** TLS says this of data that was damaged on its way, which can be after the request. */
+/** The TLS error for data that was damaged in transit. It can occur after the server has received the request. */
 const DAMAGED = /BAD_RECORD_MAC/;
 const WEAK = /[\w ]+ too (weak|small)/;
 

@@ -1,8 +1,8 @@
 /** Bounds the work in flight in each named lane, so that a lane that hangs delays no other. */
 export interface Lanes {
-  /** Waits for a place, in order of arrival. `signal` ends only that wait. */
+  /** Runs `work` once the lane has a free slot, in order of arrival. `signal` ends only the wait for the slot. */
   run<T>(name: string, signal: AbortSignal, work: () => Promise<T>): Promise<T>;
-  /** The lanes that have work. No other takes up memory. */
+  /** The names of the lanes that have work. Idle lanes are not kept in memory. */
   busy(): string[];
 }
 
@@ -24,7 +24,7 @@ export function createLanes(width: number): Lanes {
         signal.throwIfAborted();
         return await work();
       } finally {
-        // The place is handed on, so that no newcomer slips in between.
+        // The slot goes directly to the next in the queue, so that a new arrival cannot take it first.
         const [admitNext] = lane.waiting;
         if (admitNext) admitNext();
         else if (--lane.running === 0) lanes.delete(name);

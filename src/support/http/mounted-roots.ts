@@ -18,7 +18,7 @@ export function mountedRoots(env: Environment): string[] {
   return [...new Set(mounted)].filter((certificate) => !known.has(unwrapped(certificate)));
 }
 
-/** The same certificate comes with lines of several lengths. */
+/** Removes whitespace for comparison, because files wrap the same certificate at different line lengths. */
 function unwrapped(certificate: string): string {
   return certificate.replace(/\s/g, "");
 }

@@ -1,5 +1,6 @@
 import { BlockList, isIP } from "node:net";
 
+/** Environment variables by name, as in `process.env`. */
 export type Environment = Readonly<Record<string, string | undefined>>;
 
 /**

@@ -1,13 +1,19 @@
 import { type HttpResponse, TransportError, type WireRequest } from "./types.js";
 
-/** As in Go. */
+/** The same limit as Go's HTTP client has. */
 const MAX_REDIRECTS = 10;
-/** These say that the request was not carried out, and is to be sent again as it is. */
+/** These statuses say that the request was not carried out, and must be sent unchanged to the new location. */
 const AS_IT_IS = [307, 308];
-/** These ask for a GET, whose success would pass for a write's. The write itself may have had its effect. */
+/**
+ * These statuses ask for a GET of the new location. A write does not follow them, because the success of the GET would
+ * be mistaken for the write's. The write itself may have taken effect.
+ */
 const AS_A_GET = [301, 302, 303];
 
-/** The request that the `count`th answer in a row redirects to, if it does. It throws for one that must not be sent. */
+/**
+ * Returns the request to send next if the response is a redirect, and throws if the redirect must not be followed.
+ * `count` is the number of responses so far, including this one.
+ */
 export function redirected(
   request: WireRequest,
   { status, headers: { location } }: HttpResponse,
@@ -27,7 +33,7 @@ export function redirected(
 
   if (!location || !URL.canParse(location, request.url.href)) throw refusal("with no usable target");
   const target = new URL(location, request.url);
-  // The rest of a target can hold a secret, such as a login page's ticket.
+  // Messages show only the origin, because the rest of the URL can hold a secret, such as a login page's ticket.
   const origin = `${target.protocol}//${target.host}`;
   if (origin !== request.url.origin) {
     throw refusal(`to ${origin}, and credentials follow none to another host, port or scheme`);

@@ -17,7 +17,7 @@ type ConnectArguments = Parameters<HttpsProxyAgent<string>["connect"]>;
 /** A connection pool for one scheme, direct or through a proxy. */
 export interface Route {
   agent: http.Agent;
-  /** Where a request for `url` goes, and the headers that get it there. */
+  /** Returns the host, port, path and headers with which a request for `url` is sent on this route. */
   address(url: URL): http.RequestOptions;
 }
 
@@ -31,13 +31,16 @@ export class ProxyRefusal extends Error {
   }
 }
 
-/** The stock agent applies TLS options to the proxy only, and passes off the proxy's refusal as the server's answer. */
+/**
+ * Corrects HttpsProxyAgent, which applies TLS options only to the proxy, and returns the proxy's rejection of a tunnel
+ * as if it were the server's response.
+ */
 class TunnelAgent extends HttpsProxyAgent<string> {
   readonly #target: ConnectionOptions;
 
   constructor(proxy: URL, keepAlive: http.AgentOptions, toProxy: ConnectionOptions, target: ConnectionOptions) {
     super(proxy, { keepAlive: true, ...toProxy });
-    // The stock agent drops the options from which Node reads the idle time.
+    // HttpsProxyAgent drops the options from which Node reads the idle timeout.
     Object.assign(this.options, keepAlive);
     this.#target = target;
   }
@@ -50,7 +53,7 @@ class TunnelAgent extends HttpsProxyAgent<string> {
     const socket = await super.connect(request, {
       ...options,
       ...this.#target,
-      // For a server that goes by its IP address, the stock agent looks for the proxy's name in the certificate.
+      // If the server is addressed by IP, HttpsProxyAgent would check its certificate against the proxy's name.
       checkServerIdentity: (_: string, peer: PeerCertificate) => checkServerIdentity(request.host, peer),
     } as ConnectArguments[1]);
     if (status !== 200) throw new ProxyRefusal(`the proxy refused the tunnel with status ${status}`, status >= 500);
@@ -78,7 +81,7 @@ export function createRoute(
   if (secure)
     return { agent: new TunnelAgent(proxy, keepAlive, toProxy ?? {}, verifying(tls)), address: urlToHttpOptions };
 
-  // Node would take the name for the proxy's certificate from the Host header.
+  // Without this, Node would check the proxy's certificate against the name in the Host header.
   const servername = isIP(hostname ?? "") ? "" : (hostname ?? "");
   const login = auth && { "proxy-authorization": `Basic ${Buffer.from(auth).toString("base64")}` };
   return {

@@ -10,7 +10,7 @@ import { type Environment, proxyFor } from "./proxy.js";
 import { createRoute, type Route } from "./routes.js";
 import { type HttpResponse, type Transport, TransportError, type TransportOptions, type WireRequest } from "./types.js";
 
-/** The only use of axios. Its errors hold the token and the body, so none leaves this file. */
+/** The only place that uses axios. Its errors hold the request's token and body, so none may leave this file. */
 export function createTransport(options: TransportOptions, env: Environment): Transport {
   const routes = new Map<string, Route>();
 
@@ -47,7 +47,7 @@ export function createTransport(options: TransportOptions, env: Environment): Tr
 
 async function send({ agent, address }: Route, request: WireRequest, signal: AbortSignal): Promise<HttpResponse> {
   const { method, url, headers, body } = request;
-  /** axios has no setting for the size of headers, and takes none for the certificate of a proxy. */
+  /** Opens the request for axios, which has no setting for the size of headers or for the certificate of a proxy. */
   function open(options: http.RequestOptions, onAnswer: (answer: http.IncomingMessage) => void): http.ClientRequest {
     const way = address(url);
     const all = {
@@ -65,7 +65,7 @@ async function send({ agent, address }: Route, request: WireRequest, signal: Abo
     headers: { ...headers, "accept-encoding": "gzip" },
     data: body,
     signal,
-    // With these two, axios follows no redirect and reads no proxy variable.
+    // With `transport` and `proxy` set like this, axios follows no redirect and reads no proxy variable.
     transport: { request: open },
     proxy: false,
     responseType: "stream",

@@ -1,18 +1,26 @@
 import { brand } from "../brand.js";
 
+/** The HTTP methods that the client can send. */
 export type Method = "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
 
+/** How an HTTP client verifies the server, and identifies itself, over TLS. */
 export interface TlsOptions {
-  /** PEM certificates that replace the system's roots. */
+  /** The CA certificates to trust, in PEM format. They replace the system's root certificates. */
   ca?: string | undefined;
+  /** The client certificate, in PEM format, for a server that requires one. */
   cert?: string | undefined;
+  /** The private key of `cert`, in PEM format. */
   key?: string | undefined;
   /** Skips the verification of the server's certificate. */
   insecure?: boolean | undefined;
 }
 
+/** The connection settings of an HTTP client. */
 export interface TransportOptions extends TlsOptions {
-  /** How long an unused connection is kept. Set it for a server that closes them within 30 s and does not say so. */
+  /**
+   * How long an idle connection stays open. Default: 30 s. Lower it for a server that closes idle connections sooner
+   * without announcing that.
+   */
   idleMs?: number | undefined;
 }
 
@@ -21,35 +29,39 @@ export interface WireRequest {
   url: URL;
   headers: Record<string, string>;
   body?: string | Buffer | undefined;
-  /** For the whole exchange, body included. */
+  /** The timeout for the whole exchange, including reading the response's body. */
   timeoutMs: number;
 }
 
+/** An HTTP response, with its body already read. */
 export interface HttpResponse {
   status: number;
   statusText: string;
-  /** Names are in lower case. */
+  /** The response's headers, with their names in lower case. */
   headers: Record<string, string | undefined>;
+  /** The body, decoded as UTF-8. */
   text: string;
 }
 
-/** One exchange on the wire, with no retry. Any status is an answer; no answer is a TransportError. */
+/** Sends one request, with no retry. It returns a response of any status, and throws a TransportError if none comes. */
 export interface Transport {
   exchange(request: WireRequest, signal?: AbortSignal): Promise<HttpResponse>;
   close(): void;
 }
 
 /**
+ * How far a failed request got.
+ *
  * - `unsent`: no connection was made, so the request had no effect.
- * - `lost`: the request may have had its effect.
- * - `rejected`: like `unsent`, but always lasting (a certificate, the proxy's refusal).
+ * - `lost`: the request may have taken effect.
+ * - `rejected`: like `unsent`, but a retry cannot help, as with a bad certificate or a proxy that denies access.
  */
 export type TransportFailure = "unsent" | "lost" | "rejected";
 
-/** A request without an answer that can be used. It holds no header, body or query, so it is safe to log. */
+/** The error for a request that got no usable response. It holds no header, body or query, so it is safe to log. */
 export class TransportError extends Error {
   readonly failure: TransportFailure;
-  /** It will not pass by itself, so not even a read is sent again. */
+  /** True if the failure will not pass by itself, so that not even a read is retried. */
   readonly lasting: boolean;
 
   constructor(
