@@ -1,4 +1,7 @@
-/** Lets a create through to the cloud, or answers it from the capacity hold. */
+/**
+ * Decides whether a create reaches the cloud, or is answered from memory because its MachineClass is on hold. The
+ * capacity hold (hold.ts) has the rules. This file feeds it the facts of each call, and does the I/O.
+ */
 import { DriverError } from "../kit/errors.js";
 import type { MachineInfo } from "../kit/provider.js";
 import type { Clock } from "../support/clock.js";
@@ -25,16 +28,16 @@ export interface AdmissionOptions {
   env: Environment;
   hold: CapacityHold;
   tenure: Tenure;
-  /** For classes that set none. */
+  /** The retry period of classes that set none. */
   periodMs: number;
 }
 
 export interface Created extends MachineInfo {
-  /** Other Machines of the class were waiting, and may now go. */
+  /** True if this create has ended a hold in which other Machines of the class were waiting. */
   holdEnded: boolean;
 }
 
-/** Its calls must run in the Machine's order. */
+/** Calls for one Machine must not overlap, so use this class only inside `MachineOrder.run`. */
 export class Admission {
   readonly #options: AdmissionOptions;
   readonly #lateWrites: LateWrites;
@@ -46,7 +49,7 @@ export class Admission {
     this.#releases = new Releases(options.clock, options.hold, order, lateWrites);
   }
 
-  /** Whether its class is held, and it has no server. Only what is not known is read from the cloud. */
+  /** Whether the Machine's class is on hold and the Machine has no server. It reads the cloud only if it must. */
   async isWaiting(dispatch: Dispatch): Promise<boolean> {
     const { clock, hold } = this.#options;
     const now = clock.now();
@@ -59,7 +62,8 @@ export class Admission {
     const { clock, hold } = this.#options;
     const { provider, call, key } = dispatch;
     this.#see(dispatch);
-    // No pause may lie between this look and the answer: a sibling's refusal could hold the class in it.
+    // Nothing may be awaited between finding that no read is needed and `admit`. In such a gap, another Machine's
+    // failed create could put the class on hold, and this Machine would be told to wait although it may have a server.
     if (hold.needsStock(key, clock.now())) await this.#takeStock(dispatch);
     const answer = hold.admit(key, clock.now());
     if (answer.verdict !== "go") {
@@ -77,7 +81,8 @@ export class Admission {
       const { code, message, shortages, kept } = error;
       if (code !== "ResourceExhausted") {
         hold.stumbled(key, clock.now());
-        // Only its replacement may free it, so it must not be told to wait, which would stop its clock.
+        // Perhaps only replacing this Machine helps. If it were told to wait, its creation timeout would be extended,
+        // and MCM would not replace it.
         if (code === "FailedPrecondition") hold.exempt(key);
         throw caught;
       }
@@ -91,7 +96,8 @@ export class Admission {
   async #takeStock(dispatch: Dispatch): Promise<void> {
     const { provider, call, key, createdAt } = dispatch;
     const landedBy = this.#lateWrites.landedBy(key, createdAt);
-    // To wait for that would tie up the controller's workers, which all classes share.
+    // If an earlier write may still take effect, read now and again later. Waiting for the write instead would tie up
+    // the controller's workers, which all classes share.
     const staleAt = landedBy > this.#options.clock.now() ? landedBy : undefined;
     this.#options.hold.stocked(key, await provider.calls.takeStock(call), staleAt);
     this.#releases.remember(dispatch);
@@ -117,7 +123,7 @@ export class Admission {
 
   #classOf({ provider, call, zone, classAnnotations }: Dispatch): ClassFacts {
     const { machineClass, spec, secret } = call;
-    // userData holds each Machine's own bootstrap token.
+    // userData holds each Machine's own bootstrap token, so it must not be part of the class's identity.
     const credentials = Object.keys(secret)
       .filter((name) => name !== "userData")
       .sort()

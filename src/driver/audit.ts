@@ -1,4 +1,4 @@
-/** Reads what the orphan collector would be given for a class, and what each of its deletes would remove. */
+/** Finds out what MCM's orphan collector would see for a class, and what each of its deletes would remove. */
 import pLimit from "p-limit";
 import type { AuditedPart } from "../kit/audit.js";
 import { type Code, DriverError } from "../kit/errors.js";
@@ -14,18 +14,18 @@ const PREVIEWS_AT_A_TIME = 16;
 
 export interface Preview {
   parts: AuditedPart[];
-  /** With this, `parts` has only what the list shows under the entry's name. */
+  /** Set if the preview failed. `parts` then has only what the list shows under the entry's name. */
   failure?: { code: Code; message: string };
 }
 
-/** One for all classes of an audit. Those that list the same share their previews through it. */
+/** A cache for all classes of one audit, so that classes with the same list preview each delete only once. */
 export type Previews = Map<string, Promise<Preview>>;
 
 export interface ClassAudit {
-  /** A kind and an ID stand for one part only within this. */
+  /** Identifies the cloud installation. A resource's kind and ID are unique only within it. */
   cloud: string;
   entries: (ListedMachine & Preview)[];
-  /** The parts that have no server, and that the list does not offer to the collector. */
+  /** The cloud resources that have no server, and that the list does not offer to the orphan collector. */
   unlisted: AuditedPart[];
   warnings: string[];
 }
@@ -42,7 +42,10 @@ export async function auditClass(
   const cloud = cloudKey(provider, call, env);
   const known = new Map<string, AuditedPart>();
   for (const part of [...listing.parts, ...audit.parts]) known.set(keyOf(part), { ...known.get(keyOf(part)), ...part });
-  /** Whether it stays is the preview's to say: the list judges a part without the delete of its server. */
+  /**
+   * Adds the known details to a resource. `stays` is not taken from them, because the list judges a resource without
+   * considering that its server will be deleted.
+   */
   const detailed = (part: Part): AuditedPart => ({
     ...part,
     ...known.get(keyOf(part)),
@@ -50,7 +53,7 @@ export async function auditClass(
   });
 
   async function preview({ name, providerID }: ListedMachine): Promise<Preview> {
-    // As the collector calls: without a UID.
+    // The orphan collector sends no UID, so the preview sends none either.
     const machine = { name, namespace, providerID, uid: "", labels: {}, annotations: {} };
     const ignore = (): void => {};
     try {

@@ -1,4 +1,4 @@
-/** The series by class. They are made anew at each scrape, so that a class which is forgotten leaves none. */
+/** The metrics for each MachineClass. They are rebuilt at each scrape, so a forgotten class leaves no series behind. */
 import Counter from "prom-client/lib/counter.js";
 import Gauge from "prom-client/lib/gauge.js";
 import type Registry from "prom-client/lib/registry.js";
@@ -17,11 +17,13 @@ const CLASS_LABELS = ["provider", "class_namespace", "class"] as const;
 interface Series {
   name: string;
   help: string;
-  /** A label beside those of the class. */
+  /** The name of one more label, in addition to those that identify the class. */
   label?: string;
 }
 
-/** Values by that label, which is empty where a series has none. */
+/**
+ * Pairs of that extra label's value and the series' value. The label's value is "" if the series has no extra label.
+ */
 type Values = Iterable<readonly [string, number]>;
 
 const COUNTERS = {
@@ -121,7 +123,7 @@ export class ClassMetrics {
     }
   }
 
-  /** Notes a call for the class, which keeps its series. */
+  /** Records a call for the class, so that its series do not expire. Returns the function that raises its counters. */
   called(provider: string, machineClass: ClassInput["machineClass"]): Count {
     const key = objectKey(machineClass);
     const { counts = new Map<string, Map<string, number>>() } = this.#classes.get(key) ?? {};

@@ -1,14 +1,17 @@
-/** Chooses which kept parts to give up for a shortage. */
+/** Chooses which kept cloud resources to release (delete), so that another Machine's create gets the quota it lacks. */
 import { type Part, type Shortage, shareOf } from "../kit/parts.js";
 import { sum } from "../support/sum.js";
 
-/** A part that a waiting Machine keeps, and that could go. */
+/** A cloud resource that is kept for a waiting Machine, and that may be released. */
 export interface Offer {
   machine: string;
   part: Part;
 }
 
-/** Shortages in different scopes are alternatives, such as two datastores, so one scope is enough. */
+/**
+ * Returns the fewest offers that end the shortages, or none if that is impossible. Shortages in different scopes are
+ * alternatives, such as two datastores, so it is enough to end those of one scope.
+ */
 export function fewestThatCover(offers: readonly Offer[], shortages: readonly Shortage[]): Offer[] {
   const choices = [...new Set(shortages.map(({ scope }) => scope))]
     .map((scope) =>
@@ -21,7 +24,10 @@ export function fewestThatCover(offers: readonly Offer[], shortages: readonly Sh
   return choices.sort((a, b) => a.length - b.length)[0] ?? [];
 }
 
-/** None unless they cover every shortage, since less would help nobody. A lack of unknown size takes one part. */
+/**
+ * Returns offers that together end every shortage, or none, since releasing less would help nobody. A shortage of
+ * unknown size takes one offer.
+ */
 function coverAll(offers: readonly Offer[], shortages: readonly Shortage[]): Offer[] {
   const chosen: Offer[] = [];
   for (const shortage of shortages) {
@@ -29,7 +35,7 @@ function coverAll(offers: readonly Offer[], shortages: readonly Shortage[]): Off
     const left = offers.filter((one) => !chosen.includes(one) && share(one) > 0).sort((a, b) => share(a) - share(b));
     let lack = Math.max(shortage.amount ?? 0, Number.MIN_VALUE) - sum(chosen.map(share));
     while (lack > 0) {
-      // The smallest that is enough, or else the largest.
+      // Take the smallest offer that is enough. If none is, or the amount is unknown, -1 takes the largest.
       const enough = shortage.amount === undefined ? -1 : left.findIndex((one) => share(one) >= lack);
       const [next] = left.splice(enough, 1);
       if (!next) return [];

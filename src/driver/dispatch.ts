@@ -2,7 +2,7 @@ import type { MachineCall } from "../kit/provider.js";
 import type { Count } from "./class-metrics.js";
 import type { LoadedProvider } from "./providers.js";
 
-/** A call for one Machine on its way to a provider, with what only the driver needs to know of it. */
+/** A provider call about one Machine, together with the facts about it that only the driver needs. */
 export interface Dispatch {
   provider: LoadedProvider;
   call: MachineCall;
@@ -14,7 +14,7 @@ export interface Dispatch {
   classAnnotations: Readonly<Record<string, string>>;
   createdAt: number | undefined;
   deleting: boolean;
-  /** These two are from the Machine's status. */
+  /** `phase` and `errorCode` are from the Machine's status. */
   phase: string;
   errorCode: string;
 }

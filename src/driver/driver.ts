@@ -31,23 +31,23 @@ import { safeMessage } from "./wording.js";
 export interface DriverOptions {
   providers: readonly ProviderEntry[];
   log: Logger;
-  /** Proxy and certificate variables, and those of providers. Default: the process's. */
+  /** The environment variables, for proxies, certificates and the providers. Default: `process.env`. */
   env?: Environment;
   /** The retry period of classes that set none. Default 10 minutes. */
   periodMs?: number;
   clock?: Clock;
-  /** Default: real connections. */
+  /** Makes the transport for HTTP requests, which tests can replace. Default: real network connections. */
   connect?: (options: TransportOptions, env: Environment) => Transport;
-  /** Hears each step of a running call, for a progress display. */
+  /** Called at each step of a running call, for a progress display. */
   onProgress?: (machineName: string, step: string) => void;
-  /** Hears of the variables that a call is about to take an endpoint or a secret from. It may throw to refuse the call. */
+  /** Called with the variables from which a call will take an endpoint or a secret. It may throw to reject the call. */
   onVariables?: (uses: VariableUse[]) => void;
 }
 
 export interface Driver extends DriverApi {
-  /** Proves a valid class against its cloud, with reads only. */
+  /** Tests a valid class against its cloud, for `mcm-driver check`. It only reads. */
   checkClass(request: ClassRequest, signal?: AbortSignal): Promise<Finding[]>;
-  /** All that a class has in its cloud, and what the orphan collector would remove of it, with reads only. */
+  /** Reports what a class has in its cloud, and what MCM's orphan collector would delete of that. It only reads. */
   auditClass(request: ClassRequest, previews: Previews, signal?: AbortSignal): Promise<ClassAudit>;
 }
 
@@ -73,7 +73,9 @@ export function createDriver(options: DriverOptions): Driver {
       createHttpClient({ transport: connect(options, env), clock, observe: (one) => metrics.cloudRequest(id, one) }),
   }));
 
-  /** Every call that takes a class passes here: one place logs, measures, and makes its error safe. */
+  /**
+   * Runs every call that takes a MachineClass, so that logging, metrics and the redaction of errors are in one place.
+   */
   async function serve<T>(
     operation: Operation | "check" | "preview",
     request: MachineRequest,
@@ -152,7 +154,9 @@ export function createDriver(options: DriverOptions): Driver {
     };
   }
 
-  /** The orphan collector's Machine is made up: it has a provider ID, and no UID. */
+  /**
+   * A delete from MCM's orphan collector (a sweep) is recognised by its Machine, which has a provider ID but no UID.
+   */
   async function deleteMachine(dispatch: Dispatch, secrets: Buffer[]): Promise<DeletionReport> {
     const { log, machine } = dispatch.call;
     const isSweep = machine.uid === "" && machine.providerID !== "";
@@ -198,7 +202,8 @@ export function createDriver(options: DriverOptions): Driver {
       serve("list_machine", request, signal, async (provider, call) => {
         metrics.classes.called(provider.id, call.machineClass);
         const listing = await provider.calls.listMachines(call);
-        // A delete that is under way has parts without a server. The collector would order them removed a second time.
+        // While a call for a Machine runs, its resources can be without a server, as in the middle of a delete. If they
+        // were listed as leftovers, the orphan collector would order them deleted a second time.
         const { namespace } = call.machineClass;
         const listed = listing.machines.filter(
           ({ name, leftover }) => !leftover || !machines.isBusy(objectKey({ namespace, name })),
@@ -215,7 +220,7 @@ export function createDriver(options: DriverOptions): Driver {
         if (!isRecord(spec)) throw invalidField(["pvSpecs", index], "must be a JSON object");
         return providers.volumeID(spec) ?? [];
       });
-      // The request names no class, and so no provider.
+      // The request names no class, and so no provider. It is counted for each provider in use.
       for (const id of providers.inUse()) metrics.call(id, "get_volume_ids", (clock.now() - began) / SECOND, undefined);
       return { volumeIds };
     },

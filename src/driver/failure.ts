@@ -5,12 +5,12 @@ import type { LoadedProvider } from "./providers.js";
 import { readableStack } from "./stack.js";
 import { safeMessage, wordedForGardener } from "./wording.js";
 
-/** The values of a Secret that nothing may repeat. */
+/** Returns the values of a Secret that must not appear in any message or log line. */
 export function secretsOf(provider: LoadedProvider | undefined, secret: Record<string, Buffer> = {}): Buffer[] {
   return ["userData", ...(provider?.module.confidentialKeys ?? [])].flatMap((key) => secret[key] ?? []);
 }
 
-/** All that may leave the driver. */
+/** Returns the error as it may leave the driver: redacted, worded for Gardener, and without the original error. */
 export function forCaller(error: DriverError, secrets: Buffer[]): DriverError {
   const message = wordedForGardener(error.code, safeMessage(error.message, secrets));
   return error.with({ message, unexpected: undefined });

@@ -1,4 +1,6 @@
-/** Which Kubernetes Events tell of a class's hold, and when. docs/capacity.md states the rules for users. */
+/**
+ * Decides which Kubernetes Events report a class's capacity hold, and when. docs/capacity.md has the rules for users.
+ */
 import { amountOf, countByKind, describeCounts } from "../kit/parts.js";
 import { MINUTE } from "../support/clock.js";
 import { formatDuration } from "../support/duration.js";
@@ -11,22 +13,30 @@ import type { HoldStatus } from "./hold-status.js";
 import { UNSEEN_MS } from "./sightings.js";
 import { lackOf } from "./wording.js";
 
-/** client-go's recorder passes 25 Events for an object, and then one in 5 minutes. Its clock is not ours, so stay below. */
+/**
+ * client-go's recorder lets 25 Events through for one object, then one every 5 minutes, and drops the rest. The driver
+ * keeps its own budget of Events, a little lower because the two do not count time in step.
+ */
 const BURST = 20;
 const REFILL_MS = 5 * MINUTE;
-/** Reminders of an old hold come no faster than this, so that they use up less than is refilled. */
+/**
+ * The gap between reminders of a long hold grows to at least this, so that the budget refills faster than it is used.
+ */
 const SLOW_REMINDER_MS = 10 * MINUTE;
-/** The API server drops an Event after an hour, and a class that is held must not be left without one. */
+/** The API server deletes an Event after an hour, and a class on hold must always have one. */
 const LATEST_REMINDER_MS = 55 * MINUTE;
 
 interface Story {
-  /** Each Event moves it on by one refill. From then on, a whole burst may pass again. */
+  /** When the budget of Events will be full again. Each Event moves this time on by REFILL_MS. */
   refilledAt: number;
-  /** What the latest Event has told, unless that was an end. */
+  /** The time of the latest Event, and the status that it reported. Undefined after a HoldEnded Event. */
   told?: { at: number; status: HoldStatus } | undefined;
 }
 
-/** It compares the hold with what was last told of it, so it queues nothing, and an Event that must wait is not lost. */
+/**
+ * Makes Events by comparing a hold's current status with the one last reported. Nothing is queued: an Event that the
+ * budget does not allow yet is made by a later call.
+ */
 export class HoldEvents {
   readonly #hold: CapacityHold;
   readonly #stories = new Map<string, Story>();
@@ -35,7 +45,7 @@ export class HoldEvents {
     this.#hold = hold;
   }
 
-  /** `name` has the class's namespace. */
+  /** Returns the Events that are due for a class, and counts them as reported. `name` is "namespace/name". */
   take(name: string, now: number): Event[] {
     const story = this.#stories.get(name) ?? { refilledAt: now };
     const status = this.#hold.statusOf(name, now);
@@ -48,7 +58,7 @@ export class HoldEvents {
     return events;
   }
 
-  /** A hold can have ended, and another begun, between two looks. */
+  /** Returns HoldEnded if the reported hold is over, even if a new hold has begun since the last call. */
   #end(name: string, story: Story, status: HoldStatus | undefined, now: number): Event[] {
     const { told } = story;
     if (!told) return [];
@@ -62,9 +72,9 @@ export class HoldEvents {
 }
 
 function report(story: Story, status: HoldStatus, now: number): Event[] {
-  // One Event is always kept back, for the end.
+  // The last Event of the budget is always saved for HoldEnded.
   if (story.refilledAt - now > (BURST - 2) * REFILL_MS) return [];
-  // A hold that is known only from a Machine's status was begun by an earlier driver.
+  // A hold that is known only from a Machine's status began under an earlier driver process, so it gets no HoldBegun.
   if (!story.told && !status.reason) story.told = { at: now, status };
   const { told } = story;
   const hasNews = !told || (status.reason && !told.status.reason) || now >= told.at + reminderMs(status, told.at);
@@ -75,7 +85,7 @@ function report(story: Story, status: HoldStatus, now: number): Event[] {
   return [spend(story, now, { type: "Warning", reason, message: message.filter(Boolean).join(" ") })];
 }
 
-/** A period. Where that is short, the gaps double as the hold ages. */
+/** The time until the next reminder: one retry period. If that is short, the gaps double as the hold goes on. */
 function reminderMs({ periodMs, beganAt }: HoldStatus, toldAt: number): number {
   const least = Math.min(Math.max(toldAt - beganAt, MINUTE), SLOW_REMINDER_MS);
   return Math.min(Math.max(periodMs, least), LATEST_REMINDER_MS);

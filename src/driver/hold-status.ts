@@ -5,21 +5,24 @@ import { type ClassState, type Hold, nextAttemptAt, wantsRoom } from "./hold-rul
 
 export interface HoldStatus {
   beganAt: number;
-  /** It is now if an attempt is due. */
+  /** The current time, if an attempt is already due. */
   nextAttemptAt: number;
   periodMs: number;
   waiting: number;
-  /** What ran out, and the latest refusal's message. After a restart neither is known until the first attempt. */
+  /**
+   * What ran out. After a restart, this and `reason`, the latest attempt's error, are unknown until an attempt fails.
+   */
   lacks: Resource[];
   reason: string | undefined;
   kept: Part[];
-  /** How many parts the class has given up for others during this hold. */
+  /** How many of the class's kept resources have been released for other Machines during this hold. */
   released: number;
 }
 
 /**
- * Undefined unless Machines of the class wait. `versions` are the states of one name: after a change of the providerSpec
- * or the credentials, each Machine moves to the new one with its next call.
+ * Returns undefined unless Machines of the class are waiting. `versions` are all states with the class's name. There
+ * can be several after a change of the providerSpec or the credentials, because each Machine moves to the new version
+ * only with its next call.
  */
 export function statusOf(versions: ClassState[], now: number): HoldStatus | undefined {
   const held = versions.filter(isInNeed).sort((a, b) => b.hold.activeAt - a.hold.activeAt);
@@ -39,6 +42,7 @@ export function statusOf(versions: ClassState[], now: number): HoldStatus | unde
   };
 }
 
+/** Whether the class is on hold and has a Machine that needs capacity. */
 export function isInNeed(ofClass: ClassState): ofClass is ClassState & { hold: Hold } {
   return ofClass.hold !== undefined && [...ofClass.machines].some(wantsRoom);
 }

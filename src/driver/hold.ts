@@ -1,6 +1,11 @@
 /**
- * The capacity hold: which Machine may ask the cloud, and when.
- * It is a state machine over plain data. It reads no clock and calls nothing: each event brings its time.
+ * The capacity hold. After the cloud reports that it has no capacity, the driver pauses creates for that MachineClass
+ * and retries with one Machine at a time. This file decides which Machine may try, and when.
+ *
+ * An "attempt" is a create that reaches the cloud. It is "refused" if it fails for lack of capacity ("room"), and it
+ * has "stumbled" if it fails for any other reason. A "part" is a cloud resource, such as a volume.
+ *
+ * The hold is a state machine over plain data. It reads no clock and does no I/O: callers pass the time as `now`.
  */
 import { type Part, quotaKey, type Shortage } from "../kit/parts.js";
 import type { Stock } from "../kit/provider.js";
@@ -23,22 +28,30 @@ import {
 } from "./hold-rules.js";
 import { type HoldStatus, isInNeed, statusOf } from "./hold-status.js";
 
-/** A scheduler can take this long to see the room that a deleted server left. */
+/** A cloud's scheduler can take this long to notice the capacity that a deleted server has freed. */
 const FREED_ROOM_LAG_MS = MINUTE;
 const FORGET_AFTER_MS = 60 * MINUTE;
 const NEVER = Number.NEGATIVE_INFINITY;
 const UNKNOWN_CAUSE: Cause = { shortages: [], isQuota: false };
 
-/** With "soon", an attempt is running whose outcome the Machine should hear first. */
+/**
+ * The hold's answer to a create. "go" allows an attempt, and "wait" reports the shortage. "soon" means that another
+ * Machine's attempt is running and may succeed, so this Machine should ask again before it is told of a shortage.
+ */
 export type Answer = { verdict: "go" } | { verdict: "wait" | "soon"; cause: Cause };
 
-/** The events of one Machine must come in order, and each call must begin with `see`. */
+/** The methods for one Machine must be called in the order of events. Each create or status call begins with `see`. */
 export class CapacityHold {
   /** Least recently seen first. */
   readonly #machines = new Map<string, MachineState>();
   readonly #classes = new Map<string, ClassState>();
+  /** When a server was last deleted, by zone. */
   readonly #freedAt = new Map<string, number>();
 
+  /**
+   * Records what a call shows of a Machine and its class. If the Machine's status reports a shortage and the class has
+   * had no successful create yet, as after a restart, the class goes on hold with one attempt due at once.
+   */
   see(applicant: Applicant, now: number): void {
     this.#forgetOld(now);
     const ofClass = this.#seeClass(applicant.machineClass, now);
@@ -51,28 +64,30 @@ export class CapacityHold {
     if (!hold) return;
     hold.activeAt = now;
     if (!wasInNeed) Object.assign(hold, { beganAt: now, released: 0 });
-    // The driver that saw this hold begin has gone, and only the Machines' age tells when that was.
+    // The hold began under an earlier driver process, so the age of its Machines is the only sign of when.
     if (hold.since === NEVER && applicant.told) hold.beganAt = Math.min(hold.beganAt, applicant.createdAt ?? now);
   }
 
-  /** Whether the cloud must be read before the Machine can be told to wait. */
+  /** Whether the hold must learn from the cloud what the Machine has (its stock) before it can tell it to wait. */
   needsStock(machine: string, now: number): boolean {
     const { state, ofClass } = this.#find(machine);
     return ofClass.hold !== undefined && isStale(state, now);
   }
 
-  /** `staleAt` is given if a write that was cut off could still land after the read. */
+  /** Records what the cloud shows of the Machine. Pass `staleAt` if an interrupted write may still change that. */
   stocked(machine: string, { hasServer, kept }: Stock, staleAt?: number): void {
     Object.assign(this.#find(machine).state, { exempt: hasServer, kept: hasServer ? [] : kept, staleAt });
   }
 
-  /** Its class is held, and it is known to have no server. */
+  /** Whether the Machine's class is on hold, and the Machine is known to have no server. */
   isWaiting(machine: string, now: number): boolean {
     const { state, ofClass } = this.#find(machine);
     return ofClass.hold !== undefined && !state.exempt && !isStale(state, now);
   }
 
-  /** After "go", the attempt must end in `succeeded`, `refused` or `stumbled`. */
+  /**
+   * Decides whether a create may reach the cloud. After "go", call `succeeded`, `refused` or `stumbled` when it ends.
+   */
   admit(machine: string, now: number): Answer {
     const { state, ofClass } = this.#find(machine);
     const { trying } = ofClass;
@@ -85,12 +100,12 @@ export class CapacityHold {
     const early = hold?.early && hold.early.at <= now ? hold.early : undefined;
     if (hold && early) hold.early = undefined;
     if (!state.exempt) trying.add(state);
-    // Only the attempt's end can say again what is kept.
+    // The attempt may use or replace the kept resources, so none may be released until it reports them again.
     Object.assign(state, { attempt: { beganAt: now, keptBefore: state.kept, early }, kept: [] });
     return { verdict: "go" };
   }
 
-  /** Returns whether that has ended the wait of other Machines. */
+  /** Records a successful attempt, which ends the class's hold. Returns whether other Machines were waiting. */
   succeeded(machine: string, now: number): boolean {
     const { ofClass } = this.#endAttempt(machine, now);
     this.exempt(machine);
@@ -100,6 +115,7 @@ export class CapacityHold {
     return othersWaited;
   }
 
+  /** Records an attempt that failed for lack of capacity, and puts the class on hold. */
   refused(machine: string, cause: Cause, kept: readonly Part[], now: number): void {
     const { state, ofClass, beganAt, early } = this.#endAttempt(machine, now);
     Object.assign(state, { exempt: false, kept, staleAt: undefined, refusedAt: now, stumbled: false, told: true });
@@ -108,25 +124,29 @@ export class CapacityHold {
     if (early?.again || roomMayBeComing) ofClass.hold.early ??= { at: now + FREED_ROOM_LAG_MS, again: false };
   }
 
-  /** The attempt has shown nothing about room, so the next one is as due as this one was. */
+  /**
+   * Records an attempt that failed for another reason than capacity. It says nothing about the shortage, so it does not
+   * delay the next attempt.
+   */
   stumbled(machine: string, now: number): void {
     const { state, ofClass, early } = this.#endAttempt(machine, now);
     Object.assign(state, { exempt: false, kept: [], staleAt: now, stumbled: true });
     if (ofClass.hold && early) ofClass.hold.early ??= early;
   }
 
-  /** A call has shown that it has a server, or that room is not what it lacks. */
+  /** Exempts the Machine from the hold, because it has a server or is blocked by something other than capacity. */
   exempt(machine: string): void {
     const state = this.#machines.get(machine);
     if (state) Object.assign(state, { exempt: true, kept: [], staleAt: undefined });
   }
 
-  /** Something is being removed of what it has. */
+  /** Forgets what is kept for the Machine, because some of it may be deleted. The cloud must then be read again. */
   doubt(machine: string): void {
     const state = this.#machines.get(machine);
     if (state) Object.assign(state, { kept: [], staleAt: NEVER });
   }
 
+  /** Forgets a deleted Machine. If it was the last one waiting, the class's next create may try at once. */
   deleted(machine: string, now: number): void {
     const state = this.#machines.get(machine);
     if (!state) return;
@@ -134,16 +154,20 @@ export class CapacityHold {
     if (ofClass?.hold && !state.exempt && waitingOf(ofClass, now).length === 0) makeDue(ofClass.hold, now, false);
   }
 
-  /** A server that took up room in the zone is gone. */
+  /** Records that a server in the zone was deleted, which makes an attempt due for each class on hold in that zone. */
   roomFreed(zone: string, now: number): void {
     this.#freedAt.set(zone, now);
     for (const { facts, hold } of this.#classes.values()) if (hold && facts.zone === zone) makeDue(hold, now, true);
   }
 
-  /** The fewest parts that would cover what a running attempt lacks, beside its `own`. They no longer count as kept. */
+  /**
+   * Chooses the fewest kept resources of other Machines whose release would end the shortages of a running attempt.
+   * They no longer count as kept, and the caller must release them. `own` is what the attempt itself has kept.
+   */
   takeParts(machine: string, shortages: readonly Shortage[], own: readonly Part[], now: number): Offer[] {
     const { state, ofClass } = this.#find(machine);
-    // A Machine that has given up its port and kept its disk must not wait for a sibling that has only a port.
+    // Within a class, a Machine with a kept disk may take from those without one (juniors). Otherwise a Machine whose
+    // port was released would wait for one that has only a port.
     const juniors = hasDisk(own) ? [...ofClass.machines].filter(({ kept }) => !hasDisk(kept)) : [];
     const ofJuniors = fewestThatCover(offersOf(juniors), shortages);
     if (ofJuniors.length > 0) return this.#giveUp(ofJuniors, now);
@@ -161,13 +185,13 @@ export class CapacityHold {
     return Boolean(this.#machines.get(machine)?.kept.length);
   }
 
-  /** So many of the parts that the Machine has given up are gone. */
+  /** Records that `count` of the Machine's kept resources have been released. */
   released(machine: string, count: number): void {
     const hold = this.#classes.get(this.#machines.get(machine)?.applicant.machineClass.key ?? "")?.hold;
     if (hold) hold.released += count;
   }
 
-  /** `name` has the class's namespace. */
+  /** Returns a class's hold, for Events and metrics, or undefined if no Machine waits. `name` is "namespace/name". */
   statusOf(name: string, now: number): HoldStatus | undefined {
     this.#forgetOld(now);
     return statusOf(this.#named(name), now);
@@ -203,7 +227,7 @@ export class CapacityHold {
     const blank = { exempt: false, kept: [], staleAt, refusedAt: NEVER, stumbled: false, told };
     const state: MachineState = this.#machines.get(machine) ?? { ...blank, applicant, seenAt: now };
     this.#forget(state);
-    // A changed class may well fit.
+    // The class has changed and may fit now, so the Machine's earlier refusal no longer delays it.
     if (state.applicant.machineClass.key !== machineClass.key) state.refusedAt = NEVER;
     this.#machines.set(machine, Object.assign(state, { applicant, seenAt: now, told: state.told || told }));
     ofClass.machines.add(state);

@@ -15,7 +15,7 @@ const MAX_SPEC_BYTES = MIB;
 const MAX_SECRET_BYTES = 2 * MIB;
 const MAX_SECRET_KEYS = 10_000;
 const MAX_SPEC_DEPTH = 32;
-/** Each wrong value becomes a fault, which takes far more memory than the value did. */
+/** Each invalid value becomes a `Fault`, which takes far more memory than the value did. */
 const MAX_SPEC_VALUES = 10_000;
 
 const PERIOD_ANNOTATION = ["metadata", "annotations", PERIOD_OPTION];
@@ -33,7 +33,7 @@ export interface ClassRequest {
   secret?: Secret | undefined;
 }
 
-/** The limits of every call. A client checks them too, so that gRPC's own size limit is never reached. */
+/** Checks the size limits of a request. The client checks them too, so that gRPC's own limit is never reached. */
 export function sizeFaults({ machineClass, secret }: ClassRequest): Fault[] {
   const keys = Object.keys(secret?.data ?? {});
   if (keys.length > MAX_SECRET_KEYS) {
@@ -49,7 +49,7 @@ export function sizeFaults({ machineClass, secret }: ClassRequest): Fault[] {
     .map(([field, size, limit]) => ({ path: [field], message: `has ${size} bytes; the limit is ${limit / MIB} MiB` }));
 }
 
-/** Refuses a request that is past a limit or has no readable providerSpec. */
+/** Turns a request into a provider's input. Throws if it exceeds a limit or has no readable providerSpec. */
 export function readClass(request: ClassRequest): ClassInput {
   refuseFaults(sizeFaults(request));
   const { name = "", namespace = "", providerSpec = "" } = request.machineClass ?? {};
@@ -62,8 +62,9 @@ export function readClass(request: ClassRequest): ClassInput {
 }
 
 /**
- * The controller takes a Secret that does not exist for one without keys. That passes, as when a Secret is replaced, so
- * it must not get a code after which a delete waits 10 minutes.
+ * Changes the error to Unavailable if the Secret has no credentials at all. The controller sends a Secret that does not
+ * exist as one without keys. That is often temporary, as when a Secret is being replaced, and after InvalidArgument a
+ * delete would wait 10 minutes.
  */
 export function blameMissingSecret(error: DriverError, { secret }: ClassRequest): DriverError {
   const keys = Object.keys(secret?.data ?? {});
@@ -95,7 +96,7 @@ function classTags(module: ProviderModule, input: ClassInput): Record<string, un
   return Object.fromEntries(entries.filter(([key]) => isOption(key)));
 }
 
-/** The period that the class itself sets, unchecked: by its annotation, else by its tag. */
+/** The retry period that the class sets by its annotation, or else by its tag. The value is not validated yet. */
 export function classPeriod(
   module: ProviderModule,
   input: ClassInput,
@@ -115,7 +116,7 @@ export function classTagsSchema(module: ProviderModule): z.ZodObject {
     .partial();
 }
 
-/** Everything that forbids a create and shows without the cloud. Other calls need less. */
+/** Finds all invalid input that forbids a create and shows without the cloud. Other calls validate less. */
 export function createFaults(
   module: ProviderModule,
   input: ClassInput,

@@ -24,7 +24,7 @@ export class LateWrites {
     this.#cutOffAt.set(machine, now);
   }
 
-  /** Runs work that writes, and notes if it ends with a write that may still land. */
+  /** Runs work that writes to the cloud, and records if it ends while a write may still take effect. */
   async watch<T>(machine: string, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
     try {
       return await work();
@@ -34,7 +34,7 @@ export class LateWrites {
     }
   }
 
-  /** From when no earlier write for this Machine can still be on its way. */
+  /** The time after which no earlier write for this Machine, by this or an earlier process, can still take effect. */
   landedBy(machine: string, createdAt: number | undefined): number {
     const handedOverAt = this.#tenure.predecessorEndedBy();
     const inherited = createdAt !== undefined && createdAt < handedOverAt;

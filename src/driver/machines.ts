@@ -1,4 +1,4 @@
-/** Puts the calls for one Machine in order, and tells the capacity hold what they show. */
+/** Runs the calls for each Machine in order, and reports their results to the capacity hold. */
 import { DriverError } from "../kit/errors.js";
 import { refuseFaults } from "../kit/faults.js";
 import type { Part } from "../kit/parts.js";
@@ -61,7 +61,7 @@ export class Machines {
     const { provider, call, key, zone, createdAt } = dispatch;
     return this.#inOrder(dispatch, async () => {
       this.#hold.doubt(key);
-      // The orphan collector does not say how old a Machine is.
+      // The orphan collector sends no creation time, so assume that an earlier process may have written too.
       if (provider.module.reusesIDs) await this.#lateWrites.waitOut(key, createdAt ?? LONG_AGO, call.signal);
       else if (!call.machine.providerID) await this.#lateWrites.waitOut(key, createdAt, call.signal);
       const report = await this.#lateWrites.watch(key, call.signal, () => provider.calls.deleteMachine(call));
@@ -88,7 +88,7 @@ export class Machines {
     try {
       return await this.#lateWrites.watch(key, call.signal, () => provider.calls.createMachine(call));
     } catch (caught) {
-      // Of several writes that an outage has hit together, only one tells its outcome.
+      // If an outage hits several concurrent writes, the error describes only one of them. Another may still land.
       const inOutage = DriverError.from(caught).code === "Unavailable" && !provider.module.createReturnsEarly;
       if (inOutage) this.#lateWrites.cutOff(key);
       throw caught;

@@ -17,7 +17,7 @@ export type Operation =
 /** Prometheus's default buckets, which upstream uses, continued to the length of a create. */
 const BUCKETS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600];
 
-/** A process has one standard error, so this counter is the process's. */
+/** This counter is global and not per driver, because a process has only one standard error. */
 export const droppedLogLines: Counter = new Counter({
   name: "mcm_driver_dropped_log_lines_total",
   help: "Log lines that were dropped because nobody read standard error.",
@@ -31,7 +31,7 @@ export interface Metrics {
   classes: ClassMetrics;
 }
 
-/** Upstream's five series under upstream's names and labels, and ours. */
+/** Creates the driver's metrics. Five of them have the names and labels that Gardener's own providers use. */
 export function createMetrics(clock: Clock, hold: CapacityHold, leftovers: Leftovers): Metrics {
   const registry = new Registry();
   const registers = [registry];
@@ -64,7 +64,10 @@ export function createMetrics(clock: Clock, hold: CapacityHold, leftovers: Lefto
   );
   const classes = new ClassMetrics(registry, clock, hold);
 
-  /** A provider has its series, also at 0, from its first list on. A leftover is a cluster's, and of no one class. */
+  /**
+   * The providers that have served a list, and so have the two gauges below, even at 0. The gauges have no class label,
+   * because a leftover belongs to the cluster and not to one class.
+   */
   const listing = new Set<string>();
   const gauge = (name: string, help: string, sightings: Sightings): Gauge =>
     new Gauge({

@@ -6,7 +6,7 @@ import { MINUTE } from "../support/clock.js";
 import { parseDuration } from "../support/duration.js";
 import type { Environment } from "../support/http/proxy.js";
 
-/** A class's tag, or its annotation, which outranks that. */
+/** The name of the class tag, and of the annotation, that sets the retry period. The annotation overrides the tag. */
 export const PERIOD_OPTION = "mcm-driver.resource-exhausted-retry";
 export const PERIOD_FLAG = "--resource-exhausted-retry";
 export const PERIOD_VARIABLE = "MCM_DRIVER_RESOURCE_EXHAUSTED_RETRY";
@@ -17,12 +17,14 @@ export const periodSchema = z
   .refine((text) => (parseDuration(text) ?? -1) >= 0, "must be a Go duration of 0 or more, such as 90s, 30m or 1h30m")
   .describe("How long a Machine waits after the cloud had no room for it, as a Go duration. `0` means 10m.");
 
-/** The period that a valid setting asks for. */
+/** Converts a valid setting of the retry period to milliseconds. 0 means the default. */
 export function periodMs(setting: string): number {
   return parseDuration(setting) || DEFAULT_PERIOD_MS;
 }
 
-/** The period of classes that set none: the flag, else the variable, else the default. Refuses either if bad. */
+/**
+ * The retry period of classes that set none: the flag, else the variable, else the default. Throws if either is bad.
+ */
 export function processPeriod(flag: string | undefined, env: Environment): Sourced {
   const variable = env[PERIOD_VARIABLE] || undefined;
   const faults = [

@@ -1,4 +1,5 @@
-// The package types only its index, which also loads the process metrics, OpenTelemetry, summaries and the Pushgateway.
+// The driver imports single files of prom-client, which has types only for its index. The index would also load the
+// process metrics, OpenTelemetry, summaries and the Pushgateway.
 declare module "prom-client/lib/counter.js" {
   export { Counter as default } from "prom-client";
 }

@@ -11,7 +11,7 @@ export interface LoadedProvider {
   calls: Provider;
 }
 
-/** The entry that `MachineClass.provider` names, or InvalidArgument. */
+/** Returns the entry that `MachineClass.provider` names, or throws InvalidArgument. */
 export function findEntry(entries: readonly ProviderEntry[], name: string): ProviderEntry {
   const entry = entries.find((candidate) => candidate.name === name);
   if (entry) return entry;
@@ -54,7 +54,7 @@ export class Providers {
   }
 }
 
-/** Stands for the provider, and for which of its clouds the class is in. */
+/** A key for the provider and the cloud installation that the class uses. */
 export function cloudKey({ id, module }: LoadedProvider, input: ClassInput, env: Environment): string {
   return `${id} ${module.cloudOf(input, env)}`;
 }

@@ -5,7 +5,7 @@ const MIN_SECRET_LENGTH = 4;
 export function redact(message: string, secrets: readonly Buffer[]): string {
   const forms = secrets.flatMap((secret) => {
     const text = secret.toString().trim();
-    // No form is shorter than the text, and those of a huge value would fill the heap.
+    // A secret longer than the message cannot be in it in any form, and encoding a huge one would fill the heap.
     if (text.length < MIN_SECRET_LENGTH || text.length > message.length) return [];
     return [secret.toString("base64"), JSON.stringify(text).slice(1, -1), encodeURIComponent(text), text];
   });

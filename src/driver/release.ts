@@ -1,4 +1,7 @@
-/** What Machines keep for a full zone must not use up the quota that a healthy zone needs. */
+/**
+ * Releases kept cloud resources: deletes a volume or port that is kept for one waiting Machine, to free quota for
+ * another. Otherwise Machines that wait for a full zone could use up the quota that a healthy zone needs.
+ */
 import { DriverError } from "../kit/errors.js";
 import type { Part } from "../kit/parts.js";
 import { type Clock, MINUTE } from "../support/clock.js";
@@ -11,7 +14,10 @@ import type { LateWrites } from "./late-writes.js";
 import type { MachineOrder } from "./machine-order.js";
 
 export const RELEASE_DEADLINE_MS = 2 * MINUTE;
-/** A create can lack a port and then a volume, not be told by how much, or lose what was freed to a sibling. */
+/**
+ * One create can need several releases: it can lack a port and then a volume, the cloud may not say how much is
+ * missing, or another Machine may take what was freed.
+ */
 const MAX_ROUNDS = 4;
 
 export class Releases {
@@ -19,7 +25,7 @@ export class Releases {
   readonly #hold: CapacityHold;
   readonly #order: MachineOrder;
   readonly #lateWrites: LateWrites;
-  /** The latest call of each Machine that keeps something. A release needs its class and credentials. */
+  /** The latest call of each Machine that has kept resources. A release needs that Machine's class and credentials. */
   readonly #keepers = new Map<string, Dispatch>();
 
   constructor(clock: Clock, hold: CapacityHold, order: MachineOrder, lateWrites: LateWrites) {
@@ -29,7 +35,7 @@ export class Releases {
     this.#lateWrites = lateWrites;
   }
 
-  /** Call it whenever the hold may have learnt what the Machine keeps. */
+  /** Stores the call for a later release. Call it whenever the hold may have learned what is kept for the Machine. */
   remember(dispatch: Dispatch): void {
     if (!this.#hold.keepsSomething(dispatch.key)) return;
     if (!this.#keepers.has(dispatch.key)) {
@@ -40,7 +46,7 @@ export class Releases {
     this.#keepers.set(dispatch.key, { ...dispatch, call: { ...dispatch.call, secret } });
   }
 
-  /** Runs an attempt, and repeats it each time that waiting Machines have given up what it lacked. */
+  /** Runs a create attempt. If it lacks capacity that other Machines keep, this releases that and tries again. */
   async attemptFor<T>({ key, call }: Dispatch, attempt: () => Promise<T>): Promise<T> {
     for (let round = 0; ; round++) {
       try {
@@ -53,7 +59,7 @@ export class Releases {
     }
   }
 
-  /** Returns whether anything went. */
+  /** Returns whether any resource was deleted. */
   #releaseAll(offers: Offer[], callerSignal: AbortSignal): Promise<boolean> {
     return withSignals([callerSignal], async (controller) => {
       const late = new DriverError("DeadlineExceeded", `the release took over ${RELEASE_DEADLINE_MS / MINUTE} minutes`);

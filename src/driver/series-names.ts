@@ -1,4 +1,4 @@
-/** What the driver's metrics and `mcm-driver holds`, which reads them, must spell alike. */
+/** The names of the metrics that `mcm-driver holds` reads, shared so that the driver and the command agree. */
 export const HOLD_SERIES = {
   onHold: "mcm_driver_classes_on_hold",
   waiting: "mcm_driver_waiting_machines",

@@ -1,9 +1,9 @@
 import { type Clock, MINUTE } from "../support/clock.js";
 
-/** Several of the orphan collector's periods. What has not been seen for so long was seen by a class that is gone. */
+/** Several periods of MCM's orphan collector. A class that has had no call for this long is taken to be deleted. */
 export const UNSEEN_MS = 180 * MINUTE;
 
-/** Things in the cloud that lists keep showing. Several classes can see the same one, which counts once. */
+/** The IDs of cloud resources that lists keep showing. A resource that several classes list counts once. */
 export class Sightings {
   readonly #clock: Clock;
   readonly #seen = new Map<string, { provider: string; seenBy: string; seenAt: number }>();
@@ -12,7 +12,7 @@ export class Sightings {
     this.#clock = clock;
   }
 
-  /** Takes all that one class's list has shown. Returns the IDs that are new. */
+  /** Replaces what the class `seenBy` has listed with `ids`. Returns the IDs that were not known before. */
   update(provider: string, seenBy: string, ids: string[]): Set<string> {
     const fresh = new Set(ids.filter((id) => !this.#seen.has(id)));
     for (const [id, one] of this.#seen) if (one.seenBy === seenBy) this.#seen.delete(id);

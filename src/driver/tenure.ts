@@ -1,11 +1,12 @@
 import { type Clock, SECOND } from "../support/clock.js";
 
-/** A leader that cannot renew its lease ends 5 s before another can take it, by MCM's defaults. */
+/** With MCM's defaults, a leader that cannot renew its lease exits 5 s before another can take the lease. */
 const HANDOVER_MS = 5 * SECOND;
 
 /**
- * Since when the Machines are this driver's. One that waits for the leader election runs long before that, while
- * another driver still serves them. Creation times are cut to whole seconds, so in doubt a Machine counts as older.
+ * Tracks since when this process has served the Machines. That can be long after its start, because a replica that
+ * waits for the leader election runs while another still serves them. Kubernetes rounds creation times down to whole
+ * seconds, so in doubt a Machine counts as older.
  */
 export class Tenure {
   readonly #clock: Clock;

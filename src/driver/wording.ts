@@ -9,7 +9,7 @@ const MAX_BYTES = 2400;
 /** MCM picks its next step by searching the status, our error text included, for these phrases. */
 const STEP_PHRASES =
   /Set machine status to termination|Initiate node drain|Initiate VM deletion|Initiate node object deletion|Initiate machine object finalizer removal|Delete Volume Attachments|OutOfRange/g;
-/** Gardener stops retrying a Shoot whose error holds one of these. */
+/** Gardener stops retrying a Shoot whose error matches one of these patterns. Each has a harmless replacement. */
 const FINAL_TO_GARDENER: [RegExp, string][] = [
   [/There are not enough hosts available/gi, "Too few hosts are available"],
   [/Too many requests|RequestLimitExceeded|Throttling/gi, "rate limit"],
@@ -17,7 +17,7 @@ const FINAL_TO_GARDENER: [RegExp, string][] = [
   [/(not)(found)/gi, "$1 $2"],
 ];
 
-/** By these, Gardener tells a Shoot's owner that a quota is the cause. */
+/** If an error matches this, Gardener tells the Shoot's owner that a quota is the cause. */
 const QUOTA_TO_GARDENER =
   /Quota.*exceeded|exceeded quota|Quotas|Quota has been met|(?<!Request)LimitExceeded|Maximum number of ports exceeded|VolumeSizeExceedsAvailableQuota/i;
 const LACKS: Partial<Record<Resource, string>> = { flavor: "no such flavor", other: "over a limit" };
@@ -30,14 +30,17 @@ export function lackOf(resource: Resource): string {
   return LACKS[resource] ?? `out of ${resource}`;
 }
 
-/** Short, since the controller logs it several times a minute. It seldom rewrites a status, so no ID and no time. */
+/**
+ * The message for a Machine that waits in a hold. It is short, because the controller logs it several times a minute.
+ * It has no ID and no time, because the controller seldom rewrites a status and they would go out of date.
+ */
 export function waitingMessage({ shortages, isQuota }: Cause): string {
   const lacks = new Set(shortages.map(({ resource }) => lackOf(resource)));
   if (isQuota) lacks.add("quota exceeded");
   return `waiting for room${lacks.size > 0 ? ": " : ""}${[...lacks].join(", ")}`;
 }
 
-/** Tells a fault that can pass in words that Gardener does not take for final. A wrong class is final indeed. */
+/** Rewords an error that may pass, so that Gardener does not take it for final. InvalidArgument really is final. */
 export function wordedForGardener(code: Code, message: string): string {
   if (code === "InvalidArgument") return message;
   return FINAL_TO_GARDENER.reduce((text, [from, to]) => text.replace(from, to), message);
@@ -52,7 +55,7 @@ export function safeMessage(message: string, secrets: readonly Buffer[]): string
   return balanceBrackets(bytes.subarray(0, MAX_BYTES).toString() + (bytes.length > MAX_BYTES ? "..." : ""));
 }
 
-/** MCM finds the code by matching square brackets, so one without a partner becomes a round one. */
+/** Replaces each unmatched square bracket with a round one, because MCM finds the error code by matching them. */
 function balanceBrackets(text: string): string {
   const characters = [...text];
   const open: number[] = [];

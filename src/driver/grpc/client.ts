@@ -55,7 +55,10 @@ export function connectDriver(target: string, security: ChannelCredentials = cre
   };
 }
 
-/** The status carries no shortages. gRPC's own limit on a message has their code, and is no lack of room. */
+/**
+ * Converts a gRPC status, which cannot carry shortages. gRPC also uses ResourceExhausted for a message that is too
+ * large. That is not a capacity shortage, so it becomes InvalidArgument.
+ */
 function fromGrpc({ code: number, details, metadata }: StatusObject): DriverError {
   const code = (CODES[number] ?? "Unknown") as Code;
   const wait = (["refused", "held"] as const).find((one) => metadata.get(WAITING_TRAILER).includes(one));

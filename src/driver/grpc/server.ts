@@ -14,10 +14,12 @@ import { type DriverServiceServer, DriverServiceService } from "../generated/mcm
 import { type EventServiceServer, EventServiceService } from "../generated/mcm/driver/v1/events.js";
 import { type MetricsServiceServer, MetricsServiceService } from "../generated/mcm/driver/v1/metrics.js";
 
-/** Well above the driver's own limits, so that those answer first, by name and with the right code. */
+/** Well above the driver's own size limits, so that those reject a request first, with a clear message and code. */
 export const MAX_MESSAGE_BYTES = 16 * MIB;
 
-/** Tells the bridge to stop the Machine's clock. */
+/**
+ * The gRPC trailer that tells the bridge that a Machine waits for capacity, so that it extends the creation timeout.
+ */
 export const WAITING_TRAILER = "mcm-driver-waiting";
 
 const HEALTH_NAMES = ["", "mcm.driver.v1.DriverService"];
