@@ -1,7 +1,7 @@
-# The provider sidecar: upstream's machine controller, bridged to the driver. See docs/sidecar.md.
+# The provider sidecar image: MCM's machine controller (the bridge) and the driver. See docs/sidecar.md.
 ARG GO_IMAGE=docker.io/library/golang:1.26
 ARG NODE_IMAGE=docker.io/library/node:24-slim
-# Node and its libraries, with no shell. Another image must have `node` in /nodejs/bin, /usr/local/bin or /usr/bin.
+# Only Node and its libraries, with no shell. A replacement must have `node` in /nodejs/bin, /usr/local/bin or /usr/bin.
 ARG RUNTIME_IMAGE=gcr.io/distroless/nodejs24-debian13:nonroot
 
 # Both builds run on the builder's own architecture: Go cross-compiles, and the bundle is plain JavaScript.
@@ -26,16 +26,17 @@ FROM $RUNTIME_IMAGE
 COPY LICENSE /LICENSE
 COPY --from=bridge /machine-controller /machine-controller
 COPY --from=driver /src/dist/ /mcm-driver/
-# Gardener passes neither flags nor variables of ours, so this is how a landscape sets its period. Empty means 10m.
+# The retry period after a capacity shortage. Gardener passes none of this project's flags or variables, so a Gardener
+# installation sets the period with this build argument. Empty means 10m.
 ARG RESOURCE_EXHAUSTED_RETRY=""
 ENV MCM_DRIVER_RESOURCE_EXHAUSTED_RETRY=$RESOURCE_EXHAUSTED_RETRY
-# And how long its Machines may wait for room. Empty means 24h.
+# How long a Machine may wait for capacity before its creation timeout starts to run. Empty means 24h.
 ARG RESOURCE_EXHAUSTED_TIMEOUT=""
 ENV MCM_DRIVER_RESOURCE_EXHAUSTED_TIMEOUT=$RESOURCE_EXHAUSTED_TIMEOUT
-# Go keeps caches and threads for each of a node's cores, and the bridge mostly waits.
+# By default Go keeps caches and threads for each of the node's cores, which the mostly idle bridge does not need.
 ENV GOMAXPROCS=2
 ENV PATH=/nodejs/bin:/usr/local/bin:/usr/bin
-# A number, so that runAsNonRoot can check it.
+# The user is numeric, so that Kubernetes can verify runAsNonRoot.
 USER 65532:65532
 # Older Gardener releases run ./machine-controller.
 WORKDIR /

@@ -1,8 +1,8 @@
-// Command machine-controller is upstream's machine controller with mcm-driver as its driver.
+// Command machine-controller is the bridge: the machine controller of Gardener's machine-controller-manager (MCM), with
+// mcm-driver as its driver.
 //
-// It holds no cloud logic and no retry policy: it starts the driver, forwards the controller's calls over gRPC,
-// stops the controller's clock for Machines that the driver tells to wait, records the driver's Events, and ends when
-// the driver does.
+// It has no cloud logic and no retry policy. It starts the driver, forwards the controller's calls over gRPC, extends
+// the creation timeout of Machines that wait for capacity, records the driver's Events, and exits when the driver does.
 package main
 
 import (
@@ -39,7 +39,8 @@ const (
 	exitUsage   = 2
 )
 
-// stopDeadline ends the process within Gardener's 5 s even if nobody reads its log, which blocks every write to it.
+// stopDeadline ends the process within Gardener's grace period of 5 s, even if it is blocked writing to a log that
+// nobody reads.
 const stopDeadline = 4500 * time.Millisecond
 
 func main() {

@@ -1,6 +1,6 @@
 // Package events records the driver's Events on their MachineClass.
 //
-// It works behind the controller's calls, so that an Event which is slow or refused neither delays nor fails one.
+// It works in the background, so that a slow or rejected Event neither delays nor fails a call of the controller.
 package events
 
 import (
@@ -25,14 +25,14 @@ import (
 
 const answerTimeout = 5 * time.Second
 
-// Driver passes every call on, and asks for the class's Events after each that can change a hold.
+// Driver forwards every call. After a call that can change a capacity hold, it fetches the class's Events.
 type Driver struct {
 	driver.Driver
 	source   driverv1.EventServiceClient
 	recorder record.EventRecorder
-	// due holds each class once, however many of its Machines ask. One worker keeps a class's Events in order.
+	// due queues the classes whose Events must be fetched, each only once. A single worker keeps the Events in order.
 	due workqueue.TypedInterface[string]
-	// classes has the latest copy of each class that is due, by name: the controller serves one namespace.
+	// classes has the latest copy of each queued class. The name is enough as a key: the controller has one namespace.
 	classes sync.Map
 }
 
@@ -61,7 +61,7 @@ func (d *Driver) DeleteMachine(ctx context.Context, in *driver.DeleteMachineRequ
 	return d.Driver.DeleteMachine(ctx, in)
 }
 
-// ListMachines comes even for a class whose Machines have vanished without a call.
+// ListMachines fetches Events too, because it is still called for a class whose Machines vanished without a delete.
 func (d *Driver) ListMachines(ctx context.Context, in *driver.ListMachinesRequest) (*driver.ListMachinesResponse, error) {
 	defer d.ask(in.MachineClass)
 	return d.Driver.ListMachines(ctx, in)

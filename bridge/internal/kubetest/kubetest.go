@@ -33,7 +33,8 @@ var (
 	ErrDown = errors.New("the API server is down")
 )
 
-// Cluster serves the two clients. Its own methods act as another user would, and are not among the requests.
+// Cluster is the API server behind the two fake clients. Its own methods act as another user would, and are not
+// recorded in Requests.
 type Cluster struct {
 	Control *machinefake.FakeMachineV1alpha1
 	Core    *corefake.FakeCoreV1
@@ -65,7 +66,8 @@ func New(t *testing.T) *Cluster {
 	return c
 }
 
-// Before runs each hook before one of the next requests of a kind, such as "create secrets". An error is the answer.
+// Before queues hooks for a kind of request, such as "create secrets". Each of the next such requests first runs one
+// hook, and fails with the hook's error if there is one.
 func (c *Cluster) Before(request string, hooks ...func() error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
@@ -79,7 +81,7 @@ func (c *Cluster) Fail(request string, times int) {
 	}
 }
 
-// Requests returns those made since the last call.
+// Requests returns the requests that were made since it was last called.
 func (c *Cluster) Requests() (requests []string) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
@@ -87,7 +89,7 @@ func (c *Cluster) Requests() (requests []string) {
 	return requests
 }
 
-// Object is any of the three kinds.
+// Object is a Machine, a MachineClass or a Secret.
 type Object interface {
 	runtime.Object
 	metav1.Object

@@ -21,8 +21,8 @@ const stopTimeout = 4 * time.Second
 
 // Start runs the driver with one end of a socket pair as its descriptor 3, and returns when it answers there.
 //
-// The pair has no address, so no other process can reach the driver and no directory needs to be writable. However
-// the bridge ends, its end closes, and the driver stops on seeing that.
+// The pair has no address, so no other process can reach the driver and no directory needs to be writable. Whenever the
+// bridge exits, even by a crash, its socket closes, and the driver then stops too.
 func Start(ctx context.Context, command, environment []string, log io.Writer) (*Link, error) {
 	ours, theirs, err := socketPair()
 	if err != nil {
@@ -51,7 +51,7 @@ func Start(ctx context.Context, command, environment []string, log io.Writer) (*
 	alive, markGone := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
 	go func() {
-		_ = process.Wait() // ProcessState tells more, and status 0 is no success here either
+		_ = process.Wait() // ProcessState says more, and even an exit with status 0 is a failure here.
 		ended <- fmt.Errorf("the driver ended (%s)", process.ProcessState)
 		markGone()
 	}()
@@ -75,7 +75,7 @@ func Start(ctx context.Context, command, environment []string, log io.Writer) (*
 }
 
 func socketPair() (ours net.Conn, theirs *os.File, err error) {
-	// No other child may inherit an end, or the driver would not see the bridge's close.
+	// No other child process may inherit either socket, or the driver would not notice when the bridge closes its end.
 	syscall.ForkLock.RLock()
 	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
 	if err == nil {

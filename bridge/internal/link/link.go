@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// startTimeout leaves a starved process time to load, and ends before Gardener's liveness probe gives up.
+	// startTimeout gives a driver that is short of CPU time to load, and ends before Gardener's liveness probe fails.
 	startTimeout = 45 * time.Second
 	// reconnectDelay matches the pace at which the controller repeats a call that was Unavailable.
 	reconnectDelay = 5 * time.Second
@@ -26,7 +26,7 @@ const (
 // Link is a connection to a driver that has answered.
 type Link struct {
 	Conn *grpc.ClientConn
-	// Ended says why a driver that the bridge started is gone. For any other driver it never delivers.
+	// Ended delivers the reason when a driver that the bridge started exits. It never delivers for any other driver.
 	Ended <-chan error
 
 	stop func()
@@ -63,8 +63,8 @@ func (l *Link) awaitDriver(ctx context.Context) error {
 	return l.check(ctx, grpc.WaitForReady(true))
 }
 
-// check asks for the service by name. Any other gRPC server would answer the driver's calls with Unimplemented,
-// which the controller takes for "no such machine".
+// check asks for the health of the driver's service by name, so that another gRPC server cannot pass. Such a server
+// would answer the driver's calls with Unimplemented, which the controller takes for "no such machine".
 func (l *Link) check(ctx context.Context, options ...grpc.CallOption) error {
 	request := &health.HealthCheckRequest{Service: driverv1.DriverService_ServiceDesc.ServiceName}
 	response, err := health.NewHealthClient(l.Conn).Check(ctx, request, options...)
@@ -83,7 +83,8 @@ func newConn(target string, options ...grpc.DialOption) (*grpc.ClientConn, error
 		// A socket pair cannot be dialled again, so its one connection must outlive both a slow start and idleness.
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: pace, MinConnectTimeout: startTimeout}),
 		grpc.WithIdleTimeout(0),
-		// gRPC refuses a long answer with ResourceExhausted, which the controller would take for a full cloud.
+		// gRPC rejects a large response with ResourceExhausted, which the controller would take for a capacity
+		// shortage.
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
 	)...)
 }

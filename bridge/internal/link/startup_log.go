@@ -39,7 +39,7 @@ func (l *startupLog) release() {
 	_, _ = l.held.WriteTo(l.out)
 }
 
-// explain adds the most telling line of what was held.
+// explain adds to err the line of the driver's output that best explains the failure.
 func (l *startupLog) explain(err error) error {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()

@@ -12,7 +12,8 @@ import (
 // IsGone tells whether a MachineClass is known not to exist.
 type IsGone func(namespace, name string) bool
 
-// WatchClasses follows the namespace's classes until ctx is done. The controller tells a driver nothing of a deleted one.
+// WatchClasses watches the namespace's MachineClasses until ctx is done. The bridge needs this to drop the metrics of a
+// deleted class, because the controller does not tell a driver when a class is deleted.
 func WatchClasses(ctx context.Context, control metadata.Interface, watched string) IsGone {
 	classes := v1alpha1.SchemeGroupVersion.WithResource("machineclasses")
 	informer := metadatainformer.NewFilteredMetadataInformer(control, classes, watched, 0, nil, nil).Informer()

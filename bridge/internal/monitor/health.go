@@ -21,7 +21,7 @@ const (
 func PublishHealth(ctx context.Context, check func(context.Context) error) {
 	wasHealthy := true
 	wait.UntilWithContext(ctx, func(context.Context) {
-		// Not derived from ctx: a shutdown is no fault of the driver's.
+		// This context is not derived from ctx, so that a shutdown does not count as a failure of the driver.
 		deadline, cancel := context.WithTimeout(context.Background(), answerTimeout)
 		defer cancel()
 		err := check(deadline)

@@ -61,7 +61,7 @@ func fetch(client driverv1.MetricsServiceClient) ([]*dto.MetricFamily, error) {
 	}
 	var families []*dto.MetricFamily
 	for name, family := range byName {
-		// Any other name, such as process_open_fds, could be one of the controller's too, and a clash fails the page.
+		// The controller may export any other name too, such as process_open_fds, and a duplicate fails the scrape.
 		if strings.HasPrefix(name, "mcm_cloud_api_") || strings.HasPrefix(name, "mcm_driver_") {
 			families = append(families, family)
 		}

@@ -15,7 +15,8 @@ import (
 // annotationPrefix starts the keys of those annotations of a class that concern the driver.
 const annotationPrefix = "mcm-driver."
 
-// An object that the controller left out stays absent, and the driver names it in its refusal.
+// machine converts a Machine for the driver. Like the functions below, it keeps nil as nil, so that the driver can say
+// in its error which object is missing.
 
 func machine(in *v1alpha1.Machine) *driverv1.Machine {
 	if in == nil {
@@ -32,7 +33,8 @@ func machine(in *v1alpha1.Machine) *driverv1.Machine {
 		Phase:       string(in.Status.CurrentStatus.Phase),
 		ErrorCode:   in.Status.LastOperation.ErrorCode,
 	}
-	// The orphan collector's stand-in has no time, and year 1 would make it look older than the driver.
+	// The Machine that the orphan collector makes up has no creation time. Sent as year 1, it would look older than the
+	// driver process.
 	if !in.CreationTimestamp.IsZero() {
 		out.CreationTime = timestamppb.New(in.CreationTimestamp.Time)
 	}

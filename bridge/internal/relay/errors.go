@@ -12,23 +12,25 @@ import (
 // overLimit is how grpc-go and grpc-js refuse a message for its size.
 var overLimit = regexp.MustCompile(`(?i)^(grpc: )?(received|trying to send|attempted to send) message .*larger than`)
 
-// fromGRPC keeps the code's number, which means the same on both sides up to Unauthenticated. The next number is
-// Uninitialized to the controller, which would then act on a response that a gRPC error cannot carry.
+// fromGRPC converts a gRPC error to one of MCM's. The codes have the same numbers up to Unauthenticated, and any higher
+// one becomes Internal. The next number means Uninitialized to the controller, which would then act on a response that
+// a gRPC error cannot carry.
 func fromGRPC(err error) error {
 	failure := grpcstatus.Convert(err)
 	if failure.Code() > grpccodes.Unauthenticated {
 		return machineError(codes.Internal, failure.Message())
 	}
-	// A driver elsewhere, or a proxy before it, can have a lower limit on a message than ours. That is no lack of room.
+	// A remote driver, or a proxy in front of it, can have a lower limit on the size of a message than the bridge. gRPC
+	// reports that as ResourceExhausted, but it is not a capacity shortage.
 	if failure.Code() == grpccodes.ResourceExhausted && overLimit.MatchString(failure.Message()) {
 		return machineError(codes.InvalidArgument, failure.Message())
 	}
 	return machineError(codes.Code(failure.Code()), failure.Message())
 }
 
-// machineError makes an error whose code the controller can read. It finds the code by matching square brackets in
-// the text, so one without a partner becomes a round one. Our driver sees to that itself; gRPC's own texts and other
-// drivers do not.
+// machineError makes an error whose code the controller can read. The controller finds the code by matching square
+// brackets in the text, so each unmatched one is replaced with a round one. This project's driver does that itself, but
+// gRPC's own messages and other drivers do not.
 func machineError(code codes.Code, message string) error {
 	text := []byte(message)
 	var open []int

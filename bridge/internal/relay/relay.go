@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	// maxRequestBytes is where gRPC itself refuses a request, with a code that means "no capacity" to the controller.
+	// maxRequestBytes is the size above which the driver's gRPC server rejects a request. The bridge checks it first,
+	// because gRPC's error code for that means "no capacity" to the controller.
 	maxRequestBytes = 16 << 20
 	waitingTrailer  = "mcm-driver-waiting"
 )
@@ -28,11 +29,11 @@ type Relay struct {
 	client driverv1.DriverServiceClient
 }
 
-// Hold is what the answer to a create says about waiting for room. The controller's types have no place for it.
+// Hold is what the driver's response to a create says about the capacity hold. MCM's types have no field for it.
 type Hold struct {
-	// Waiting means that the driver tells this Machine to wait.
+	// Waiting means that the driver tells this Machine to wait for capacity.
 	Waiting bool
-	// Ended means that other Machines of the class were waiting, and may now go.
+	// Ended means that this create has ended a hold in which other Machines of the class were waiting.
 	Ended bool
 }
 
@@ -46,7 +47,7 @@ func (r Relay) CreateMachine(ctx context.Context, in *driver.CreateMachineReques
 	return out, err
 }
 
-// CreateOrWait is CreateMachine, and also tells of the hold.
+// CreateOrWait is like CreateMachine, but also returns what the driver said about the capacity hold.
 func (r Relay) CreateOrWait(ctx context.Context, in *driver.CreateMachineRequest) (*driver.CreateMachineResponse, Hold, error) {
 	var trailer metadata.MD
 	out, err := call(ctx, r.client.CreateMachine, &driverv1.CreateMachineRequest{

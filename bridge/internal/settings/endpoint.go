@@ -60,7 +60,8 @@ func (f *endpointFlags) resolve() (*Endpoint, error) {
 	}
 }
 
-// parseAddress counts no name but localhost as local, since a name can resolve to anything.
+// parseAddress returns the gRPC target. The only host name that counts as local is localhost, since any other can
+// resolve to anything.
 func parseAddress(address string) (target string, local, ok bool) {
 	if path, isSocket := strings.CutPrefix(address, "unix:"); isSocket {
 		return address, true, path != ""

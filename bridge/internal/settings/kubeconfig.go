@@ -12,13 +12,14 @@ import (
 
 const inCluster = "inClusterConfig"
 
-// controlKubeconfig follows upstream: an empty control kubeconfig means the target's, and an empty target in-cluster.
+// controlKubeconfig applies MCM's defaults: without a control kubeconfig the target's is used, and without that the
+// in-cluster configuration.
 func controlKubeconfig(controller *options.MCServer) string {
 	return cmp.Or(controller.ControlKubeconfig, controller.TargetKubeconfig, inCluster)
 }
 
-// loadKubeconfigs loads what the controller will load. Upstream's own complaint names no flag, and for a bad
-// certificate it is a stack trace.
+// loadKubeconfigs loads the kubeconfigs before the controller does, to report errors clearly. MCM's own error names no
+// flag, and for a bad certificate it is a stack trace.
 func (s *Settings) loadKubeconfigs() (err error) {
 	if target := s.Controller.TargetKubeconfig; target != constants.TargetKubeconfigDisabledValue {
 		if s.Target, err = loadKubeconfig(target, target == ""); err != nil {

@@ -14,7 +14,8 @@ const (
 	defaultLimit = 24 * time.Hour
 )
 
-// resolveLimit takes the flag, else the variable, else the default. A bad variable is refused even beside the flag.
+// resolveLimit sets WaitLimit from the flag, else the variable, else the default. An invalid variable is an error even
+// if the flag overrides it.
 func (s *Settings) resolveLimit(flagGiven bool, variable string) error {
 	limit, err := parseVariable(limitVariable, cmp.Or(variable, defaultLimit.String()))
 	if err != nil {

@@ -12,12 +12,14 @@ const (
 	periodUsage    = "How long a Machine waits after the cloud had no room for it. Overrides " + periodVariable +
 		". 0 means the default."
 	defaultPeriod = 10 * time.Minute
-	// The driver holds the period and answers a waiting Machine from memory. So the controller can ask often, and
-	// notices soon when a wait ends early.
+	// askInterval is the longest time between the controller's calls about a waiting Machine. The driver enforces the
+	// retry period itself and answers from memory, so frequent calls are cheap, and an early end of the wait is noticed
+	// soon.
 	askInterval = time.Minute
 )
 
-// resolvePeriod finds the period as the driver will, and sets how often the controller asks about a waiting Machine.
+// resolvePeriod works out the retry period as the driver will, and sets how often the controller calls about a Machine
+// that waits for capacity.
 func (s *Settings) resolvePeriod(flagGiven bool, variable string) error {
 	period, err := parseVariable(periodVariable, cmp.Or(variable, "0"))
 	if err != nil {

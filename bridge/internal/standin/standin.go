@@ -1,8 +1,8 @@
-// Package standin keeps the controller alive on a MachineClass that has no nodeTemplate, which is an optional field.
+// Package standin keeps the controller from crashing on a MachineClass without the optional field nodeTemplate.
 //
 // MCM v0.63.1 panics for each Machine of a MachineDeployment with such a class: metrics.addPlacementLabels then leaves
-// out two labels that its gauges require. So the controller gets each such class with a stand-in, which is taken off
-// again before the class is written back. The package can go once upstream sets those labels.
+// out two labels that its gauges require. So the controller gets each such class with a placeholder nodeTemplate (the
+// stand-in), which is removed again before the class is written back. The package can go once MCM sets those labels.
 package standin
 
 import (
@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// region tells a stand-in from a user's nodeTemplate. The controller shows it nowhere.
+// region marks a nodeTemplate as a stand-in. The controller does not show this value anywhere.
 const region = "mcm-driver.stand-in"
 
 // Install puts the stand-ins into the serializers that all of MCM's clients share, since app.Run takes no client from
@@ -61,7 +61,8 @@ func (s serializer) Encode(object runtime.Object, to io.Writer) error {
 	return s.Serializer.Encode(object, to)
 }
 
-// complete sets the least that the controller's validation takes. It copies none of these fields to a Node.
+// complete adds a stand-in with the fewest fields that the controller's validation accepts. The controller copies none
+// of these fields to a Node.
 func complete(class *v1alpha1.MachineClass) {
 	if class.NodeTemplate == nil {
 		class.NodeTemplate = &v1alpha1.NodeTemplate{

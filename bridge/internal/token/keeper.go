@@ -1,8 +1,9 @@
-// Package token makes the bootstrap token of a waiting Machine last as long as the Machine may.
+// Package token extends the bootstrap token of a Machine that waits for capacity, to match its creation timeout.
 //
-// Gardener grants no right to update a token, so it is deleted and made again, with the same ID and secret. Machines
-// whose names end alike share a token. The controller deletes it when any of them joins, and makes one with a new
-// secret whenever it finds none, which can also happen between our delete and our create.
+// Gardener grants no right to update a token, so the token is deleted and created again with the same ID and secret.
+// The code calls this a remake. Machines whose names end alike share a token. The controller deletes the token when any
+// of them joins the cluster. It creates one with a new secret whenever it finds none, which can also happen in the
+// middle of a remake.
 package token
 
 import (
@@ -19,7 +20,7 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 )
 
-// readTimeout bounds all that comes before a remake, including the wait for a token's turn.
+// readTimeout bounds the steps before a remake, including the wait for the token's lock.
 const readTimeout = 10 * time.Second
 
 // ErrLost says that a request's user data holds a token that no longer exists.
@@ -39,17 +40,17 @@ type Keeper struct {
 // Need is how long a Machine needs its token.
 type Need struct {
 	Until time.Time
-	// Least is the remaining life below which a remake is no longer put off for the sake of another Machine.
+	// Least is the remaining lifetime below which a remake is no longer postponed for a Machine that shares the token.
 	Least time.Duration
 }
 
-// NewKeeper takes the Secrets of the target's kube-system, and the controller's Machines.
+// NewKeeper takes clients for the Secrets in the target cluster's kube-system, and for the controller's Machines.
 func NewKeeper(secrets coreclient.SecretInterface, machines machineclient.MachineInterface) *Keeper {
 	return &Keeper{secrets: secrets, sharers: newSharers(machines)}
 }
 
-// Extend makes the token in userData last until need.Until, or leaves that to a later call. It never shortens a token,
-// and makes none that it did not find. It makes no request for a token that it knows to last.
+// Extend makes the token in userData last until need.Until, or postpones that to a later call. It never shortens a
+// token, and never creates one that it did not find. It sends no request if it knows that the token lasts long enough.
 func (k *Keeper) Extend(ctx context.Context, machine *v1alpha1.Machine, userData []byte, need Need) error {
 	if k == nil {
 		return nil
@@ -73,8 +74,9 @@ func (k *Keeper) Extend(ctx context.Context, machine *v1alpha1.Machine, userData
 	if token == nil || !shared.expiry.Before(until) {
 		return err
 	}
-	// A Machine that is getting a server, or has one and has not joined, must not find the token gone or changed. And
-	// when it joins, the controller's delete must not fall between ours and our create.
+	// Postpone the remake while a Machine that shares the token is getting a server, or has one and has not joined.
+	// That server must not find the token gone or changed. Also, the controller deletes the token when the Machine
+	// joins, and that delete would be lost in the middle of a remake.
 	joining, busy, err := k.sharers.joining(ctx, shared)
 	if err != nil {
 		return err
@@ -85,8 +87,8 @@ func (k *Keeper) Extend(ctx context.Context, machine *v1alpha1.Machine, userData
 	return k.remake(context.WithoutCancel(ctx), shared, token, until, joining)
 }
 
-// BeginCreate announces a create that may put the token in userData into a server. Call end when it is over. It
-// returns ErrLost instead if that token did not survive a remake, or was found gone.
+// BeginCreate announces a create that may give the token in userData to a server. Call end when the create is over. It
+// returns ErrLost instead if that token did not survive a remake, or was found to be gone.
 func (k *Keeper) BeginCreate(ctx context.Context, machine *v1alpha1.Machine, userData []byte) (end func(served bool), err error) {
 	if k == nil {
 		return func(bool) {}, nil
@@ -121,7 +123,8 @@ func (k *Keeper) Served(machine *v1alpha1.Machine) {
 	}
 	shared := k.sharers.enrol(machine)
 	k.sharers.set(machine, served)
-	// The Node of an adopted server may be there already. The controller must not learn of it in the middle of a remake.
+	// Wait for a running remake to end. The server's Node may exist already, and the controller would then delete the
+	// token as soon as this call returns.
 	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
 	defer cancel()
 	if shared.turn.take(ctx) == nil {
@@ -136,7 +139,7 @@ func (k *Keeper) Forget(machine *v1alpha1.Machine) {
 	}
 }
 
-// read returns the token if it still has this secret, and notes the outcome. The caller has the token's turn.
+// read returns the token if it still has this secret, and records what it found. The caller holds shared.turn.
 func (k *Keeper) read(ctx context.Context, shared *shared, secret string) (*corev1.Secret, error) {
 	token, err := k.secrets.Get(ctx, namePrefix+shared.id, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) || (err == nil && string(token.Data[secretKey]) != secret) {

@@ -12,17 +12,17 @@ import (
 )
 
 const (
-	// writeTimeout is for each write alone, so that a slow delete leaves the create its time.
+	// writeTimeout applies to each write separately, so that a slow delete does not use up the time for the create.
 	writeTimeout = 5 * time.Second
 	maxCreates   = 4
 	firstPause   = 100 * time.Millisecond
 	// joinDelay is ample for the controller to get from deleting a token to writing that its Machine has joined.
 	joinDelay = time.Second
-	// closeTimeout leaves the driver the rest of Gardener's five seconds of grace.
+	// closeTimeout is short, so that the driver gets most of the five seconds that Gardener gives the pod to stop.
 	closeTimeout = time.Second
 )
 
-// remake replaces token by one that expires at until. The caller has the token's turn.
+// remake replaces token with one that expires at until. The caller holds shared.turn.
 func (k *Keeper) remake(ctx context.Context, shared *shared, token *corev1.Secret, until time.Time, joining []member) error {
 	secret := string(token.Data[secretKey])
 	shared.doubt(secret)
@@ -34,8 +34,8 @@ func (k *Keeper) remake(ctx context.Context, shared *shared, token *corev1.Secre
 	if len(joining) == 0 {
 		return nil
 	}
-	// The token was too near its end to wait for these Machines. If one has joined meanwhile, the controller's delete
-	// may have found nothing, and is made up for.
+	// The token was too close to expiry to wait for these Machines to join. If one has joined meanwhile, the controller
+	// may have tried to delete the token just when it was absent, so delete it here on the controller's behalf.
 	time.Sleep(joinDelay)
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
@@ -50,7 +50,7 @@ func (k *Keeper) remake(ctx context.Context, shared *shared, token *corev1.Secre
 	return nil
 }
 
-// replace returns the Secret that it made. It returns nil and no error if another has deleted the old one.
+// replace returns the Secret that it created. It returns nil and no error if someone else has deleted the old one.
 func (k *Keeper) replace(ctx context.Context, old, next *corev1.Secret) (*corev1.Secret, error) {
 	if !k.openGap() {
 		return nil, errors.New("the sidecar is stopping")

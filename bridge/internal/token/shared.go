@@ -15,10 +15,10 @@ type shared struct {
 
 	// turn serialises the work on this token, and guards the fields below.
 	turn turn
-	// secret and expiry are the token's as last seen.
+	// secret and expiry are the token's values when it was last read or written.
 	secret string
 	expiry time.Time
-	// doubted is a secret that may be in user data, but no longer in the token.
+	// doubted is a secret that user data may still hold, but that the token may no longer have.
 	doubted string
 }
 

@@ -17,7 +17,7 @@ type stage int
 const (
 	idle stage = iota
 	creating
-	// served has a server, and is not known to have joined.
+	// served means that the Machine has a server, and is not known to have joined the cluster.
 	served
 )
 
@@ -27,8 +27,8 @@ type member struct {
 	stage stage
 }
 
-// sharers knows which Machines use which token. Every Machine gets its server through a call to the bridge, so one
-// list is enough: it finds those that got theirs before this process began.
+// sharers knows which Machines use which token. Every Machine gets its server through a call to the bridge, so the
+// Machines are listed only once, to find those that got a server before this process began.
 type sharers struct {
 	machines machineclient.MachineInterface
 
@@ -43,7 +43,7 @@ func newSharers(machines machineclient.MachineInterface) *sharers {
 	return &sharers{machines: machines, listing: newTurn(), byID: map[string]*shared{}}
 }
 
-// enrol returns the Machine's token, which is remembered until all of its Machines are forgotten.
+// enrol registers the Machine and returns its token's state, which is kept until all its Machines are forgotten.
 func (s *sharers) enrol(machine *v1alpha1.Machine) *shared {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

@@ -14,15 +14,16 @@ import (
 
 const (
 	holdEndedKey = "mcm-driver.hold-ended"
-	// writeTimeout bounds a write and its repeats, for which one of the controller's workers waits.
+	// writeTimeout bounds a write and its retries, because one of the controller's workers is blocked meanwhile.
 	writeTimeout = 10 * time.Second
 	maxPatches   = 3
 )
 
-// raise takes a step if one is due. It returns the newest Machine that it has seen, or nil if that is gone.
+// raise extends the Machine's creation timeout by one step, if a step is due. It returns the newest copy of the Machine
+// that it has seen, or nil if the Machine is gone.
 //
-// The controller's copy can be stale. So the patch holds only for the version that it was worked out from: it can
-// neither lower a timeout, nor reach a Machine that has failed meanwhile, nor another of the same name.
+// The controller's copy can be stale, so the patch applies only to the resourceVersion that it was computed from. It
+// therefore cannot lower a timeout, change a Machine that has failed meanwhile, or change another of the same name.
 func (d *Driver) raise(ctx context.Context, machine *v1alpha1.Machine, lead time.Duration) (*v1alpha1.Machine, error) {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
@@ -53,7 +54,7 @@ func (d *Driver) raise(ctx context.Context, machine *v1alpha1.Machine, lead time
 	}
 }
 
-// wake has the controller ask about every Machine of the class, as it does after any change to a class.
+// wake annotates the class. Any change to a class makes the controller retry all of its Machines at once.
 func (d *Driver) wake(ctx context.Context, class *v1alpha1.MachineClass) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()

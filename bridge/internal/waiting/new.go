@@ -27,8 +27,8 @@ func New(holder Holder, config *settings.Settings) (*Driver, error) {
 	if config.Target == nil || config.WaitLimit == 0 {
 		return d, nil
 	}
-	// A throttle would hold a token's create back after its delete. These requests are paced all the same, since each
-	// ask begins with the controller's own, throttled read of the token.
+	// This client is not throttled, because a throttle could delay a token's create after its delete. Its rate is
+	// limited anyway: before each call to the driver, the controller reads the token through its own throttled client.
 	target, err := coreclient.NewForConfig(settings.Own(config.Target, unthrottled, 0))
 	if err != nil {
 		return nil, err

@@ -7,19 +7,20 @@ import (
 )
 
 const (
-	// effectiveKey is MCM's own annotation: a duration from the Machine's creation, which outranks every other timeout.
+	// effectiveKey is MCM's own annotation. It is a duration from the Machine's creation, and overrides all other
+	// creation timeouts.
 	effectiveKey = v1alpha1.AnnotationKeyMachineEffectiveCreationTimeout
-	// ownKey records the timeout that the Machine had before the first step. It also marks a clock as stopped.
+	// ownKey records the Machine's original timeout. Its presence also shows that the timeout has been extended.
 	ownKey = "mcm-driver.own-creation-timeout"
 )
 
-// pace is the arithmetic of stopping a clock. It does no I/O.
+// pace computes when and how far a creation timeout is extended. Each extension is called a step. It does no I/O.
 type pace struct {
 	// timeout is the creation timeout of a Machine that has none of its own.
 	timeout time.Duration
-	// limit is the age past which a Machine gets no more steps.
+	// limit is the age of a Machine after which its timeout is no longer extended.
 	limit time.Duration
-	// ask is how often the controller asks about a waiting Machine.
+	// ask is the time between the controller's calls about a waiting Machine.
 	ask time.Duration
 }
 
@@ -51,18 +52,19 @@ func (p pace) deadline(machine *v1alpha1.Machine) time.Time {
 	return machine.CreationTimestamp.Add(p.effective(machine))
 }
 
-// untilNextAsk allows for an ask that comes late.
+// untilNextAsk is the time until the controller's next call, with a margin in case that call is late.
 func (p pace) untilNextAsk() time.Duration {
 	return p.ask * 3 / 2
 }
 
-// step returns a higher effective timeout, if the Machine would otherwise have less than its own ahead after `lead`.
+// step returns a higher effective timeout if, once lead has passed, the Machine would have less than its original
+// timeout left.
 func (p pace) step(machine *v1alpha1.Machine, lead time.Duration) (raised time.Duration, due bool) {
 	age, own, effective := time.Since(machine.CreationTimestamp.Time), p.own(machine), p.effective(machine)
 	if !unserved(machine) || own <= 0 || age > p.limit || effective-own >= age+lead {
 		return 0, false
 	}
-	// A step spans several asks, so that most of them write nothing.
+	// A step lasts for several of the controller's calls, so that most calls write nothing.
 	size := max(own/2, 3*p.ask)
 	raised = own + min((age+size).Round(time.Second), p.limit)
 	return raised, raised > effective

@@ -1,8 +1,10 @@
-// Package waiting does in Kubernetes what the driver's hold needs there.
+// Package waiting makes the changes in Kubernetes that the driver's capacity hold needs. In a capacity hold, the driver
+// pauses the creates of a MachineClass because the cloud is out of capacity.
 //
-// It stops the clock: while the driver tells a Machine to wait for room, a whole creation timeout stays ahead of it,
-// and its bootstrap token lasts as long. Otherwise the controller would replace the Machine, and all that was kept for
-// it would go. When a hold ends, it has the controller ask for the whole class at once.
+// While the driver tells a Machine to wait, this package extends the Machine's creation timeout, so that a whole
+// timeout always lies ahead, and its bootstrap token with it. The code calls this stopping the clock. Otherwise the
+// controller would replace the Machine, and the cloud resources kept for it would be deleted. When a hold ends, this
+// package makes the controller retry all Machines of the class at once.
 package waiting
 
 import (
@@ -20,7 +22,7 @@ import (
 	"mcm-driver/bridge/internal/token"
 )
 
-// Holder is a Driver that also tells of its holds.
+// Holder is a Driver whose creates also report on the capacity hold.
 type Holder interface {
 	driver.Driver
 	CreateOrWait(context.Context, *driver.CreateMachineRequest) (*driver.CreateMachineResponse, relay.Hold, error)
@@ -31,7 +33,7 @@ type Driver struct {
 	Holder
 	pace    pace
 	control machineclient.MachineV1alpha1Interface
-	// tokens is nil where no token is ever extended.
+	// tokens is nil if there is no target cluster, or if extending timeouts is turned off.
 	tokens *token.Keeper
 }
 
@@ -42,14 +44,14 @@ func (d *Driver) CreateMachine(ctx context.Context, in *driver.CreateMachineRequ
 	}
 	end, err := d.tokens.BeginCreate(ctx, in.Machine, userData)
 	if err != nil {
-		// The server could never join. The controller's next pass, within 5 s, brings a token that works.
+		// A server with this token could never join. The controller retries within 5 s, with a token that works.
 		return &driver.CreateMachineResponse{}, status.Error(codes.Aborted, err.Error())
 	}
 	out, hold, err := d.CreateOrWait(ctx, in)
 	end(err == nil)
 
-	// The step comes before the answer. The controller judges the timeout by its old copy of the Machine, and the step
-	// makes its write of the phase Failed end in a conflict.
+	// Extend the timeout before returning. The controller checks the timeout on its old copy of the Machine. If it then
+	// tries to set the phase Failed, the extension makes that write fail with a conflict.
 	if hold.Waiting && machine != nil && d.pace.limit > 0 {
 		d.coverToken(ctx, d.step(ctx, machine, d.pace.untilNextAsk()), userData)
 	}
@@ -79,12 +81,13 @@ func (d *Driver) Close() {
 	d.tokens.Close()
 }
 
-// catchUp makes good, before a create that may succeed, what was missed while the sidecar was down or a write failed.
+// catchUp runs before a create, which may succeed. It makes up for the extensions of the timeout and the token that
+// were missed because the sidecar was down or a write failed.
 func (d *Driver) catchUp(ctx context.Context, machine *v1alpha1.Machine, userData []byte) *v1alpha1.Machine {
 	if d.pace.limit == 0 {
 		return machine
 	}
-	// After any other answer the Machine is not waiting for room, and its clock must run out.
+	// With any other error code the Machine is not waiting for capacity, so its timeout must be allowed to run out.
 	if code := machine.Status.LastOperation.ErrorCode; code == codes.ResourceExhausted.String() || code == codes.Aborted.String() {
 		machine = d.step(ctx, machine, 0)
 	}
