@@ -41,7 +41,7 @@ export function addClassOptions(command: Command): Command {
       "MachineClass and Secret manifests, as YAML or JSON; repeatable; - is standard input",
       collect,
     )
-    .option("--class <name>", "the class to use when the files hold several, as NAME or NAMESPACE/NAME")
+    .option("--class <name>", "the MachineClass to use if the files hold several, as NAME or NAMESPACE/NAME")
     .option("--os-cloud <name>", "take OpenStack credentials from this entry of clouds.yaml, instead of a Secret")
     .addOption(outputOption())
     .addOption(logLevelOption("silent"));
@@ -64,18 +64,21 @@ export function addTlsOptions(command: Command, peer: string): Command {
 }
 
 export function outputOption(): Option {
-  return new Option("-o, --output <format>", "json prints one object a line").choices(["text", "json"]).default("text");
+  return new Option("-o, --output <format>", "the output format; json prints one object per line")
+    .choices(["text", "json"])
+    .default("text");
 }
 
 export function periodOption(): Option {
   return new Option(
     "--resource-exhausted-retry <duration>",
-    "how long a Machine waits after the cloud had no room (default: MCM_DRIVER_RESOURCE_EXHAUSTED_RETRY, else 10m)",
+    "the retry period: how long a Machine waits after its create failed for lack of capacity " +
+      "(default: MCM_DRIVER_RESOURCE_EXHAUSTED_RETRY, else 10m)",
   );
 }
 
 export function yesOption(): Option {
-  return new Option("--yes", "go ahead with a class from a live cluster, which has MCM's finalizer");
+  return new Option("--yes", "go ahead even if the MachineClass is from a live cluster (it has MCM's finalizer)");
 }
 
 export function userDataOption(): Option {
@@ -83,7 +86,7 @@ export function userDataOption(): Option {
 }
 
 export function logLevelOption(level: string): Option {
-  return new Option("--log-level <level>", "the least level of the JSON logs on standard error")
+  return new Option("--log-level <level>", "the lowest level that is logged, as JSON on standard error")
     .choices(LOG_LEVELS)
     .default(level)
     .env("MCM_DRIVER_LOG_LEVEL");

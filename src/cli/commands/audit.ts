@@ -6,10 +6,10 @@ import { examples } from "../usage.js";
 export function addAuditCommand(program: Command): void {
   addClassOptions(program.command("audit"))
     .description(
-      "Show what the classes have in their clouds, what has leaked, and what the sweep will take. It only reads. " +
-        "Give it the namespace's Machines too.",
+      "List the cloud resources of MachineClasses, and show which have leaked and which MCM's orphan collector will " +
+        "delete. It changes nothing. Pass the namespace's Machines with -f too.",
     )
-    .option("--zero-machines", "where the files hold no Machine of a namespace, take it that there is none")
+    .option("--zero-machines", "assume that a namespace has no Machines if the files hold none for it")
     .addHelpText("after", examples("audit -f class.yaml", "audit -f class.yaml -f machines.yaml -o json"))
     .action(async (options: AuditOptions) => (await import("../audit/audit.js")).auditClasses(options));
 }

@@ -6,9 +6,10 @@ import { examples } from "../usage.js";
 export function addCheckCommand(program: Command): void {
   addClassOptions(program.command("check"))
     .description(
-      "Validate classes and their Secrets, say what is in force, then prove them against the cloud with reads only.",
+      "Validate MachineClasses and their Secrets, show the settings that apply, and test them against the cloud. " +
+        "It changes nothing.",
     )
-    .option("--offline", "validate only, and call no cloud")
+    .option("--offline", "only validate the files, without contacting the cloud")
     .addOption(userDataOption())
     .addOption(periodOption())
     .addHelpText("after", examples("check -f class.yaml", "check -f class.yaml -f secret.yaml --offline -o json"))

@@ -4,7 +4,7 @@ import { examples } from "../usage.js";
 
 export function addCreateCommand(program: Command): void {
   addCallOptions(program.command("create"))
-    .description("Create machines, or finish them, and wait until they run.")
+    .description("Create machines, or resume an interrupted create, and wait until they are running.")
     .argument("<name...>", "the machines' names")
     .addOption(userDataOption())
     .addOption(yesOption())

@@ -4,10 +4,10 @@ import { examples } from "../usage.js";
 
 export function addDeleteCommand(program: Command): void {
   addCallOptions(program.command("delete"))
-    .description("Delete machines with all that was made for them, and wait until they are gone. No node is drained.")
+    .description("Delete machines and their cloud resources, and wait until they are gone. No node is drained.")
     .argument("<name...>", "the machines' names")
-    .option("--provider-id <id>", "delete only the server or leftover with this ID, as list shows it")
-    .option("--dry-run", "say what would go and what would stay, with reads only")
+    .option("--provider-id <id>", "delete only the server or leftover with this provider ID, as list prints it")
+    .option("--dry-run", "show what would be deleted and what would stay, without changing anything")
     .addOption(yesOption())
     .addHelpText("after", examples("delete worker-1 worker-2 -f class.yaml", "delete worker-1 -f class.yaml --dry-run"))
     .action(async (names: string[], options: CallOptions) =>

@@ -6,7 +6,7 @@ import { examples } from "../usage.js";
 export function addHoldsCommand(program: Command): void {
   program
     .command("holds")
-    .description("Show the classes that wait for capacity, from a running driver's metrics.")
+    .description("Show the MachineClasses that are on hold (waiting for capacity), from a running driver's metrics.")
     .option("--metrics <address>", "read the metrics from HOST:PORT or a URL, instead of standard input")
     .option("--all", "also show the classes that are not on hold")
     .addOption(outputOption())

@@ -7,14 +7,18 @@ export function addImagesCommand(program: Command): void {
   program
     .command("images")
     .description("Print the imageVectorOverwrite value that makes Gardener run this image as its provider sidecar.")
-    .requiredOption("--repository <repository>", "where you pushed the image, without a tag")
-    .requiredOption("--tag <tag>", "TAG, sha256:DIGEST or TAG@sha256:DIGEST")
+    .requiredOption("--repository <repository>", "the repository that you pushed the image to, without a tag")
+    .requiredOption("--tag <tag>", "the image's tag or digest: TAG, sha256:DIGEST or TAG@sha256:DIGEST")
     .option("--provider <name>", "replace only this provider's sidecar; repeatable (default: all)", collect)
     .option(
       "--component-descriptor <file>",
-      "print this OCM component descriptor or constructor instead, with the sidecar's image replaced; - is standard input",
+      "instead, print this Open Component Model (OCM) descriptor or constructor with the sidecar's image replaced; " +
+        "- is standard input",
     )
-    .option("--component-version <version>", "the new version of the component that has the sidecar (default: keep)")
+    .option(
+      "--component-version <version>",
+      "with --component-descriptor, the new version of the component that has the sidecar (default: unchanged)",
+    )
     .addHelpText(
       "after",
       examples(

@@ -9,7 +9,8 @@ export function addServeCommand(program: Command): void {
     .description("Run the driver as a gRPC server.")
     .requiredOption(
       "--listen <address>",
-      "unix:PATH, HOST:PORT (0 picks a port; off loopback only with mutual TLS), or fd:N for an inherited socket",
+      "where to listen: unix:PATH, HOST:PORT or fd:N (an inherited socket); port 0 picks a free port; " +
+        "a host other than loopback needs mutual TLS",
     )
     .addOption(periodOption())
     .option("--metrics-listen <address>", "serve /metrics and /healthz at HOST:PORT, or at :PORT on every interface")

@@ -4,7 +4,7 @@ import { examples } from "../usage.js";
 
 export function addStatusCommand(program: Command): void {
   addCallOptions(program.command("status"))
-    .description("Show a finished machine. Fails for one that is absent or unfinished.")
+    .description("Show a machine's provider ID, node name and addresses. Fails unless it is fully provisioned.")
     .argument("<name>", "the machine's name")
     .option("--provider-id <id>", "find the machine by its provider ID")
     .addHelpText("after", examples("status worker-1 -f class.yaml"))
