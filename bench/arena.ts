@@ -1,4 +1,4 @@
-/** One sidecar under the real manager and API server, with classes that point at the OpenStack lab. */
+/** Sets up a benchmark run (an arena): one sidecar with MCM's real manager, a real API server and the OpenStack lab. */
 import { classFor, withSpec } from "../test/conformance/openstack-machines.js";
 import type { KubeObject } from "../test/e2e/support/kube.js";
 import { phaseOf, USER_DATA } from "../test/e2e/support/machines.js";
@@ -21,7 +21,7 @@ export interface Arena {
   machines(): Promise<KubeObject[]>;
   /** The name of each Machine that `machines` or `until` has come across. */
   seen: Set<string>;
-  /** One like the first, which the arena starts with. */
+  /** Adds a MachineClass with the same settings as the arena's first. */
   addClass(name: string): Promise<void>;
   /** Creates or scales a MachineDeployment, by default of the first class. */
   order(pool: string, replicas: number, className?: string): Promise<void>;
@@ -37,7 +37,7 @@ export function isFromSidecar({ agent }: LoggedCall): boolean {
   return /^mcm-driver|gophercloud/.test(agent);
 }
 
-/** Empties the lab's project afterwards. */
+/** Runs `work` in a new arena, and empties the lab's project afterwards. */
 export async function inArena<T>(
   contestant: Contestant,
   flags: string[],
@@ -56,7 +56,7 @@ export async function inArena<T>(
       site.startSidecar({ binary: contestant.binary, args: flags }),
       site.startManager(),
     ]);
-    // The orphan collector's first pass shows that the controller is at work.
+    // The orphan collector's first list shows that the controller has started.
     await site.waitFor("the first list", async () =>
       (await calls()).some(({ path }) => path.includes("/servers/detail")),
     );
@@ -92,7 +92,7 @@ export async function inArena<T>(
   }
 }
 
-/** The contestants take turns, so that a drift of the machine's speed favours neither. */
+/** Measures the sidecars under comparison (contestants) in turns, so that a drift in the host's speed favours none. */
 export async function inRounds<T>(
   contestants: Contestant[],
   count: number,

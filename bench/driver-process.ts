@@ -1,4 +1,4 @@
-/** A driver process against a simulator, where thousands of machines fit. */
+/** Runs a driver process against a simulator, which unlike the lab has capacity for thousands of machines. */
 import { existsSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -12,7 +12,7 @@ import { sum } from "../src/support/sum.js";
 import { start, waitFor } from "../test/e2e/support/processes.js";
 
 const LATENCY_MS = 20;
-/** As the bridge starts the driver. */
+/** The flags and variables with which the bridge starts the driver. */
 const NODE_FLAGS = ["--optimize-for-size", "--max-semi-space-size=1", "--max-opt=1", "--no-compilation-cache"];
 const NODE_VARIABLES = { MALLOC_ARENA_MAX: "1" };
 

@@ -43,7 +43,7 @@ async function configReads(rig: Rig<ProxmoxSimulator>): Promise<number> {
   return cloud.requests.filter(({ path }) => path.endsWith("/config")).length;
 }
 
-/** Afterwards the cloud's log holds its requests alone. */
+/** Lists each class once. Afterwards the simulator's request log holds only the requests of these lists. */
 async function pass({ cloud, driver }: Rig<Simulator>, classes: number, expected: number): Promise<void> {
   cloud.requests.length = 0;
   for (let index = 0; index < classes; index++) {

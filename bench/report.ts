@@ -13,7 +13,9 @@ import {
 } from "./results.js";
 import { tenths } from "./usage.js";
 
-/** A limit for our figure, given upstream's, which is NaN without a peer. */
+/**
+ * A limit for this driver's figure, which may depend on that of Gardener's sidecar (upstream; NaN without `--peer`).
+ */
 type Target = [words: string, limit: (upstream: number) => number];
 
 const share = (factor: number): Target => [`at most ${factor} × upstream`, (upstream) => factor * upstream];

@@ -4,7 +4,7 @@ export const CONTESTANTS = ["upstream", "ours", "ours, with-server"] as const;
 
 export interface Contestant {
   name: (typeof CONTESTANTS)[number];
-  /** Without one, our bridge and driver run. */
+  /** The sidecar's executable. Without one, this project's bridge and driver run. */
   binary?: string;
   tags?: Record<string, string>;
 }
@@ -19,14 +19,14 @@ export interface Conditions {
 }
 
 export interface Wave {
-  /** Until the last provider ID, or until the last Machine is gone. */
+  /** The time until the last Machine has a provider ID, or is gone. */
   seconds: number;
-  /** Until all Machines are Running, or gone. Logins count as requests too. */
+  /** The requests until all Machines are Running, or gone. Logins count as requests too. */
   requests: number;
   logins: number;
 }
 
-/** MiB. `driver` is 0 for upstream, which is one process. */
+/** Memory in MiB. `driver` is 0 for Gardener's own sidecar (upstream), which is one process. */
 export interface Memory {
   controller: number;
   driver: number;
@@ -35,11 +35,11 @@ export interface Memory {
 export interface Round {
   one: Wave;
   twenty: Wave;
-  /** These two are resident memory. */
+  /** `idle` and `peak` are resident memory. */
   idle: Memory;
   peak: Memory;
   idlePrivate: Memory;
-  /** At rest after the creates. */
+  /** Private memory at rest after the creates. */
   usedPrivate: Memory;
 }
 
@@ -55,7 +55,7 @@ export interface Shortage {
   volumesAt: number[];
   volumesDeleted: number;
   machinesReplaced: number;
-  /** These two count while capacity is out. */
+  /** `attempts` and `requestsAfterFirstWave` count only while the cloud is out of capacity. */
   attempts: number;
   requestsAfterFirstWave: number;
   recoverySeconds: number;
@@ -66,14 +66,14 @@ export interface Shortages extends ShortageSetting {
   runs: ByContestant<Shortage[]>;
 }
 
-/** For each machine that is created, listed and deleted. */
+/** The average cost of creating, listing and deleting one machine. */
 export interface Cost {
   requests: number;
   cpuMs: number;
   bytesRead: number;
 }
 
-/** Of listing ten classes in turn. */
+/** The cost of listing ten classes in turn. */
 export interface ListCost {
   /** What a single class's list reads. */
   bytesOfOne: number;
@@ -86,7 +86,7 @@ export interface Results {
   waves?: { conditions: Conditions; rounds: ByContestant<Round[]> };
   deletes?: { conditions: Conditions; rounds: ByContestant<Wave[]> };
   shortage?: Shortages;
-  /** With a creation timeout that is shorter than the period. */
+  /** The same shortage with a creation timeout that is shorter than the retry period. */
   shortTimeout?: Shortages;
   scale?: {
     conditions: Conditions;

@@ -34,7 +34,7 @@ export async function measureCycles(): Promise<Omit<NonNullable<Results["cycles"
 }
 
 async function costsBySize(rig: Rig): Promise<Record<number, Cost>> {
-  // Compiling the hot code would count against the smaller run alone.
+  // A warm-up, because compiling the hot code would otherwise count against the smaller run alone.
   await costOf(rig, 100);
   return { 100: await costOf(rig, 100), 1000: await costOf(rig, 1000) };
 }
@@ -55,7 +55,7 @@ async function costOf(rig: Rig, count: number): Promise<Cost> {
 }
 
 async function bytesOfCreates(rig: Rig): Promise<number> {
-  // Polls fall on a grid of the clock, so a wave that began elsewhere on it could need one more or less.
+  // Polls happen at fixed multiples of the clock. Start at one, or the number of polls could vary by one.
   await sleep(POLL_GRID_MS - (Date.now() % POLL_GRID_MS));
   rig.cloud.requests.length = 0;
   const machines = await Promise.all(Array.from({ length: CALLS_AT_A_TIME }, () => create(rig)));

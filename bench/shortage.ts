@@ -1,4 +1,4 @@
-/** Ten Machines are ordered while no host has room. Then capacity returns. */
+/** Ten Machines are ordered while no host has capacity. Then capacity returns. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { phaseOf } from "../test/e2e/support/machines.js";
 import type { LoggedCall } from "../test/lab/openstack.js";
@@ -8,13 +8,13 @@ import { tenths } from "./usage.js";
 
 const MACHINES = 10;
 
-/** The returns fall on three different seconds of the controller's minute. */
+/** The controller calls once a minute, so capacity returns at a different second of the minute in each run. */
 export const SHORTAGES = {
   shortage: { periodSeconds: 120, timeoutSeconds: 240, returnsAt: [720, 200, 220] },
   shortTimeout: { periodSeconds: 180, timeoutSeconds: 120, returnsAt: [720, 260, 280] },
 } satisfies Record<string, ShortageSetting>;
 
-/** Each moment of return is a run of its own. */
+/** Makes one run for each time at which capacity returns. */
 export async function measureShortages(
   contestants: Contestant[],
   { periodSeconds, timeoutSeconds, returnsAt }: ShortageSetting,
@@ -49,7 +49,7 @@ async function measureShortage(arena: Arena, returnAt: number): Promise<Shortage
   const recoveredAt = await arena.until("with a provider ID", MACHINES, (machine) => {
     return machine.spec.providerID && phaseOf(machine) !== "Failed";
   });
-  // Whoever asked, so that the volumes which Nova makes count too.
+  // Count every client's requests, so that the volumes which Nova creates count too.
   const calls = await arena.calls();
   return {
     volumesAt: accepted(calls, "POST", /\/volumes$/).map(({ time }) => Math.round(time - began)),

@@ -4,7 +4,7 @@ import { readFile } from "node:fs/promises";
 /** The kernel reports CPU time in hundredths of a second on every architecture. */
 const TICK_MS = 10;
 
-/** `VmRSS` is what is resident now, `VmHWM` the most that ever was, and `RssAnon` the part that no other process can share. */
+/** `VmRSS` is the resident memory now, `VmHWM` its peak, and `RssAnon` the part that no other process can share. */
 export type MemoryField = "VmRSS" | "VmHWM" | "RssAnon";
 
 export async function residentMiB(pid: number, field: MemoryField): Promise<number> {

@@ -9,7 +9,7 @@ export async function measureWaves(arena: Arena): Promise<Round> {
   await sleep(REST_MS);
   const idle = await memoryOf(arena.sidecar, "VmRSS");
   const idlePrivate = await memoryOf(arena.sidecar, "RssAnon");
-  // From the sidecar's start, or its one login would fall outside the count.
+  // Count requests from the sidecar's start, so that its single login is included.
   const twenty = await wave(arena, "a", 20, 20, 0);
   await sleep(REST_MS);
   const one = await wave(arena, "a", 21, 21);

@@ -2,10 +2,10 @@ import { createReadStream } from "node:fs";
 import { MIB } from "../support/units.js";
 import { reasonOf, UsageError } from "./usage.js";
 
-/** Room for a providerSpec and a Secret at their limits, twice over: `kubectl apply` keeps a copy in an annotation. */
+/** Enough for a providerSpec and a Secret at their limits, twice, as `kubectl apply` keeps a copy in an annotation. */
 export const MAX_FILE_BYTES = 8 * MIB;
 
-/** How messages call a file. */
+/** The name of a file in messages. */
 export function labelOf(file: string): string {
   return file === "-" ? "standard input" : file;
 }
@@ -29,7 +29,10 @@ export async function readBytes(file: string, limit: number = MAX_FILE_BYTES): P
   return Buffer.concat(chunks);
 }
 
-/** The text, without a byte order mark. A lone CR, which YAML counts as a line break and its parser does not, is LF. */
+/**
+ * Reads UTF-8 text, without a byte order mark. A lone CR becomes LF, because YAML counts it as a line break but the
+ * parser does not.
+ */
 export async function readText(file: string, limit: number = MAX_FILE_BYTES): Promise<string> {
   const bytes = await readBytes(file, limit);
   try {

@@ -4,7 +4,7 @@ import { printError } from "./output/print.js";
 import { createProgram } from "./program.js";
 import { UsageError } from "./usage.js";
 
-// A reader that has seen enough, such as `head`, must not cut off the calls that are still running.
+// A reader that closes the pipe early, such as `head`, must not cut off the calls that are still running.
 for (const stream of [process.stdout, process.stderr]) {
   stream.on("error", (error: NodeJS.ErrnoException) => {
     if (error.code !== "EPIPE") throw error;

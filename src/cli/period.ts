@@ -3,7 +3,7 @@ import type { Sourced } from "../kit/access.js";
 import type { PeriodOptions } from "./options.js";
 import { reasonOf, UsageError } from "./usage.js";
 
-/** The period of classes that set none. */
+/** The retry period of classes that set none, from the flag, the variable or the default. */
 export function ownPeriod({ resourceExhaustedRetry }: PeriodOptions): Sourced {
   try {
     return processPeriod(resourceExhaustedRetry, process.env);

@@ -6,7 +6,7 @@ import { chooseProvider } from "./usage.js";
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
 
-/** What a user may write. Rules across fields have no JSON Schema; `check` applies them. */
+/** The JSON Schema of what a user may write. It cannot express rules across fields, which only `check` applies. */
 export function jsonSchemaOf(schema: z.ZodType): JsonSchema {
   return z.toJSONSchema(schema, { io: "input", unrepresentable: "any" });
 }

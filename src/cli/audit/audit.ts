@@ -41,7 +41,7 @@ function failureOf({ request, faults }: LoadedClass): Survey["failures"] {
   return [{ name: objectKey(request.machineClass), code: "InvalidArgument", message: formatFaults(faults).join("; ") }];
 }
 
-/** With only some of the Machines, the servers of the others would pass for orphans. */
+/** Warns if the files seem to lack some Machines, whose servers would then be taken for orphans. */
 function doubtAbout({ object, request }: LoadedClass, all: readonly MachineObject[], zeroMachines: boolean): string[] {
   const { name, namespace } = request.machineClass;
   const machines = machinesIn(namespace, all);

@@ -1,4 +1,4 @@
-/** Audits all classes of the files together, so that each part counts once however many list it. */
+/** Audits all classes in the files together, so that a cloud resource counts once even if several classes list it. */
 import pLimit from "p-limit";
 import { type ClassAudit, keyOf, type Previews } from "../../driver/audit.js";
 import type { Driver } from "../../driver/driver.js";
@@ -16,13 +16,13 @@ export interface SurveyInput {
   machines: readonly MachineObject[];
   /** When the Machines were read. */
   takenAt: number;
-  /** A namespace of which the files hold no Machine has none. */
+  /** True if a namespace with no Machine in the files really has none. Otherwise its Machines count as unknown. */
   zeroMachines: boolean;
   now: number;
 }
 
 export interface SurveyedPart extends JudgedPart {
-  /** Each class that has it, as NAMESPACE/NAME. */
+  /** The classes that list the resource, each as NAMESPACE/NAME. */
   classes: string[];
 }
 
@@ -38,7 +38,7 @@ export interface Survey {
   parts: SurveyedPart[];
   lost: LostMachine[];
   failures: { name: string; code: Code; message: string }[];
-  /** What is not known. */
+  /** One message for each thing that the audit could not find out. */
   warnings: string[];
 }
 
@@ -94,7 +94,9 @@ function withFittingCommands(part: SurveyedPart): SurveyedPart {
   return { ...part, remove: undefined, inspect: part.verdict === "unknown" && part.finding ? part.inspect : [] };
 }
 
-/** A list proves no absence, so each server that it lacks is asked for by its ID. */
+/**
+ * Finds the Machines whose server no class lists. A list cannot show that a server is gone, so each is read by its ID.
+ */
 async function findLost(
   driver: Driver,
   machines: readonly MachineObject[],
@@ -114,7 +116,7 @@ async function findLost(
     const other = servers.find((one) => one.name === name);
     if (other) return [{ ...about, verdict: "other-id", reason: `its server is listed as ${other.providerID}` }];
     try {
-      // Without a UID, no provider repairs anything.
+      // The Machine is sent without a UID, so that no provider repairs anything during the status call.
       await driver.getMachineStatus({ ...request, machine: Machine.fromPartial({ name, providerId }) }, signal);
       return [{ ...about, verdict: "unlisted", reason: "no class lists its provider ID" }];
     } catch (caught) {

@@ -1,4 +1,4 @@
-/** The audit for a terminal: what there is, then what needs a look, then the totals. */
+/** Prints an audit for a terminal: the cloud resources, then those that need attention, then the totals. */
 import { DAY } from "../../support/clock.js";
 import { formatDuration } from "../../support/duration.js";
 import { type Group, groupBy } from "../../support/group.js";
@@ -93,7 +93,7 @@ function size(part: SurveyedPart): string {
   return gib > 0 ? `${gib} GiB` : "";
 }
 
-/** In its largest unit. */
+/** The resource's age in its largest unit only, such as "3d" or "5h". */
 function age({ createdAt }: SurveyedPart, now: number): string {
   if (!createdAt) return "";
   const ms = Math.max(now - createdAt, 1000);

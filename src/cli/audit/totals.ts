@@ -1,4 +1,4 @@
-/** What parts take up. */
+/** How much capacity some cloud resources take up. */
 import { amountOf, type Part } from "../../kit/parts.js";
 import type { Survey } from "./survey.js";
 import { VERDICTS, type Verdict } from "./verdicts.js";
@@ -10,7 +10,7 @@ export interface Size {
 }
 
 export function sizeOf(parts: readonly Part[]): Size {
-  // A hypervisor has no quota that would count its disks.
+  // A hypervisor has no quota of volumes, so its disks report no such usage and are counted here.
   const disks = parts.filter(({ kind }) => kind === "disk").length;
   const gib = Math.round(amountOf(parts, "storage") * 100) / 100;
   return { volumes: amountOf(parts, "volumes") + disks, gib, addresses: amountOf(parts, "addresses") };

@@ -1,16 +1,22 @@
-/** Holds what a class has in its cloud against the Machines, as MCM's orphan collector does. It reads nothing. */
+/**
+ * Compares a class's cloud resources with the Machines, as MCM's orphan collector does, and gives each a verdict. It
+ * does no I/O. docs/audit.md explains the verdicts.
+ */
 import { type ClassAudit, keyOf } from "../../driver/audit.js";
 import type { AuditedPart } from "../../kit/audit.js";
 import { MINUTE, SECOND } from "../../support/clock.js";
 import type { MachineObject } from "../manifests/machines.js";
 
-/** Where classes judge one part differently, the earlier verdict holds: any one collector is enough to delete it. */
+/**
+ * In order of precedence, for a resource that classes judge differently. "swept" (deleted by the orphan collector)
+ * comes first, because the list of a single class is enough to have the resource deleted.
+ */
 export const VERDICTS = ["swept", "deleting", "in-use", "kept", "unknown", "stays"] as const;
 export type Verdict = (typeof VERDICTS)[number];
 
-/** For kubectl to write the Machines that it has read, and for the cloud's clock. */
+/** A margin for the time that kubectl takes to write the Machines to a file, and for an offset of the cloud's clock. */
 export const SNAPSHOT_LAG_MS = 15 * SECOND;
-/** Longer than Gardener's creation timeout. */
+/** A resource younger than this may belong to a running create. It is longer than Gardener's creation timeout. */
 const CREATE_MS = 30 * MINUTE;
 
 /** The Machines of the class's namespace by name, as they were at one time. */
@@ -21,19 +27,19 @@ export interface Snapshot {
 
 export interface Judgement {
   verdict: Verdict;
-  /** Whether somebody should look at it. */
+  /** Whether a person should look at the resource. */
   finding: boolean;
   reason: string;
 }
 
 export interface JudgedPart extends AuditedPart, Judgement {
-  /** The name that it was made under. */
+  /** The name of the Machine that the resource was made for. */
   machine: string;
 }
 
 export interface Circumstances {
   namespace: string;
-  /** Absent if the files do not tell. */
+  /** Undefined if it is not known which Machines the namespace has. */
   snapshot: Snapshot | undefined;
   now: number;
 }
@@ -46,14 +52,14 @@ const PRESERVED = fine("kept", "its Machine is preserved");
 const DELETING = fine("deleting", "its Machine is being deleted, which removes it");
 const TOO_NEW = fine("unknown", "it may be newer than the Machines in the files: get them anew, and audit again");
 
-/** A part can come twice, since two entries can share a name. */
+/** Judges each cloud resource of a class. One can appear twice in the result, since two entries can share a name. */
 export function judgeClass({ entries, unlisted }: ClassAudit, circumstances: Circumstances): JudgedPart[] {
   const strays = new Map(unlisted.map((part) => [keyOf(part), part]));
   const served = new Set(entries.filter(({ leftover }) => !leftover).map(({ providerID }) => providerID));
   const ofEntries = entries.flatMap((entry) => {
     const judgement = judgeEntry(entry, circumstances);
     const isTaken = judgement.verdict === "swept" && !entry.failure;
-    // A preview also names what the Machine's server does not use.
+    // A preview also names resources that the server does not use. Those count here only if the delete removes them.
     const parts = entry.parts.filter((part) => !strays.has(keyOf(part)) || (isTaken && !part.stays));
     return parts.map((part) => ({ ...part, ...judgePart(part, entry, judgement), machine: entry.name }));
   });
@@ -68,7 +74,7 @@ function judgeEntry({ name, providerID, leftover, parts }: Entry, { snapshot, no
   }
   const machine = snapshot.machines.get(name);
   if (machine?.providerID === providerID) return machine.deleting ? DELETING : IN_USE;
-  // A Machine's own delete removes all of its name, but another server only while it has no provider ID.
+  // A Machine's delete removes the leftovers of its name, and any server of its name if it has no provider ID yet.
   if (machine?.deleting && (leftover || !machine.providerID)) return DELETING;
   if (machine && isBeingCreated(machine)) return KEPT;
   if (machine && (machine.preservedUntil ?? 0) > now) return PRESERVED;
@@ -81,7 +87,7 @@ function judgeEntry({ name, providerID, leftover, parts }: Entry, { snapshot, no
     : found("swept", `${why}. The orphan collector deletes such a server with its parts, even if it runs`);
 }
 
-/** What becomes of one part when the collector orders its entry deleted. */
+/** Judges one resource of a list entry. If the orphan collector deletes the entry, the resource may still stay. */
 function judgePart({ stays, undeletable }: AuditedPart, { failure }: Entry, ofEntry: Judgement): Judgement {
   if (ofEntry.verdict !== "swept") return ofEntry;
   if (failure?.code === "FailedPrecondition")
@@ -126,12 +132,15 @@ function judgeUnlisted(part: AuditedPart, served: ReadonlySet<string>, circumsta
     : { ...own, ...fine("kept", "its Machine still exists") };
 }
 
-/** The phases in which the collector leaves a Machine's name alone. */
+/** Whether the Machine is in a phase in which the orphan collector deletes nothing of its name. */
 function isBeingCreated({ phase }: MachineObject): boolean {
   return phase === "" || phase === "CrashLoopBackOff";
 }
 
-/** A Machine is older than all its parts, so one old part shows that the files would hold it. */
+/**
+ * Whether the resources may belong to a Machine that was created after the files were written. A Machine is older than
+ * all its resources, so one old resource rules that out.
+ */
 function isNewer(parts: readonly AuditedPart[], { takenAt }: Snapshot): boolean {
   const times = parts.flatMap(({ createdAt }) => createdAt ?? []);
   return times.length > 0 && Math.min(...times) > takenAt - SNAPSHOT_LAG_MS;

@@ -1,4 +1,4 @@
-/** Tells what a delete did, or would do. */
+/** Describes what a delete did, or would do. */
 import type { DeletionReport, Part } from "../../driver/generated/mcm/driver/v1/driver.js";
 import { paint, printable } from "../output/print.js";
 
@@ -13,7 +13,7 @@ export function describeDeletion(name: string, report: DeletionReport | undefine
   const { parts = [], warnings = [] } = report ?? {};
   const removed = parts.filter(({ stays }) => !stays).map(({ kind, id }) => ({ kind, id }));
   const stayed = parts.filter(({ stays }) => stays).map(({ kind, id, stays: reason }) => ({ kind, id, reason }));
-  // A driver may give no report, and has then removed whatever there was.
+  // A driver need not send a report. Without one, assume that it has removed whatever there was.
   const found = !report || parts.length > 0;
   const deleted = found && stayed.length === 0 && !dryRun;
 

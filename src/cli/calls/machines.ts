@@ -38,7 +38,7 @@ export async function deleteMachines(names: string[], options: CallOptions): Pro
   if (live && !dryRun)
     requireYes(request.machineClass.name, "its nodes would go undrained (--dry-run shows what)", options);
   await forEachName(names, dryRun ? "looking" : "deleting", options, async (machine, { driver, signal }) => {
-    // Undated, it could be the Machine of a driver that has just died, whose late writes would be waited out.
+    // Without a creation time, the driver might first wait in case a write of a crashed predecessor is still to land.
     const dated = { ...request, machine: { ...machine, creationTime: new Date() } };
     const { report } = await driver[dryRun ? "previewDeleteMachine" : "deleteMachine"](dated, signal);
     return describeDeletion(machine.name, report, dryRun);

@@ -18,7 +18,7 @@ export interface Session<D = DriverApi> {
   progress: Progress;
 }
 
-/** Runs `work` on the driver that the flags choose. */
+/** Runs `work` with the driver at `--endpoint`, or else with one in this process. */
 export function withSession(options: CallOptions, work: (session: Session) => Promise<void>): Promise<void> {
   return runSession(options, (progress) => openDriver(options, progress), work);
 }
@@ -33,7 +33,7 @@ async function runSession<D extends DriverApi>(
   open: (progress: Progress) => Promise<D>,
   work: (session: Session<D>) => Promise<void>,
 ): Promise<void> {
-  // Log lines would tear the progress line, and they tell the same steps.
+  // No progress line is shown beside log lines, which would break it up and which report the same steps.
   const animated = options.logLevel === "silent" && process.env.TERM !== "dumb";
   const progress = new Progress(animated ? process.stderr : undefined);
   const driver = await open(progress);

@@ -3,7 +3,7 @@ import type { Secret } from "../../driver/generated/mcm/driver/v1/driver.js";
 
 export const BOOTSTRAP_TOKEN = "<<BOOTSTRAP_TOKEN>>";
 export const MACHINE_NAME = "<<MACHINE_NAME>>";
-/** Kubernetes' limit. The driver refuses a longer name, which must not first multiply the user data. */
+/** Kubernetes' limit on a name. The driver rejects a longer one, so it is not copied into the user data first. */
 const MAX_NAME_LENGTH = 253;
 
 export function formsOf(placeholder: string): string[] {

@@ -14,7 +14,7 @@ export interface CheckOptions extends ClassOptions, PeriodOptions {
   offline?: boolean;
 }
 
-/** Checks each class in turn. Only a valid one is put to its cloud. */
+/** Checks each class in turn. Only a class that is valid offline is tested against its cloud. */
 export async function checkClasses(options: CheckOptions): Promise<void> {
   const period = ownPeriod(options);
   const classes = await loadClasses(options);
@@ -30,7 +30,7 @@ export async function checkClasses(options: CheckOptions): Promise<void> {
   });
 }
 
-/** Where the class states a part of its size, the cloud's word on that part would repeat a warning. */
+/** The output lines for the online check. A size mismatch that the offline check has reported is not repeated. */
 function cloudLines(findings: readonly Finding[], loaded: LoadedClass, offline: readonly Line[]): Line[] {
   const mismatches = findings.flatMap(({ size }) => (size ? sizeMismatches(loaded.object, size) : []));
   const news = warnOf(mismatches, loaded).filter(({ field }) => !offline.some((line) => line.field === field));

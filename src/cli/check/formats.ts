@@ -1,12 +1,12 @@
-/** Tells the formats of user data apart, and finds the mistakes that are typical of each. An unknown one passes. */
+/** Recognises the format of user data, and finds the mistakes that are typical of it. An unknown format is accepted. */
 import { parseJson, valueAt } from "../../support/json.js";
 import { isBase64 } from "../manifests/secrets.js";
 import { cloudConfigFault, jsonFault } from "./syntax.js";
 
 export interface Reading {
-  /** Completes a sentence about the user data. */
+  /** What is wrong, as the rest of a sentence about the user data, such as "is UTF-16". */
   fault?: string;
-  /** It brings its own credentials, or what it runs cannot be seen here. */
+  /** True if it needs no bootstrap token: it has its own credentials, or what it runs cannot be seen here. */
   mayLackToken?: boolean;
 }
 
@@ -15,7 +15,7 @@ const CLOUD_CONFIG = /^#cloud-config(?!-archive|-jsonp)/i;
 const JINJA = /^## template: jinja/i;
 const INCLUDE = /^#include/i;
 const OTHER_HEADER = /^#(!|cloud-|part-handler)/i;
-/** cloud-init looks for it so far into the text. */
+/** cloud-init looks for the MIME header only in the first 4,096 characters. */
 const MIME = /^.{0,4096}mime-version:/is;
 /** Keys of the modules that a node's cloud-config is likely to use. */
 const CLOUD_CONFIG_KEY =
@@ -26,7 +26,7 @@ const NO_HEADER = 'looks like a cloud-config, but cloud-init ignores it unless i
 
 export function readFormat(whole: string): Reading {
   const text = whole.replaceAll("\r\n", "\n");
-  // What a BOM of UTF-16 and the letter after it become when they are read as UTF-8.
+  // This is how a UTF-16 byte order mark (BOM) and the next letter look when they are read as UTF-8.
   if (/^\ufffd{2}.?\0/s.test(text)) return { fault: "is UTF-16; save it as UTF-8", mayLackToken: true };
   if (isTalos(text)) return { mayLackToken: true };
   // Unlike cloud-init, JavaScript takes a BOM for white space.
@@ -40,7 +40,7 @@ export function readFormat(whole: string): Reading {
   return { fault: textFault(text, start) };
 }
 
-/** A machine config, or a document that only says where the machine gets one. */
+/** Whether the text is a Talos machine config, or a Talos document that only says where the machine gets one. */
 function isTalos(text: string): boolean {
   const isScript = /^\s*#(!|cloud-)/i.test(text);
   const hasMachine = /^version: *["']?v1alpha1/m.test(text) && /^machine:/m.test(text);
@@ -53,7 +53,7 @@ function readJson(text: string): Reading {
 }
 
 function textFault(text: string, start: string): string | undefined {
-  // A template is no YAML until it is rendered, and its header may follow any statement.
+  // A Jinja template is not YAML until it is rendered, and its "#cloud-config" header may come after any statement.
   if (JINJA.test(start)) {
     const lacksHeader = CLOUD_CONFIG_KEY.test(text) && !/#(!|cloud-)/i.test(text);
     return lacksHeader ? `${NO_HEADER} after the template's line` : undefined;

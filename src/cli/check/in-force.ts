@@ -1,4 +1,4 @@
-/** The endpoint, the login and the period that apply to a valid class, and where each came from. */
+/** Works out the endpoint, user and retry period that apply to a valid class, and where each setting came from. */
 import { classAnnotations, classPeriod } from "../../driver/input.js";
 import { periodMs } from "../../driver/period.js";
 import type { Sourced } from "../../kit/access.js";
@@ -13,7 +13,7 @@ import { type InForce, type Line, place, type Shown } from "./report.js";
 
 const IN_THE_FILES: unknown[] = ["secret", "providerSpec", "metadata"];
 
-/** `ownPeriod` is that of classes which set none. */
+/** `ownPeriod` is the retry period of classes that set none. */
 export function inForce(
   module: ProviderModule,
   input: ClassInput,
@@ -38,7 +38,7 @@ function accessOf(module: ProviderModule, input: ClassInput, loaded: LoadedClass
     return access ? { endpoint: shown(access.endpoint, loaded), login: shown(access.login, loaded) } : {};
   } catch (caught) {
     if (!(caught instanceof InvalidInput)) throw caught;
-    // No fault of the class: a sidecar can have variables that this process lacks.
+    // This is not an error in the class, because a sidecar can have variables that this process lacks.
     const unknown = { unknown: caught.message };
     return { endpoint: unknown, login: unknown };
   }

@@ -1,4 +1,4 @@
-/** Holds a class's nodeTemplate against MCM's CRD, MCM's controller and the size of the class's machines. */
+/** Checks a class's nodeTemplate against MCM's CRD, MCM's own validation and the size of the class's machines. */
 import * as z from "zod";
 import { type Fault, formatPath } from "../../kit/faults.js";
 import type { MachineSize } from "../../kit/provider.js";
@@ -38,7 +38,7 @@ const crdSchema = z.object({
 const given = z.unknown().refine((value) => value !== undefined, "is required");
 const filled = z.string().min(1, "must not be empty");
 
-/** What MCM's `validateNodeTemplate` asks before each reconciliation of a Machine. */
+/** What MCM's `validateNodeTemplate` requires before each reconciliation of a Machine. */
 const controllerSchema = z.object({
   capacity: z.object({ cpu: given, gpu: given, memory: given }),
   instanceType: filled,
@@ -76,7 +76,7 @@ export function sizeMismatches(machineClass: Located, { cpus, memoryMiB }: Machi
   ];
 }
 
-/** The CRD keeps unknown fields, so nothing else tells of a typo. */
+/** Finds misspelt fields. The CRD accepts unknown fields, so nothing else would report a typo. */
 function misspelt({ keys }: Located): Fault[] {
   const absent = Object.keys(crdSchema.shape).filter((key) => !keys.includes(key));
   return keys.flatMap((key) => {

@@ -1,4 +1,4 @@
-/** All that can be said of a class without its cloud. */
+/** The checks of a class that need no cloud. */
 import { classAnnotations, createFaults, readClass } from "../../driver/input.js";
 import { findEntry } from "../../driver/providers.js";
 import type { Sourced } from "../../kit/access.js";
@@ -24,7 +24,7 @@ const CLASS_FIELDS = [
 ];
 const SECRET_FIELDS = [...OBJECT_FIELDS, "type", "immutable", "data", "stringData"];
 
-/** What each provider has seen of the classes so far. */
+/** For each provider, the function that compares a class with those that were checked before it. */
 export type Comparisons = Map<ProviderModule, ReturnType<ProviderModule["compareClasses"]>>;
 
 export async function checkOffline(
@@ -37,7 +37,7 @@ export async function checkOffline(
     ...unknownFields(loaded.object, "MachineClass", CLASS_FIELDS),
     ...loaded.secrets.flatMap((secret) => unknownFields(secret, "Secret", SECRET_FIELDS)),
     ...loaded.faults.map((fault): Line => ({ level: "fault", ...fault })),
-    // The command line's own calls need no nodeTemplate, so a class with a wrong one still passes.
+    // The other commands need no nodeTemplate, so an invalid one is only a warning.
     ...warnOf(nodeTemplateFaults(loaded.object), loaded),
   ];
   try {
@@ -73,7 +73,7 @@ export async function checkOffline(
     : shown;
 }
 
-/** kubectl refuses such an object. */
+/** Reports unknown top-level fields, for which kubectl would reject the object. */
 function unknownFields(object: Located, kind: string, allowed: readonly string[]): Line[] {
   const unknown = object.keys.filter((key) => !allowed.includes(key));
   return unknown.map((field) => {
@@ -83,7 +83,10 @@ function unknownFields(object: Located, kind: string, allowed: readonly string[]
   });
 }
 
-/** Where the files are at fault, what the provider says of that field, or of a Secret's keys, only repeats that. */
+/**
+ * Drops the provider's errors that only follow from an error already found in the files: those about the same field,
+ * and those about keys of a Secret that could not be read.
+ */
 function withoutEchoes(faults: readonly Fault[], loaded: LoadedClass): Fault[] {
   const fields = new Set(loaded.faults.map(({ field }) => field));
   const isSecretAtFault = [...fields].some((field) => !/^(kind|providerSpec)\b/.test(field));

@@ -6,13 +6,13 @@ import type { LoadedClass } from "../manifests/load.js";
 import { paint, print, printable, printJson, printNote, type Style } from "../output/print.js";
 import { formatPosition, type Position } from "../yaml/located.js";
 
-/** A finding with its place in the files. */
+/** A finding with its position in the files. */
 export interface Line extends Position, Omit<Finding, "path"> {
-  /** Empty when it is about none. */
+  /** The field that the finding is about. Empty if it is about no particular field. */
   field: string;
-  /** Of the findings that it stands for. Default 1. */
+  /** How many findings this line stands for. Default: 1. */
   count?: number;
-  /** On the finding that the class is valid. */
+  /** The settings that apply to the class. Only the line which says that the class is valid has them. */
   inForce?: InForce;
 }
 
@@ -26,7 +26,7 @@ export function place({ path, ...finding }: Finding, loaded: LoadedClass): Line 
   return { ...loaded.locate(path), field: formatPath(path), ...finding };
 }
 
-/** For what is wrong, and yet fails no call of the driver. */
+/** Turns invalid fields into warnings, for mistakes that make no call of the driver fail. */
 export function warnOf(faults: readonly Fault[], loaded: LoadedClass): Line[] {
   return faults.slice(0, MAX_FAULTS).map((fault) => place({ level: "warning", ...fault }, loaded));
 }
@@ -35,7 +35,7 @@ export function hasFault(lines: readonly Line[]): boolean {
   return lines.some(({ level }) => level === "fault");
 }
 
-/** One line a finding on standard output, and a summary on standard error. */
+/** Prints one line for each finding on standard output, and a summary on standard error. */
 export function report(name: string, lines: readonly Line[], askedCloud: boolean, output: "text" | "json"): void {
   for (const { level, file, line, field, message, room, inForce } of lines) {
     if (output === "json") printJson({ name, level, file, line, field, message, room, inForce });

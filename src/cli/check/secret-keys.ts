@@ -6,7 +6,7 @@ import type { LoadedClass } from "../manifests/load.js";
 import { jsonSchemaOf } from "../schema.js";
 import type { Located } from "../yaml/located.js";
 
-/** Those that one of `faults` already names are left out. */
+/** Keys that one of `faults` already names are left out. */
 export function unreadKeys(module: ProviderModule, loaded: LoadedClass, faults: readonly Fault[]): Fault[] {
   const known = ["userData", ...Object.keys(jsonSchemaOf(module.secretSchema).properties ?? {})];
   const { data } = loaded.request.secret;
@@ -23,7 +23,10 @@ export function unreadKeys(module: ProviderModule, loaded: LoadedClass, faults: 
   });
 }
 
-/** Gardener gives one Secret to all that call a shoot's cloud, so it has keys for others, such as NSX-T's login. */
+/**
+ * Gardener shares one Secret among all components that call a Shoot's cloud, so it has keys that are meant for others,
+ * such as the credentials for NSX-T.
+ */
 function isShared(secret: Located): boolean {
   return secret.at("metadata", "labels", "gardener.cloud/purpose").text === "cloudprovider";
 }

@@ -1,17 +1,17 @@
-/** Finds where user data stops being JSON or YAML. The parsers' own messages quote the text, so none is passed on. */
+/** Finds syntax errors in JSON or YAML user data. The parsers' messages quote the text, so they are never shown. */
 import { type Document, isAlias, isMap, isNode, isScalar, parseDocument, visit } from "yaml";
 import { parseJson } from "../../support/json.js";
 import { NO_ANCHOR, wordsFor } from "../yaml/causes.js";
 import { excessOf } from "../yaml/parse.js";
 
-/** As cloud-init's parser has it: a repeated key is allowed. */
+/** Parses as cloud-init does, which allows a repeated key. */
 const OPTIONS = { version: "1.1", uniqueKeys: false, prettyErrors: false } as const;
 
 export function jsonFault(whole: string): string | undefined {
   const text = whole.trimEnd();
   if (parseJson(text) !== undefined) return undefined;
   if (beginsJson(text)) return `is JSON that is cut off at ${placeOf(text.length, text)}, so Ignition refuses it`;
-  // Node does not tell the place of every error, so look for the longest start that is still right.
+  // Node does not report the position of every error, so search for the longest prefix that is still valid.
   let [right, wrong] = [0, text.length];
   while (wrong - right > 1) {
     const middle = Math.floor((right + wrong) / 2);
@@ -32,7 +32,7 @@ export function cloudConfigFault(text: string): string | undefined {
   return isEmpty || isMap(contents) ? undefined : "is a cloud-config that is no map of keys, so cloud-init ignores it";
 }
 
-/** Whether the text is JSON, or would be if it went on. */
+/** Whether the text is valid JSON, or the beginning of valid JSON. */
 function beginsJson(text: string): boolean {
   try {
     JSON.parse(text);
@@ -60,7 +60,7 @@ function firstError(document: Document): [offset: number, cause: string] | undef
   return found;
 }
 
-/** Stricter than YAML, cloud-init's parser takes a tab only in quotes, a block of text or a comment. */
+/** cloud-init's parser is stricter than YAML: it allows a tab only in quotes, a block scalar or a comment. */
 function strayTab(document: Document, text: string): [offset: number, cause: string] | undefined {
   const pieces: string[] = [];
   let done = 0;

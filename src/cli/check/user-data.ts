@@ -10,13 +10,13 @@ import { type Reading, readFormat } from "./formats.js";
 const IN_SECRET = ["secret", "userData"];
 const PLACEHOLDERS = [BOOTSTRAP_TOKEN, MACHINE_NAME];
 const GZIP = Buffer.from([0x1f, 0x8b]);
-/** As much as a Secret holds. */
+/** The most that a Secret can hold. */
 const MAX_BYTES = MIB;
 
-/** Thousands of classes can share one large Secret. */
+/** Caches results by the user data's hash, because thousands of classes can share one large Secret. */
 const readings = new Map<string, Reading>();
 
-/** `stored` is the Secret's value, in which MCM replaces the placeholders. */
+/** `stored` is the Secret's value, in which MCM replaces the placeholders. `delivered` is what the guest gets. */
 export function userDataFaults(stored: Buffer | undefined, delivered: UserData | undefined): Fault[] {
   const faults: Fault[] = stored
     ? []
@@ -31,7 +31,7 @@ export function userDataFaults(stored: Buffer | undefined, delivered: UserData |
   if (fault) faults.push({ path, message: fault });
   if (!stored || path[0] !== "secret") return faults;
   const messages = PLACEHOLDERS.flatMap((placeholder) => whyUnreplaced(placeholder, stored, content) ?? []);
-  // Compressed user data cannot take a token, so without a placeholder it is meant to join in another way.
+  // MCM cannot put a token into compressed user data, so without a placeholder the node must join in another way.
   if (!mentions(content, BOOTSTRAP_TOKEN) && !mayLackToken && !isPacked) {
     messages.push(
       `has no ${BOOTSTRAP_TOKEN}, so MCM gives a node no token to join with; it finds none in base64 or gzip`,
@@ -40,7 +40,7 @@ export function userDataFaults(stored: Buffer | undefined, delivered: UserData |
   return [...faults, ...messages.map((message) => ({ path, message }))];
 }
 
-/** The content, or why there is none. */
+/** Returns the decompressed content, or a message that says why it could not be read. */
 function unpack(bytes: Buffer): Buffer | string {
   try {
     return gunzipSync(bytes, { maxOutputLength: MAX_BYTES });
@@ -51,7 +51,7 @@ function unpack(bytes: Buffer): Buffer | string {
 }
 
 function read(content: Buffer): Reading {
-  // Letters of the same number stand for what MCM puts in, so that columns stay right.
+  // Each placeholder becomes as many letters, so that the text parses and the reported columns stay right.
   const text = PLACEHOLDERS.flatMap(formsOf).reduce(
     (filled, form) => filled.replaceAll(form, "x".repeat(form.length)),
     content.toString(),

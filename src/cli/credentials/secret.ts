@@ -31,7 +31,7 @@ export async function secretOf(settings: Settings): Promise<SecretContent> {
   return { position: settings.position, values, faults: [] };
 }
 
-/** A Secret may hold only one kind of login, and a shell often has the variables of both. */
+/** Picks one kind of credentials. A Secret may hold only one, and a shell often has the variables of both. */
 function loginOf({ get }: Settings): Keys {
   const type = get("auth_type");
   const kind = type?.text.toLowerCase() ?? (get("application_credential_secret") ? APPLICATION_TYPE : "password");
@@ -49,13 +49,13 @@ function loginOf({ get }: Settings): Keys {
 }
 
 function scopeOf({ get }: Settings): Keys {
-  /** Name and ID come from the same setting, so that they cannot mean two domains. */
+  /** Takes a domain's name and ID from the same setting, so that they cannot refer to two different domains. */
   const domain = (...stems: string[]): (Setting | undefined)[] =>
     stems.map((stem) => [get(`${stem}_name`), get(`${stem}_id`)]).find((pair) => pair.some(Boolean)) ?? [
       undefined,
       get("default_domain"),
     ];
-  // Horizon's download names the project by ID, and only the user's domain.
+  // The file that Horizon offers for download names only the user's domain, so that is the last fallback.
   const [domainName, domainID] = domain("project_domain", "domain", "default_domain", "user_domain");
   const [userDomainName, userDomainID] = domain("user_domain", "domain", "default_domain");
   return {

@@ -1,4 +1,4 @@
-/** Finds an OpenStack login where the `openstack` command would: in clouds.yaml, or in `OS_*` variables. */
+/** Finds OpenStack credentials where the `openstack` command would: in clouds.yaml, or in `OS_*` variables. */
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
@@ -16,10 +16,10 @@ export interface Setting {
 }
 
 export interface Settings {
-  /** In words, such as `cloud "dev" of clouds.yaml`. */
+  /** Where the settings come from, for messages, such as `cloud "dev" of clouds.yaml`. */
   origin: string;
   position: Position;
-  /** By the key of clouds.yaml, such as `auth_url`. An empty value counts as absent. */
+  /** Returns a setting by its key in clouds.yaml, such as `auth_url`. An empty value counts as absent. */
   get(key: string): Setting | undefined;
 }
 
@@ -35,7 +35,7 @@ export function settingsOfVariables(env: Environment): Settings {
   };
 }
 
-/** The cloud's entry: secure.yaml over clouds.yaml over its profile, and over them all the values of `region`. */
+/** Reads a cloud's entry. The values for `region` take precedence, then secure.yaml, clouds.yaml and the profile. */
 export async function settingsOfCloud(name: string, region: string, env: Environment): Promise<Settings> {
   const files = [
     await readFirst("secure", env, env.OS_CLIENT_SECURE_FILE),
@@ -71,7 +71,9 @@ async function profileOf(entries: Located[], env: Environment): Promise<Located[
   return profile ? [profile] : [];
 }
 
-/** A file that a variable names must exist: falling back to another could reach another cloud. */
+/**
+ * Reads the file `named`, or else the first one found. A named file must exist, since another could name another cloud.
+ */
 async function readFirst(stem: string, env: Environment, named?: string): Promise<Located | undefined> {
   const candidates = foldersOf(env).flatMap((folder) =>
     ["yaml", "yml", "json"].map((end) => join(folder, `${stem}.${end}`)),

@@ -1,4 +1,4 @@
-/** Decides when clouds.yaml or `OS_*` stands in for an OpenStack class's Secret. */
+/** Decides when clouds.yaml or the `OS_*` variables are used instead of an OpenStack class's Secret. */
 import type { Environment } from "../../support/http/proxy.js";
 import { nameOf } from "../manifests/objects.js";
 import type { SecretContent } from "../manifests/secrets.js";
@@ -10,8 +10,8 @@ import { type Settings, settingsOfCloud, settingsOfVariables } from "./settings.
 import { announcer } from "./variables.js";
 
 /**
- * The flag always stands in. The environment does only where the class's Secrets hold nothing but user data:
- * a variable left over in a shell must not send a delete to another cloud.
+ * `--os-cloud` always replaces the Secret's credentials. The variables are used only if the class's Secrets hold
+ * nothing but user data, so that a variable left over in a shell cannot send a delete to another cloud.
  */
 export async function standInCredentials(
   machineClass: Located,

@@ -3,7 +3,7 @@ import { DriverError } from "../../kit/errors.js";
 import type { VariableUse } from "../../kit/provider.js";
 import { printNote } from "../output/print.js";
 
-/** A variable left over in a shell must not go unseen. Each is told once. */
+/** Returns a function that prints each variable in use once, so that one left over in a shell does not go unnoticed. */
 export function announcer(): (uses: VariableUse[]) => void {
   const told = new Set<string>();
   return (uses: VariableUse[]): void => {
@@ -14,7 +14,7 @@ export function announcer(): (uses: VariableUse[]) => void {
   };
 }
 
-/** For a port that anybody on the machine can call. */
+/** Rejects a call that would use secrets from the driver's variables. It guards a port that any local user can call. */
 export function refuseToLend(uses: VariableUse[]): void {
   const secrets = uses.filter(({ gives }) => gives !== "endpoint").map(({ name }) => name);
   if (secrets.length === 0) return;

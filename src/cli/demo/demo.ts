@@ -39,7 +39,7 @@ export async function runDemo(provider: string): Promise<void> {
   }
 }
 
-/** The retry period keeps its default length, since the story can skip it. */
+/** A fast clock that can jump ahead, so that the demo can use the default retry period without waiting for it. */
 function createDemoClock(): { clock: Clock; skip(ms: number): void } {
   const began = systemClock.now();
   let skippedMs = 0;

@@ -5,7 +5,7 @@ export const REQUESTS = "requests of any kind";
 
 type Counts = Record<string, number>;
 
-/** What the cloud saw in each part of the story. Every figure is counted from the simulator's request log. */
+/** Counts the cloud's requests in each step of the demo. Every figure comes from the simulator's request log. */
 export class Ledger {
   readonly #cloud: Pick<Simulator, "requests" | "tally">;
   readonly #columns = new Map<string, Counts>();
@@ -15,7 +15,7 @@ export class Ledger {
     this.#cloud = cloud;
   }
 
-  /** Books all requests since the last entry under `title`, and returns their counts. */
+  /** Records all requests since the last call in a column named `title`, and returns their counts. */
   book(title: string): Counts {
     const before = this.#total;
     this.#total = { [REQUESTS]: this.#cloud.requests.length, ...this.#cloud.tally() };
@@ -27,7 +27,7 @@ export class Ledger {
 
   table(): string {
     const columns = [...this.#columns.values(), this.#total];
-    // How often the driver polls depends on this computer's speed, and the table is the same in every run.
+    // The count of all requests is left out. It includes polls, whose number varies with this computer's speed.
     const labels = Object.keys(this.#total).filter((label) => label !== REQUESTS);
     const rows = labels.map((label) => [label, ...columns.map((counts) => counts[label] ?? 0)]);
     return formatTable(["", ...this.#columns.keys(), "total"], rows);

@@ -1,4 +1,4 @@
-/** How the story looks on a terminal. */
+/** Formats the demo's text for a terminal. */
 import { paint, print, printable, type Style } from "../output/print.js";
 
 const WIDTH = 80;
@@ -12,7 +12,7 @@ export function say(text: string, indent = INDENT): void {
   for (const line of wrap(text, WIDTH - indent.length)) print(indent + line);
 }
 
-/** One call's outcome, with the driver's own words beneath it if there are any. */
+/** Prints the outcome of one call, with the driver's message below it if there is one. */
 export function outcome(name: string, style: Style, result: string, words = ""): void {
   print(`${INDENT}${name}  ${paint(style, printable(result))}`);
   const indent = INDENT.repeat(2);

@@ -1,4 +1,7 @@
-/** The file that `simulate` writes. Its first line vouches for the rest, so that no user's file is ever replaced. */
+/**
+ * Writes the manifests of `simulate`. The first line has a hash of the rest, and an existing file is replaced only if
+ * its hash matches, so that no file which a user wrote or edited is lost.
+ */
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { fingerprint } from "../../support/fingerprint.js";
 import { MAX_FILE_BYTES } from "../files.js";
@@ -7,7 +10,7 @@ import { reasonOf, UsageError } from "../usage.js";
 export function writeSampleFile(file: string, manifests: string): void {
   try {
     const existing = statSync(file, { throwIfNoEntry: false });
-    // An empty file, as mktemp leaves one, and a pipe have nothing to lose.
+    // An empty file, as mktemp makes one, or a pipe can be written to without losing anything.
     const size = existing?.isFile() ? existing.size : 0;
     if (size > MAX_FILE_BYTES || (size > 0 && !isUnchanged(readFileSync(file)))) {
       throw new Error(

@@ -1,4 +1,4 @@
-/** The command `simulate`: a cloud to point the other commands at. */
+/** The command `simulate`: runs a simulated cloud that the other commands can use. */
 import type { Simulator } from "../../simulators/shared/simulator.js";
 import { systemClock } from "../../support/clock.js";
 import { formatDuration, parseDuration } from "../../support/duration.js";
@@ -34,7 +34,7 @@ export async function simulate(provider: string, options: SimulateOptions): Prom
     if (freeAt) printNote(`There is no capacity for the next ${formatDuration(fullForMs)}.`);
     while (!stopped) {
       await systemClock.sleep(TICK_MS);
-      // Emptied even when nobody reads it, or it would grow for as long as the simulator runs.
+      // The request log is emptied even if it is not printed, or it would grow for as long as the simulator runs.
       for (const { status, method, path } of cloud.requests.splice(0)) {
         if (options.logRequests) printNote(`${status} ${method} ${path}`);
       }

@@ -1,4 +1,4 @@
-/** The demo plays MCM's part: it makes the calls that the machine controller would, and tells what came of them. */
+/** The demo acts as MCM: it makes the calls that the machine controller would, and prints their outcomes. */
 import type { DriverApi } from "../../driver/api.js";
 import { CreateMachineRequest, type CreateMachineResponse } from "../../driver/generated/mcm/driver/v1/driver.js";
 import { DEFAULT_PERIOD_MS } from "../../driver/period.js";
@@ -25,7 +25,7 @@ export interface Stage {
   skip(ms: number): void;
 }
 
-/** Throws if a call ends otherwise than the story says. */
+/** Runs the demo's steps. Throws if a call does not end as the narration says. */
 export async function tellStory({ cloud, driver, progress, skip }: Stage): Promise<void> {
   const sample = cloud.sampleClass();
   const ledger = new Ledger(cloud);
@@ -50,7 +50,7 @@ export async function tellStory({ cloud, driver, progress, skip }: Stage): Promi
     say(`The cloud now holds ${counts.join(", ")}.`);
   }
 
-  /** Lets minutes pass, in each of which MCM asks for every Machine in turn, until one of them reaches the cloud. */
+  /** Skips ahead minute by minute, and sends a create for every Machine each time, until one reaches the cloud. */
   async function askUntilAttempt(): Promise<{ name: string; providerId?: string }> {
     for (let waited = 0; waited <= DEFAULT_PERIOD_MS; waited += ASK_MS) {
       skip(ASK_MS);

@@ -1,4 +1,4 @@
-/** The command `holds`: the series by class, as a table. */
+/** The command `holds`: shows the driver's metrics for each class as a table. */
 import { HOLD_SERIES, RESOURCE_SERIES } from "../../driver/series-names.js";
 import { describeCounts } from "../../kit/parts.js";
 import { SECOND } from "../../support/clock.js";
@@ -17,10 +17,10 @@ export interface HoldsOptions {
   output: "text" | "json";
 }
 
-/** By the kind of part. */
+/** Counts by the kind of cloud resource. */
 type Counts = Record<string, number>;
 
-/** Also the JSON output. */
+/** One class's row in the table. It is also the JSON output, so its field names are a released interface. */
 interface Row extends Record<keyof typeof RESOURCE_SERIES, Counts> {
   name: string;
   namespace: string;

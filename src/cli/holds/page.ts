@@ -32,7 +32,7 @@ export async function readSamples(address: string | undefined): Promise<Sample[]
     const pairs = [...labels.matchAll(LABEL)].map(([, key, text = ""]) => [key, unescaped(text)]);
     return [{ name, labels: Object.fromEntries(pairs), value: Number(value) }];
   });
-  // An empty table would say that nothing waits.
+  // Without any of the driver's series, an empty table would wrongly suggest that no Machine waits.
   if (samples.length > 0) return samples;
   throw new UsageError(
     `${source} has no mcm_driver_ series: it must be /metrics of this driver's sidecar, on port 10259`,

@@ -1,4 +1,4 @@
-/** Finds the components of a document, in each form that OCM has for them. */
+/** Finds the components in a document, in each of the forms that the Open Component Model (OCM) has for them. */
 import type { Place } from "./place.js";
 
 export interface Component {
@@ -6,7 +6,7 @@ export interface Component {
   version: Place;
   resources: Place;
   references: Place[];
-  /** What signing wrote beside the component. */
+  /** `signatures` and `nestedDigests` are the fields that signing a component adds. */
   signatures: Place;
   nestedDigests: Place;
 }
@@ -16,10 +16,10 @@ export const IMAGES_LABEL = "imagevector.gardener.cloud/images";
 const REFERENCE_KEYS = ["componentReferences", "references"];
 
 export function componentsOf(root: Place): Component[] {
-  // A constructor's list, and the two that `ocm get` prints as JSON.
+  // A list of components can be a constructor's, or one of the two forms that `ocm get` prints as JSON.
   const list = [root.at("components"), root.at("items"), root].find(({ found }) => Array.isArray(found.value));
   if (list) return list.items.flatMap(componentsOf);
-  // A descriptor of schema v2, one of v3alpha1, and a constructor's component.
+  // The component can be in a descriptor of schema v2 or v3alpha1, or be an entry of a constructor.
   const body = [root.at("component"), root.at("spec"), root].find(({ found }) =>
     ["resources", ...REFERENCE_KEYS].some((key) => found.keys.includes(key)),
   );
@@ -42,7 +42,9 @@ export function pointsAt(reference: Place, { name, version }: Component): boolea
   return reference.at("componentName").text === name && reference.at("version").text === version.text;
 }
 
-/** Gardener names a component after its repository, and so the sidecar's after the sidecar. */
+/**
+ * Whether this is the sidecar's own component. Gardener names it after its repository, which has the sidecar's name.
+ */
 export function isComponentOf(sidecar: string, componentName: string): boolean {
   return componentName.endsWith(`/${sidecar}`);
 }

@@ -12,7 +12,7 @@ import { isVersion, updateVersion } from "./version.js";
 export interface Swap {
   image: Image;
   sidecars: readonly string[];
-  /** Each of `sidecars` must be in the file. Otherwise one is enough. */
+  /** If true, each of `sidecars` must be in the file. Otherwise one is enough. */
   needsAll: boolean;
   componentVersion?: string;
 }
@@ -23,7 +23,7 @@ export interface Replaced {
   warnings: string[];
 }
 
-/** A component, and where it names sidecars. */
+/** A component that has sidecars, as its own resources or through references to other components. */
 interface Holder {
   component: Component;
   own: Place[];
@@ -61,7 +61,7 @@ function plan(
 ): { edits: Edit[]; warnings: string[] } {
   const edits: Edit[] = [];
   const warnings: string[] = [];
-  /** With the version that each has afterwards. */
+  /** The components that change, each with its new version. */
   const changed = new Map<Component, string>();
   for (const holder of holders) {
     const version = swap.componentVersion ?? holder.component.version.text;
@@ -73,7 +73,7 @@ function plan(
       warnings.push(`the reference to ${name} named no image, so see that ${holder.component.name} is the extension`);
     }
   }
-  // A component that references a changed one changes too, and the loop comes to it.
+  // A component that references a changed one changes too. The loop also visits the entries that it adds.
   for (const [component, version] of changed) {
     for (const parent of components) {
       const references = parent.references.filter((reference) => pointsAt(reference, component));
@@ -98,7 +98,7 @@ function findHolders(components: readonly Component[], sidecars: readonly string
   const references = all.flatMap(({ referenced }) => referenced.map(({ reference }) => reference));
   return all.filter(
     ({ component, own, referenced }) =>
-      // The component that a sidecar came from is upstream's, and has no say in the override any more.
+      // Skip the component that a sidecar was referenced from. It is Gardener's, and no longer affects the override.
       own.length + referenced.length > 0 && !references.some((reference) => pointsAt(reference, component)),
   );
 }

@@ -1,4 +1,4 @@
-/** Changes a YAML or JSON text in place, so that every other byte stays. */
+/** Edits a YAML or JSON text in place, so that all other bytes stay as they are. */
 import { isDeepStrictEqual } from "node:util";
 import { groupBy } from "../../support/group.js";
 import { UsageError } from "../usage.js";
@@ -15,7 +15,7 @@ export function applyEdits(text: string, file: string, documents: readonly Locat
       return spliceCollection(text, document.at(...path), changes, parent);
     }),
   );
-  // Of two insertions at one offset, the outer collection's must come to stand last.
+  // Splices are applied from the end. Of two insertions at one offset, the outer collection's must end up last.
   splices.sort((a, b) => b.start - a.start || b.end - a.end);
   const edited = splices.reduce((all, one) => all.slice(0, one.start) + one.text + all.slice(one.end), text);
 
@@ -24,7 +24,7 @@ export function applyEdits(text: string, file: string, documents: readonly Locat
   throw new UsageError(`${file}: a value to replace is shared through a YAML anchor; write it out in each place`);
 }
 
-/** The outermost first. */
+/** Groups a document's edits by the list or map that they change, the outermost first. */
 function groupByCollection(document: Located, edits: readonly Edit[]): { path: Edit["path"]; changes: Changes }[] {
   const own = edits.filter((one) => one.document === document);
   return [...groupBy(own, ({ path }) => JSON.stringify(path.slice(0, -1))).values()]
@@ -44,7 +44,7 @@ function valuesIn(text: string, file: string): unknown {
 }
 
 function expectedOf(document: Located, edits: readonly Edit[]): unknown {
-  // Through JSON, since a structured clone would keep aliases shared.
+  // Copied through JSON, because in a structured clone a YAML alias would still share its anchor's object.
   const copy = JSON.parse(JSON.stringify(document.value));
   for (const { path, value } of edits.filter((edit) => edit.document === document)) {
     path.slice(0, -1).reduce((parent, key) => parent[key], copy)[String(path.at(-1))] = value;

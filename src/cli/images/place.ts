@@ -5,13 +5,13 @@ import { formatPosition, type Located } from "../yaml/located.js";
 
 export interface Edit {
   document: Located;
-  /** Of a value that the document has, or of a new one in a list or map that it has. */
+  /** The path of an existing value, or of a new one in an existing list or map. */
   path: FieldPath;
   /** Undefined removes the value. */
   value: unknown;
 }
 
-/** A field of a document, which may be absent, and the edits that change it. What needs no change gives no edit. */
+/** A field of a document, which may be absent. Its methods return edits, and none if nothing would change. */
 export class Place {
   readonly #document: Located;
   readonly #path: FieldPath;
@@ -48,7 +48,7 @@ export class Place {
     return value === this.found.value ? [] : [{ document: this.#document, path: this.#path, value }];
   }
 
-  /** Leaves an absent field absent. */
+  /** Like `set`, but leaves an absent field absent. */
   update(value: unknown): Edit[] {
     return this.isSet ? this.set(value) : [];
   }

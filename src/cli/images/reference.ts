@@ -3,7 +3,7 @@ import { UsageError } from "../usage.js";
 
 export interface Image {
   repository: string;
-  /** As an image vector has it: a tag, a digest, or both with `@` between. */
+  /** In the form that Gardener's image vector uses: a tag, a digest, or both with `@` between them. */
   tag: string;
 }
 

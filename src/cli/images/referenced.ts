@@ -8,7 +8,9 @@ export interface Referenced {
   entries: Entry[];
   /** The reference says which images the component takes from it. */
   listsImages: boolean;
-  /** They end the reference, or only its claim to the sidecars if it serves anything else. */
+  /**
+   * The edits that remove the reference, or only its entries for the sidecars if it is also used for something else.
+   */
   edits: Edit[];
 }
 

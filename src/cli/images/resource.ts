@@ -1,4 +1,4 @@
-/** The resource from which a landscape's tooling takes the sidecar's image. */
+/** Writes the OCM resource from which the tooling of a Gardener installation takes the sidecar's image. */
 import { isRecord } from "../../support/json.js";
 import { type Component, findLabel, isComponentOf, NAME_LABEL } from "./component.js";
 import type { Edit, Place } from "./place.js";
@@ -6,15 +6,15 @@ import { type Image, referenceOf } from "./reference.js";
 import { versionOf } from "./version.js";
 
 const IMAGE_TYPES = /^oci(Image|Artifact)$/i;
-/** Gardener's tooling passes over any other type. */
+/** Gardener's tooling ignores resources of any other type. */
 const IMAGE_TYPE = "ociImage";
 const REPOSITORY_LABEL = "imagevector.gardener.cloud/repository";
 const SOURCE_LABEL = "imagevector.gardener.cloud/source-repository";
 const TARGET_LABEL = "imagevector.gardener.cloud/target-version";
-/** Landscape tooling can be told to prefer this label to the resource's own reference. */
+/** Gardener's tooling can be configured to prefer this label to the resource's own image reference. */
 const ORIGINAL_LABEL = "cloud.gardener.cnudie/migration/original_ref";
 
-/** One entry of the override that the tooling derives. */
+/** One entry of the image vector override that the tooling derives from the component. */
 export interface Entry {
   sidecar: string;
   /** The Kubernetes versions that it is for. Empty means all. */
@@ -120,7 +120,7 @@ function rewriteIdentity(resource: Place, image: Image, version: string, identit
 
 function rewriteLabels(resource: Place, image: Image, component: Component): Edit[] {
   const sidecar = imageNameOf(resource);
-  // Without the label a resource reaches no override, unless a reference to its component names it.
+  // Without this label, the tooling puts a resource in no override, unless a reference to its component names it.
   const lacksName = !findLabel(resource, NAME_LABEL) && !isComponentOf(sidecar, component.name);
   return [
     findLabel(resource, REPOSITORY_LABEL)?.at("value").set(image.repository),
@@ -135,11 +135,14 @@ function extraIdentityOf(resource: Place): Record<string, unknown> {
   return isRecord(value) ? value : {};
 }
 
-/** OCM refuses two resources of one name and `extraIdentity`. Those that we write cannot differ by their version. */
+/**
+ * Keeps the identities of resources unique. OCM rejects two resources with the same name and `extraIdentity`, and those
+ * written here all have the same version, so that cannot tell them apart.
+ */
 class Identities {
   readonly #taken = new Set<string>();
 
-  /** Returns `extra`, with a `variant` if another resource has it too. */
+  /** Reserves an identity. Returns `extra`, with a `variant` added if another resource already has that identity. */
   claim(name: string, extra: Record<string, unknown>): Record<string, unknown> {
     for (let variant = 1; ; variant++) {
       const candidate = variant === 1 ? extra : { ...extra, variant: String(variant) };

@@ -17,7 +17,7 @@ interface Member {
   key: string;
   start: number;
   end: number;
-  /** Just after a pair's colon, or the dash of a block's item. */
+  /** The offset just after a pair's colon, or after the dash of an item in a block list. */
   headEnd: number;
   node: ParsedNode | null;
 }
@@ -63,7 +63,9 @@ function membersOf(text: string, collection: Collection): Member[] {
   });
 }
 
-/** The range of a block includes the comments and line breaks that follow it. */
+/**
+ * The offset at which an item ends. The parser's range of a block also includes the comments and line breaks after it.
+ */
 function endOf(text: string, item: ParsedNode | ParsedPair): number {
   if (isPair(item)) return endOf(text, item.value ?? item.key);
   const last = isCollection(item) && !item.flow && !isAlias(text, item) && item.items.at(-1);
@@ -72,7 +74,9 @@ function endOf(text: string, item: ParsedNode | ParsedPair): number {
   return start + text.slice(start, end).trimEnd().length;
 }
 
-/** The parser has put the anchor's value in its place, with the alias's range. */
+/**
+ * `parseYaml` replaces an alias with its anchor's value but keeps the alias's range, so only the text shows an alias.
+ */
 function isAlias(text: string, node: ParsedNode): boolean {
   return text[node.range[0]] === "*";
 }
@@ -106,7 +110,7 @@ function appendToFlow(text: string, last: Member, additions: object): Splice {
   return { start: last.end, end: last.end, text: ["", ...parts].join(`,${gap}`) };
 }
 
-/** Takes whole lines of a block, and in a flow one comma with each member. */
+/** Removes members: whole lines in block style, and in flow style each member with one comma. */
 function cut(text: string, members: Member[], isRemoved: (member: Member) => boolean, inFlow: boolean): Splice[] {
   return members.flatMap((member, index): Splice[] => {
     if (!isRemoved(member)) return [];
@@ -122,7 +126,7 @@ function cut(text: string, members: Member[], isRemoved: (member: Member) => boo
 }
 
 function toScalar(old: ParsedNode | null, value: unknown): string {
-  // JSON has bare values too, but no bare text.
+  // Only an unquoted string shows that the text is YAML. JSON has unquoted numbers and booleans too.
   const wasBare = isScalar(old) && old.type === "PLAIN" && typeof old.value === "string";
   return wasBare && typeof value === "string" && isSafeBare(value) ? value : JSON.stringify(value);
 }
@@ -134,13 +138,13 @@ function isSafeBare(value: string): boolean {
   );
 }
 
-/** Each line comes after a line break. */
+/** Formats a value as block YAML, indented to `column`, with a line break before each line. */
 function toBlock(text: string, value: unknown, column: number): string {
   const yaml = stringify(value, { compat: "yaml-1.1", lineWidth: 0, blockQuote: false, aliasDuplicateObjects: false });
   return `\n${yaml.trimEnd()}`.replaceAll("\n", lineBreakAt(text, column));
 }
 
-/** JSON, on several lines if `sibling` has one of its own. */
+/** Formats a value as JSON, on several lines if `sibling` is on a line of its own. */
 function toFlow(text: string, sibling: Member, value: unknown): string {
   if (!startsLine(text, sibling.start)) return JSON.stringify(value);
   const step = /^[ \t]+(?=\S)/m.exec(text)?.[0];

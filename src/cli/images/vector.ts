@@ -1,4 +1,4 @@
-/** Gardener's image vector. */
+/** Writes an override for Gardener's image vector, which is the list of the images that Gardener deploys. */
 import { stringify } from "yaml";
 import type { Image } from "./reference.js";
 
@@ -9,7 +9,10 @@ export function sidecarOf(provider: string): string {
   return `machine-controller-manager-provider-${provider}`;
 }
 
-/** With a `targetVersion`, `runtimeVersion` or `architectures`, an entry would stand beside upstream's, not replace it. */
+/**
+ * The entries have no `targetVersion`, `runtimeVersion` or `architectures`. With one of those, an entry would be added
+ * beside Gardener's own, and not replace it.
+ */
 export function formatImageVector(sidecars: readonly string[], { repository, tag }: Image): string {
   return stringify(
     { images: sidecars.map((name) => ({ name, repository, tag })) },

@@ -20,7 +20,7 @@ export function checkComponentVersion(text: string): void {
   throw new UsageError("--component-version must be like v1.55.0 or v1.55.0-swap.1, with no number that starts with 0");
 }
 
-/** The tag if it is a version, else a version that spells the tag and claims to be no release. */
+/** Returns the image's tag if it is a version, and otherwise a pre-release of v0.0.0 that includes the tag. */
 export function versionOf(image: Image): string {
   const tag = image.tag.replace(/@.*/, "");
   if (isVersion(tag)) return tag;
@@ -28,7 +28,7 @@ export function versionOf(image: Image): string {
   return `v0.0.0-${word.replace(/[._:]/g, "-")}`;
 }
 
-/** Of a resource or a reference, whose `extraIdentity` may repeat its version. */
+/** Sets the version of a resource or a reference, and also in its `extraIdentity` if that repeats the version. */
 export function updateVersion(element: Place, version: string): Edit[] {
   return [element.at("version"), element.at("extraIdentity", "version")]
     .filter(({ text }) => text === element.at("version").text)

@@ -29,18 +29,18 @@ export interface LoadedRequest {
 
 export interface LoadedClass {
   object: Located;
-  /** The Secrets that it refers to, as far as the files hold them. */
+  /** The Secrets that the class refers to, as far as the files hold them. */
   secrets: Located[];
   request: LoadedRequest;
   faults: FileFault[];
-  /** Where a field that the driver names stands in the files, or would. */
+  /** The position in the files of a field that the driver names, or where it belongs if it is missing. */
   locate(path: FieldPath): Position;
 }
 
 /** Only a create needs the user data, which Gardener keeps in a Secret of its own. */
 export type Needs = "everything" | "credentials";
 
-/** The one class that a call is about. */
+/** Loads the one class that a call is about. Throws if the files hold several, or have errors. */
 export async function loadClass(options: ClassOptions, needs: Needs): Promise<LoadedRequest & { live: boolean }> {
   const { classes, load } = await openFiles(options, needs);
   const [only] = classes;
@@ -62,13 +62,13 @@ export function formatFaults(faults: readonly FileFault[]): string[] {
   return lines;
 }
 
-/** Every class that the flags select, each with the faults of its files. */
+/** Loads every class that the flags select, each with the errors found in its manifests. */
 export async function loadClasses(options: ClassOptions): Promise<LoadedClass[]> {
   const { classes, load } = await openFiles(options, "everything");
   return Promise.all(classes.map(load));
 }
 
-/** For an audit: those classes without their user data, and the Machines that the files hold. */
+/** For an audit: loads the selected classes, which need no user data, and the Machines in the files. */
 export async function loadClassesAndMachines(
   options: ClassOptions,
 ): Promise<{ classes: LoadedClass[]; machines: Located[] }> {
@@ -91,12 +91,12 @@ async function openFiles(
     async load(object: Located): Promise<LoadedClass> {
       const main = findSecret(object, "secretRef", manifests.secrets);
       const own = findSecret(object, "credentialsSecretRef", manifests.secrets);
-      // A typo in a Secret's name must not hand the call to the login in the environment.
+      // A typo in a Secret's name must not make the call fall back to the credentials in the environment.
       const meant = [main, own].flatMap((reading) => (isContent(reading) ? reading : (reading?.meant ?? [])));
       const standIn = await standInCredentials(object, meant, options.osCloud, process.env);
       const credentials = standIn ?? own;
       const mainIsSpare = credentials !== undefined && (needs === "credentials" || userData !== undefined);
-      // Keys of two logins must not mix, so beside a stand-in a Secret gives only its user data.
+      // Two sets of credentials must not mix. If clouds.yaml or variables are used, Secrets give only user data.
       const fromFiles = [
         mainIsSpare && !isContent(main) ? undefined : main,
         standIn && !isContent(own) ? undefined : own,
@@ -114,7 +114,7 @@ async function openFiles(
 
 type SecretReading = SecretContent | MissingSecret | undefined;
 
-/** Later readings win. `homes` are where a missing key belongs. */
+/** Merges the Secrets, with later ones taking precedence. `homes` are the Secrets in which a missing key belongs. */
 function assemble(
   object: Located,
   readings: SecretReading[],
@@ -139,7 +139,7 @@ function assemble(
   };
 }
 
-/** As over gRPC, a wrong value in the providerSpec blocks only a create. */
+/** As in the sidecar, an invalid value in the providerSpec blocks only a create. */
 function classFaults(object: Located, needs: Needs): FileFault[] {
   const faults = needs === "everything" ? misreadFaults(object.at("providerSpec"), ["providerSpec"]) : [];
   if (!hasKind(object, "MachineClass")) {

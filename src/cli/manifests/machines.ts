@@ -1,4 +1,4 @@
-/** Reads what the orphan collector knows of each Machine. */
+/** Reads from Machine manifests the fields that MCM's orphan collector uses. */
 import { fstatSync, statSync } from "node:fs";
 import { labelOf } from "../files.js";
 import { UsageError } from "../usage.js";
@@ -7,7 +7,7 @@ import { fullNameOf, nameOf, namespaceOf, requireSame } from "./objects.js";
 
 export interface MachineObject {
   name: string;
-  /** Empty in a manifest that goes wherever kubectl is pointed. */
+  /** Empty if the manifest names no namespace. */
   namespace: string;
   className: string;
   providerID: string;
@@ -36,12 +36,14 @@ export function readMachines(objects: readonly Located[]): MachineObject[] {
   }));
 }
 
-/** One that names no namespace counts in each. */
+/** The Machines of a namespace. A Machine whose manifest names no namespace counts in every one. */
 export function machinesIn(namespace: string, machines: readonly MachineObject[]): MachineObject[] {
   return machines.filter((one) => [namespace, ""].includes(one.namespace));
 }
 
-/** When the oldest of the files with Machines was written. The writer of a pipe starts with this process. */
+/**
+ * When the oldest of the files with Machines was written. For a pipe, that is taken to be when this process started.
+ */
 export function writtenAt(files: readonly string[], machines: readonly Located[]): number {
   const labels = new Set(machines.map(({ position }) => position.file));
   const relevant = files.filter((file) => labels.size === 0 || labels.has(labelOf(file)));
@@ -49,7 +51,7 @@ export function writtenAt(files: readonly string[], machines: readonly Located[]
   return Math.min(...stats.map((one) => (one.isFile() ? one.mtimeMs : performance.timeOrigin)));
 }
 
-/** A list or map in its place must not pass for "none", which changes the verdict. */
+/** Reads a text field. A list or map there is an error, because taking it for "not set" would change the verdict. */
 function textAt(object: Located, ...path: string[]): string {
   const field = object.at(...path);
   if (field.typed !== undefined || field.value === undefined || field.value === null) return field.typed ?? "";

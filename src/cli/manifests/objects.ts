@@ -9,14 +9,14 @@ import { readYaml } from "../yaml/parse.js";
 /** The fields of a class that reach the driver. */
 const CLASS_FIELDS = ["provider", "providerSpec", "secretRef", "credentialsSecretRef", "nodeTemplate"];
 
-/** Each class is held against each Secret. */
+/** A limit on classes and Secrets together, because each class is compared with each Secret. */
 const MAX_OBJECTS = 2000;
 
-/** Classes and Secrets include the objects whose kind is only nearly right, so that a fault can point at them. */
+/** Classes and Secrets include objects whose kind is misspelt or missing, so that an error can point at them. */
 export interface Manifests {
   classes: Located[];
   secrets: Located[];
-  /** MCM's: Cluster API has a kind of that name too. */
+  /** Only MCM's Machines. Cluster API has a kind of that name too. */
   machines: Located[];
 }
 
@@ -25,7 +25,7 @@ export async function readManifests(files: readonly string[]): Promise<Manifests
   const documents: Located[][] = [];
   for (const file of new Set(files)) documents.push(await readYaml(file));
   const objects = documents.flat().flatMap(unwrap);
-  // Kinds such as AWSMachineClass are near too, and have no providerSpec.
+  // A kind such as AWSMachineClass also looks like a typo of MachineClass, but has no providerSpec.
   const classes = objects.filter(
     (one) => hasKind(one, "MachineClass") || (one.at("providerSpec").node && mayBe(one, "MachineClass")),
   );
@@ -51,7 +51,7 @@ export function hasKind(object: Located, kind: string): boolean {
   return object.at("kind").text.toLowerCase() === kind.toLowerCase();
 }
 
-/** Completes a sentence about an object that was meant to be of this kind. */
+/** Says what is wrong with an object's kind, as the rest of a sentence about the object. */
 export function kindFault(object: Located, kind: string): string {
   const typed = object.at("kind").text;
   return typed ? `has the kind ${JSON.stringify(typed)} (did you mean "${kind}"?)` : `lacks "kind: ${kind}"`;
@@ -78,7 +78,7 @@ export function selectClasses({ classes }: Manifests, wanted: string | undefined
   throw new UsageError(`--class: the files hold no class ${JSON.stringify(wanted)}${hint}`);
 }
 
-/** Which of two differing copies is meant cannot be guessed: they may point at different clouds. */
+/** Throws if two copies of an object differ. It is not safe to pick one, since they may point at different clouds. */
 export function requireSame(first: Located, second: Located, fields: readonly string[]): void {
   if (fields.every((field) => isDeepStrictEqual(first.at(field).value, second.at(field).value))) return;
   const object = `${second.at("kind").text} ${nameOf(second)}`;

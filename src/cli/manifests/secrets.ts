@@ -7,7 +7,7 @@ import { abridge, fullNameOf, hasKind, kindFault, nameOf, namespaceOf, requireSa
 
 const MAX_NAME_LENGTH = 253;
 
-/** A fault in the files themselves, found before any provider sees the class. */
+/** An error in the files themselves, found before any provider sees the class. */
 export interface FileFault extends Position {
   field: string;
   message: string;
@@ -19,23 +19,25 @@ export interface SecretValue {
 }
 
 export interface SecretContent {
-  /** Absent when the values come from elsewhere than a manifest. */
+  /** The Secret's manifest. Absent if the values come from elsewhere, such as clouds.yaml. */
   object?: Located;
-  /** Where a missing key belongs. */
+  /** The position to report for a missing key. */
   position: Position;
   values: Map<string, SecretValue>;
   faults: FileFault[];
 }
 
-/** The fault of a reference to a Secret that the files lack. */
+/** The error for a reference to a Secret that is not in the files. */
 export interface MissingSecret extends FileFault {
-  /** What the Secret holds that was most likely meant. */
+  /** The content of the Secret that was most likely meant, if there is one. */
   meant?: SecretContent;
 }
 
 export type Reference = "secretRef" | "credentialsSecretRef";
 
-/** The Secret that the class's `field` names; a fault if the files lack it; undefined if the class has no such field. */
+/**
+ * Returns the Secret that the class's `field` names, an error if the files lack it, or undefined if the field is unset.
+ */
 export function findSecret(
   machineClass: Located,
   field: Reference,
@@ -50,7 +52,7 @@ export function findSecret(
   }
   const namespace = reference.at("namespace").typed || namespaceOf(machineClass);
 
-  // A manifest without a namespace goes wherever kubectl is pointed.
+  // A manifest without a namespace can be applied to any namespace, so it matches every one.
   const isInPlace = (secret: Located): boolean => !namespace || [namespace, ""].includes(namespaceOf(secret));
   const names = secrets.map(nameOf);
   const named = secrets.filter((_, index) => names[index] === name);
@@ -73,7 +75,7 @@ export function findSecret(
   return { ...fault, message: absence + pointAt(meant, name), meant: readSecret(meant) };
 }
 
-/** Tells where the near match differs from a Secret of this name. */
+/** The end of the error message: how the Secret that was probably meant differs from the one that the class names. */
 function pointAt(meant: Located, name: string): string {
   const at = (...path: string[]): string => formatPosition(meant.at(...path).position);
   if (nameOf(meant) !== name) return ` (did you mean "${nameOf(meant)}", at ${at("metadata", "name")}?)`;

@@ -8,7 +8,7 @@ export type Address =
   | { kind: "fd"; fd: number };
 
 const FORMS = { unix: "unix:PATH", tcp: "HOST:PORT", fd: "fd:N" };
-/** The least among the systems that Node runs on. A longer path would be cut silently. */
+/** The lowest limit among the systems that Node runs on. A longer path would be cut silently. */
 const MAX_SOCKET_PATH_BYTES = 103;
 
 /** Reads the value of `flag`, which may be of any of `kinds`. */

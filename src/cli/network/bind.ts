@@ -22,7 +22,7 @@ export async function bind(server: Server, address: Exclude<Address, { kind: "fd
   return formatAddress({ kind: "tcp", host, port });
 }
 
-/** The file has mode 0600 from its first moment. A chmod afterwards would leave time for a stranger to connect. */
+/** Creates the socket file with mode 0600. A chmod afterwards would leave time for another user to connect. */
 function listenPrivately(server: Server, path: string): void {
   const mask = process.umask(0o177);
   try {
@@ -49,7 +49,7 @@ async function removeStaleSocket(path: string): Promise<void> {
   throw new Error("another process is listening there");
 }
 
-/** Node takes a path that reads as a number for a port. */
+/** Prefixes a bare name with "./", because Node takes a path that looks like a number for a port. */
 function unmistakable(path: string): string {
   return path.includes("/") ? path : `./${path}`;
 }

@@ -5,7 +5,7 @@ import type { TlsFiles } from "../options.js";
 import { formatAddress, parseAddress } from "./address.js";
 import { readMutualTls } from "./tls.js";
 
-/** The driver that `--endpoint` names, under the same rule as `--listen`: off this machine only with mutual TLS. */
+/** Connects to the driver at `--endpoint`. As with `--listen`, an address that is not local needs mutual TLS. */
 export async function connectEndpoint(endpoint: string, files: TlsFiles): Promise<DriverApi> {
   const address = parseAddress("--endpoint", endpoint, ["unix", "tcp"]);
   const tls = await readMutualTls(address, files);

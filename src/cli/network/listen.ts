@@ -7,13 +7,13 @@ import { type Address, formatAddress } from "./address.js";
 import { bind } from "./bind.js";
 import type { MutualTls } from "./tls.js";
 
-/** How long the answers of ended calls get to reach their callers. */
+/** How long the responses of finished calls get to reach their callers at shutdown. */
 const DRAIN_MS = 500;
 
 export interface Listener {
-  /** As `--endpoint` takes it, with the real port. */
+  /** The address in the form that `--endpoint` takes, with the port that was actually bound. */
   address: string;
-  /** Settles when an inherited socket closes. Nobody can connect again, so the driver has no further use. */
+  /** Resolves when an inherited socket closes. Nobody can connect again, so the driver should then stop. */
   abandoned: Promise<void>;
   /** Close the driver first, so that running calls are answered. */
   close(): Promise<void>;
@@ -25,7 +25,7 @@ export async function listen(driver: DriverApi, address: Address, tls?: MutualTl
   const security = tls
     ? ServerCredentials.createSsl(tls.ca, [{ cert_chain: tls.cert, private_key: tls.key }], true)
     : ServerCredentials.createInsecure();
-  // The sockets are ours, since grpc-js can neither inherit one nor set a socket file's mode.
+  // The sockets are opened here, because grpc-js can neither inherit one nor set a socket file's mode.
   const injector = grpc.createConnectionInjector(security);
 
   if (address.kind === "fd") {

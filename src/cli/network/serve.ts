@@ -13,9 +13,9 @@ import { listen } from "./listen.js";
 import { serveMetrics } from "./metrics-page.js";
 import { readMutualTls } from "./tls.js";
 
-/** A cloud that does not answer a logout must not keep the process past its 3 s. */
+/** How long shutdown waits for logouts. The process must end within 3 s, even if a cloud does not answer. */
 const CLOSE_MS = 1.5 * SECOND;
-/** Nor must a log that nobody reads. */
+/** How long shutdown waits for the log to be written, in case nobody reads it. */
 const LOG_MS = SECOND;
 
 export interface ServeOptions extends TlsFiles, PeriodOptions {

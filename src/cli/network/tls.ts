@@ -12,7 +12,9 @@ export interface MutualTls {
 
 const FLAGS = "--tls-cert, --tls-key and --tls-ca";
 
-/** The files' contents; undefined without the flags, which only an address on this machine allows. */
+/**
+ * Reads the files of the `--tls` flags. Without the flags it returns undefined, or throws if the address is not local.
+ */
 export async function readMutualTls(address: Address, files: TlsFiles): Promise<MutualTls | undefined> {
   const { tlsCert, tlsKey, tlsCa } = files;
   if (tlsCert === undefined && tlsKey === undefined && tlsCa === undefined) {

@@ -1,14 +1,15 @@
 import { type Logger, pino, stdTimeFunctions } from "pino";
 import { MIB } from "../../support/units.js";
 
-/** Some thousands of lines, for a reader that is only slow. */
+/** Enough for some thousands of lines, so that a reader which is merely slow loses none. */
 const MAX_BACKLOG = MIB;
 
 /**
- * JSON lines on standard error. What a full pipe does not take waits in memory, and keeps the process from ending by
- * itself. With `onDrop`, a line past that backlog is dropped instead.
+ * Writes JSON lines to standard error. If the pipe is full, lines wait in memory and keep the process from exiting by
+ * itself. With `onDrop`, lines beyond MAX_BACKLOG are dropped instead.
  *
- * Node's own stream never blocks on a pipe. pino's `destination` does, at the latest when the process exits.
+ * It uses Node's own stream, which never blocks on a pipe. pino's `destination` does, at the latest when the process
+ * exits.
  */
 export function createLog(level: string, onDrop?: () => void): Logger {
   return pino(
@@ -22,7 +23,7 @@ export function createLog(level: string, onDrop?: () => void): Logger {
   );
 }
 
-/** Settles when every line so far has left the process. */
+/** Resolves when all lines logged so far have left the process. */
 export function logWritten(): Promise<unknown> {
   return new Promise((resolve) => process.stderr.write("", resolve));
 }

@@ -8,7 +8,7 @@ export function paint(style: Style, text: string, stream: NodeJS.WriteStream = p
   return styleText(style, text, { stream });
 }
 
-/** Text from a cloud or a file must not be able to move the cursor or fake a line. */
+/** Escapes control characters, so that text from a cloud or a file cannot move the cursor or fake a line. */
 export function printable(text: string): string {
   return text.replace(/\p{Cc}/gu, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, "0")}`);
 }

@@ -1,4 +1,4 @@
-/** Words a syntax error. The library's own messages can hold pieces of the text, which may be a password. */
+/** Messages for syntax errors. The library's own can quote pieces of the text, which may be a password. */
 import type { ErrorCode } from "yaml";
 
 const CAUSES: Partial<Record<ErrorCode, string>> = {
@@ -17,7 +17,9 @@ const CAUSES: Partial<Record<ErrorCode, string>> = {
 
 export const NO_ANCHOR = 'a value starts with "*" and names no earlier anchor; put it in quotes';
 
-/** What pasting brings along. The parser stumbles over it later and for another reason, or takes it into a key. */
+/**
+ * Typical mistakes from pasting. The parser reports them at a later line with another cause, or reads them into a key.
+ */
 const PASTED: [RegExp, string][] = [
   [/^```/m, "this is a Markdown code fence; remove it"],
   [/^ *\u00a0|^ *(- +)*[\w./][\w./-]*:\u00a0/m, "a non-breaking space stands for a space; retype it"],
@@ -25,7 +27,7 @@ const PASTED: [RegExp, string][] = [
   [/^\}\s*?\{/m, "a second JSON object starts here; put them in an array"],
 ];
 
-/** The offset and the words of the likeliest cause. */
+/** Returns the offset and the message of the likeliest cause of a syntax error. */
 export function causeOf(code: ErrorCode, offset: number, text: string): [number, string] {
   const pasted = PASTED.find(([pattern]) => pattern.test(text));
   return [pasted ? text.search(pasted[0]) : offset, `not valid YAML: ${pasted?.[1] ?? wordsFor(code)}`];

@@ -18,10 +18,10 @@ export type TextMap = YAMLMap<Scalar.Parsed, ParsedNode | null>;
 
 const indexes = new WeakMap<YAMLMap, Map<string, TextPair>>();
 
-/** A value of a YAML file that knows where it stands. */
+/** A value in a YAML file, together with its position there. */
 export class Located {
   readonly #origin: Origin;
-  /** For a value that the file lacks, the offset of the nearest one around it. */
+  /** The value's offset in the file. For a value that the file lacks, it is that of the nearest enclosing value. */
   readonly #offset: number;
   /** Absent for a value that the file lacks. */
   readonly node: ParsedNode | null | undefined;
@@ -72,7 +72,9 @@ export class Located {
   }
 }
 
-/** By their keys, with those that `<<` brings in. The map's own win, then an earlier merge's. */
+/**
+ * A map's pairs by key, including those that `<<` merges in. The map's own pairs win, then those of an earlier merge.
+ */
 export function pairsOf(map: YAMLMap): Map<string, TextPair> {
   const known = indexes.get(map);
   if (known) return known;

@@ -25,10 +25,12 @@ const MAX_TOKENS = 400_000;
 const MAX_DOCUMENTS = 10_000;
 const MAX_DEPTH = 64;
 const MAX_EXPANDED_MIB = 16;
-/** Roughly what a value costs beside its text. It keeps a million empty lists from counting as nothing. */
+/**
+ * Roughly the memory that a value takes in addition to its text, so that a million empty lists do not count as nothing.
+ */
 const NODE_BYTES = 32;
 const TOO_DEEP = `nests deeper than ${MAX_DEPTH} levels`;
-/** The library's check of repeated keys takes quadratic time. */
+/** `uniqueKeys` is off because the library's check takes quadratic time. `checkKeys` finds repeated keys instead. */
 const OPTIONS = { merge: true, stringKeys: true, uniqueKeys: false, resolveKnownTags: false, prettyErrors: false };
 
 /** The documents of a file, or of standard input for `-`. */
@@ -45,7 +47,10 @@ export function parseYaml(text: string, file: string): Located[] {
     throw new UsageError(`${file}:${lines.linePos(offset ?? 0).line}: ${cause}`);
   }
 
-  /** Puts its anchor's value in each alias's place. The library's own guard misses a bomb made of empty maps. */
+  /**
+   * Replaces each alias with its anchor's value, within a size limit. The library's own limit on aliases misses an
+   * expansion bomb that is made of empty maps.
+   */
   function expand(document: Document): void {
     const anchors = new Map<string, Node>();
     visit(document, (_, node, path) => {
@@ -57,7 +62,8 @@ export function parseYaml(text: string, file: string): Located[] {
         return Object.assign(Object.create(target), { range: node.range });
       }
       if (node.anchor) anchors.set(node.anchor, node);
-      // An alias leads here again, perhaps after the name has gone to another value.
+      // An alias makes the visit reach this node again, and it must not then take its anchor's name back from a later
+      // node.
       delete node.anchor;
       bytes += NODE_BYTES + (isScalar(node) ? String(node.source).length : 0);
       if (bytes > MAX_EXPANDED_MIB * MIB) refuse(offset, `aliases expand the file to over ${MAX_EXPANDED_MIB} MiB`);
@@ -91,7 +97,7 @@ export function parseYaml(text: string, file: string): Located[] {
 
   const excess = excessOf(text);
   if (excess) throw new UsageError(`${file}: ${excess}`);
-  // The library makes an Error of each fault, and only the first is shown.
+  // The library makes an Error for each problem and only the first is shown, so skip the cost of stack traces.
   const { stackTraceLimit } = Error;
   Error.stackTraceLimit = 0;
   try {
@@ -106,7 +112,7 @@ export function parseYaml(text: string, file: string): Located[] {
   }
 }
 
-/** The limit that the text breaks, if any. Ask first, since the parser cannot be stopped halfway. */
+/** Says which limit the text exceeds, if any. Call it before parsing, since the parser cannot be stopped halfway. */
 export function excessOf(text: string): string | undefined {
   let tokens = 0;
   let documents = 0;

@@ -10,8 +10,8 @@ const WORDS: [RegExp, unknown][] = [
 ];
 
 /**
- * What kubectl and Helm take unquoted text for, which is neither YAML 1.1 nor 1.2. What overflows 64 bits is text to
- * them, so Helm writes the commit `12e03456` without quotes.
+ * Reads an unquoted scalar as kubectl and Helm do, which is neither YAML 1.1 nor 1.2. A number that overflows 64 bits
+ * is a string to them, so Helm writes a commit hash such as `12e03456` without quotes.
  */
 export function readUnquoted(text: string): unknown {
   const word = WORDS.find(([pattern]) => pattern.test(text));

@@ -7,7 +7,10 @@ import { createPort, deletePort } from "./neutron/ports.js";
 import { createServer } from "./nova/create.js";
 import { defaultSettings, type Seed } from "./seed.js";
 
-/** The first seven are the verbs of test/lab/openstack. Each applies from the clock's present time. */
+/**
+ * Lets tests change how the cloud behaves, from the clock's current time on. The first seven methods match the commands
+ * of the real lab in test/lab/openstack.
+ */
 export interface Controls {
   capacity(state: "full" | "free"): void;
   hosts(state: "disabled" | "enabled"): void;
@@ -21,7 +24,7 @@ export interface Controls {
   /** Caps the pages of every list. Undefined restores the services' defaults. */
   pageSize(size: number | undefined): void;
   softDelete(state: "on" | "off"): void;
-  /** Takes down the cell of these servers, and brings up every other. */
+  /** Makes the Nova cell of these servers unreachable, and that of all other servers reachable. */
   cellDown(serverIds: string[]): void;
   revokeTokens(): void;
   /** Adds running servers of another cluster, each with a port and a root volume. */
@@ -31,7 +34,7 @@ export interface Controls {
 export function createControls(cloud: Cloud, seed: Seed): Controls {
   const { settings, timeline } = cloud;
 
-  /** Work that was due before a change must not see it. */
+  /** Wraps a change so that background work which is already due runs first, under the old settings. */
   function fromNow<A extends unknown[]>(change: (...values: A) => unknown): (...values: A) => void {
     return (...values: A): void => {
       timeline.catchUp();
@@ -61,7 +64,7 @@ export function createControls(cloud: Cloud, seed: Seed): Controls {
   };
 }
 
-/** Builds them the ordinary way, on a timeline of their own that has already passed. */
+/** Creates the servers in the ordinary way, but on a separate timeline in the past, so that they are ready at once. */
 function addForeign(cloud: Cloud, seed: Seed, count: number): void {
   const { timeline, settings } = cloud;
   let now = timeline.now() - 60 * SECOND;

@@ -20,7 +20,7 @@ export function glance(cloud: Cloud): Hono {
       const { name, status } = c.req.query();
       const images = imagesNamed(cloud, name).filter((image) => status === undefined || image.status === status);
       const { items, next } = pageOf(c, afterMarkerById(c, images), cloud.settings.pageSize ?? 25);
-      // Unlike the other services' links, it is relative to the endpoint.
+      // Unlike the other services' links, Glance's `next` is relative to the endpoint.
       return c.json({
         images: items.map(imageView),
         first: "/v2/images",

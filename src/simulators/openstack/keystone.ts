@@ -55,7 +55,7 @@ export function callerOf(cloud: Cloud, c: Context): User {
   return cloud.tokens.get(c.req.header("x-auth-token") ?? "")?.user ?? refuse(keystoneError(401, UNAUTHENTICATED));
 }
 
-/** Whether the caller may read or change, by its ID, what that project has. */
+/** Whether the caller may read or change a resource of this project, given the resource's ID. */
 export function mayReach(cloud: Cloud, c: Context, projectId: string | undefined): boolean {
   const { project, isAdmin } = callerOf(cloud, c);
   return isAdmin || project.id === projectId;

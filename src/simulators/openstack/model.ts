@@ -1,4 +1,4 @@
-/** The state of one OpenStack. Tests may read and change it, to set up what no member's request can. */
+/** The state of a simulated OpenStack. Tests may read it, and change it to set up what no ordinary request can. */
 import type { Timeline } from "../shared/timeline.js";
 
 export interface Named {
@@ -46,7 +46,7 @@ export interface Subnet extends Named {
   cidr: string;
   /** The addresses in use. */
   taken: Set<string>;
-  /** Where the search for a free address goes on. */
+  /** The position at which the search for a free address continues. */
   cursor: number;
 }
 
@@ -54,7 +54,7 @@ export interface ServerGroup extends Named {
   policy: string;
 }
 
-/** As Neutron shows it. */
+/** A port, with the fields that Neutron's API shows. */
 export interface Port extends Named {
   project_id: string;
   description: string;
@@ -87,7 +87,7 @@ export interface Volume extends Named {
   bootable: boolean;
   createdAt: number;
   updatedAt: number;
-  /** A guest has run on it. No answer of Cinder shows that. */
+  /** True once a guest has run on the volume. It is for tests: Cinder's API does not show it. */
   booted?: boolean;
   hasSnapshot?: boolean;
   /** The volume that it is a clone of. */
@@ -101,7 +101,7 @@ export interface Disk {
   deleteOnTermination: boolean;
   /** `/dev/sda` is the root disk's. */
   device: string;
-  /** What Nova makes once it has found a host. */
+  /** The volume that Nova will create once it has found a host. */
   order?: { imageRef: string; size: number; volume_type: string | undefined };
 }
 
@@ -121,7 +121,7 @@ export interface Server extends Named {
   onHost: boolean;
   launched: boolean;
   locked: boolean;
-  /** Lists omit it, and every call for it fails. */
+  /** The server's cell is down, so lists omit the server and every request for it fails. */
   cellDown: boolean;
   flavor: Flavor;
   imageId: string;
@@ -172,15 +172,15 @@ export interface Settings {
   maxComputeVersion: number;
   /** How Nova matches its `name` filter. */
   nameFilter: "pattern" | "substring";
-  /** A gateway or a policy can take Nova's image proxy away. */
+  /** Whether Nova's proxy for the image API works. A gateway or a policy can block it. */
   imageProxy: "on" | "absent" | "denied";
   /** The version in the catalog's compute URL. Nova serves both, and drops microversions at `v2`. */
   computePath: "v2.1" | "v2";
-  /** Nova goes on showing a server that it has deleted from a host, in lists too, as DELETED. */
+  /** If true, Nova keeps showing a server that it has deleted from a host as DELETED, in lists too. */
   showsDeleted: boolean;
   /** The aliases of Neutron's extensions. */
   extensions: Set<string>;
-  /** The types in the catalog. */
+  /** The service types in Keystone's catalog. */
   services: Set<string>;
 }
 
@@ -188,7 +188,7 @@ export interface Cloud {
   timeline: Timeline;
   settings: Settings;
   region: string;
-  /** The member's. Its quotas count what any project has. */
+  /** The project of the ordinary user. Its quotas count the resources of all projects. */
   project: Project;
   users: User[];
   credentials: ApplicationCredential[];
@@ -206,7 +206,7 @@ export interface Cloud {
   servers: Map<string, Server>;
   ports: Map<string, Port>;
   volumes: Map<string, Volume>;
-  /** The serials of the servers deleted last, which still work as page markers. */
+  /** The serials of recently deleted servers by ID, because their IDs still work as page markers. */
   deletedServers: Map<string, number>;
   /** Cinder's messages about the volumes that failed last. */
   messages: { id: string; volumeId: string; createdAt: number }[];

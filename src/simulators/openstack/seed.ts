@@ -47,7 +47,7 @@ function keystoneNamed(name: string): Named {
   return { id: randomUUID().replaceAll("-", ""), name };
 }
 
-/** The lab's names, with new IDs. */
+/** The same names as in the real OpenStack lab (test/lab), with new IDs. */
 export function createSeed(): Seed {
   return {
     region: "RegionOne",

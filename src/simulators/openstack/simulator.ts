@@ -13,7 +13,7 @@ export interface OpenStackSimulator extends Simulator, Host, Controls {
   state(): Cloud;
 }
 
-/** Each counts the requests that the cloud accepted. */
+/** The patterns of the requests that `tally` counts, by label. Only accepted requests count. */
 const TALLIES: Record<string, RegExp> = {
   logins: /^POST \/identity\/v3\/auth\/tokens/,
   "servers created": /^POST \/compute\/.*\/servers$/,
@@ -62,7 +62,7 @@ function tally(requests: LoggedRequest[]): Record<string, number> {
   );
 }
 
-/** As Gardener's OpenStack extension renders a pool with a typed root volume. */
+/** A MachineClass as Gardener's OpenStack extension renders it for a pool whose root volume has a type. */
 function sampleClass(env: OpenStackEnv): SampleClass {
   return {
     provider: "OpenStack",

@@ -32,7 +32,7 @@ export function microversions(
 
 export interface Page<T> {
   items: T[];
-  /** Any full page has one, the last one too. */
+  /** The URL of the next page. Every full page has one, even if it is the last. */
   next: URL | undefined;
 }
 
@@ -47,7 +47,7 @@ export function pageOf<T extends { id: string }>(c: Context, following: T[], mos
   return { items, next };
 }
 
-/** The items of a list in the order of IDs that follow the request's marker. */
+/** Sorts the items by ID, and returns those after the request's marker. */
 export function afterMarkerById<T extends { id: string }>(c: Context, items: T[]): T[] {
   const marker = c.req.query("marker") ?? "";
   return items.filter(({ id }) => id > marker).sort((a, b) => (a.id < b.id ? -1 : 1));
@@ -57,7 +57,7 @@ export function listBody<T>(key: string, { items, next }: Page<T>, view: (item: 
   return { [key]: items.map(view), ...(next && { [`${key}_links`]: [{ rel: "next", href: next.href }] }) };
 }
 
-/** The request's body, or the service's refusal of its first fault. `value` is what stands at the fault's path. */
+/** Parses the request's body, or throws the error that `refusal` makes for the first invalid field and its value. */
 export async function bodyOf<T>(
   c: Context,
   schema: z.ZodType<T>,

@@ -5,7 +5,7 @@ import type { Cluster } from "./model.js";
 import { type Call, Failure, read } from "./wire.js";
 
 const TICKET_LIFETIME_MS = 2 * 3_600_000;
-/** Every 401 is held back, against guessing. */
+/** Proxmox delays every 401 by this long, to slow down password guessing. */
 const DENIAL_DELAY_MS = 3000;
 const DEFAULT_PATHS = ["/", "/access", "/nodes", "/pool", "/sdn", "/storage", "/vms"];
 
@@ -14,7 +14,9 @@ export class Access {
   readonly password = "simulated-password";
   readonly tokenID = "mcm@pve!driver";
   readonly tokenSecret = "5e1f7a3c-0b6d-4c2e-9a48-51d0c7e3b9f2";
-  /** Privileges by path. An entry propagates, and replaces what comes from above. An empty one is NoAccess. */
+  /**
+   * Privileges by path. An entry also applies below its path, and replaces inherited ones. An empty one is NoAccess.
+   */
   acl: Record<string, string[]> = {};
   readonly tickets = new Map<string, { csrf: string; expiresAt: number }>();
   readonly #cluster: Cluster;
@@ -31,7 +33,7 @@ export class Access {
     return { username, ticket, CSRFPreventionToken: csrf };
   }
 
-  /** The user that the request speaks for. */
+  /** Returns the user or token that the request authenticates as, or throws a 401. */
   async authenticate({ headers, method, url }: Request): Promise<string> {
     const token = headers.get("authorization");
     if (token === `PVEAPIToken=${this.tokenID}=${this.tokenSecret}`) return this.tokenID;

@@ -46,7 +46,7 @@ export function clone(call: Call): string {
   return fork(call, "qmclone", call.vmid, () => holding(call, order.newid, run(call, order), NEWID_LOCK_TIMEOUT_MS));
 }
 
-/** Runs before the answer, and again in the task. */
+/** The checks of a clone. Proxmox runs them before it responds, and again in the task. */
 function check(
   call: Call,
   { newid, pool, target, storage, format, ...order }: Order,
@@ -79,7 +79,7 @@ function check(
   if (target && drives.some((drive) => !loadStorage(cluster, node, drive.storage).shared)) {
     throw new Failure(`can't clone VM to node '${target}' (VM uses local storage)`);
   }
-  // Only this node's own directory is looked at.
+  // Proxmox looks only in this node's own directory here, so it misses a VMID that is in use on another node.
   const holder = cluster.guests.get(newid);
   if (holder?.node === node && holder.type === "qemu")
     throw new Failure(`unable to create VM ${newid}: config file already exists`);
@@ -118,7 +118,7 @@ function* run(call: Call, order: Order): Work {
     guest.pool = order.pool;
   } catch (error) {
     for (const volid of made) cluster.removeVolume(node, volid);
-    // It removes the file that it wrote, and misses one that has been moved to the target.
+    // Proxmox removes the configuration file that it wrote, but misses it if it has moved to the target node.
     if (guest.node === node) cluster.guests.delete(vmid);
     throw error instanceof Failure ? new Failure(`clone failed: ${error.message}`) : error;
   }
@@ -129,7 +129,7 @@ function attachedTo({ config }: Guest): Drive[] {
   return drivesIn(config).filter(({ key }) => !key.startsWith("unused"));
 }
 
-/** Everything but the disks, which come one by one. Tags and protection are copied too. */
+/** Copies the source's configuration, including tags and protection. The disks are added later, one by one. */
 function copyOf({ cluster }: Call, source: Guest, { name, description }: Order): Config {
   const { template: _, ...config } = source.config;
   for (const { key, kind } of drivesIn(config)) if (kind !== "cdrom") delete config[key];

@@ -61,7 +61,7 @@ export function getConfig(call: Call): object {
 interface Update {
   deletions: string[];
   changes: Record<string, string>;
-  /** Runs before the VM's lock is taken, and again under it. */
+  /** Loads the VM and checks the update. It runs before the VM's lock is taken, and again under the lock. */
   load(): Guest;
 }
 
@@ -78,7 +78,7 @@ export async function putConfig(call: Call): Promise<void> {
   apply(call, load(), deletions, changes);
 }
 
-/** The same in a task. Here it also makes the disks that are given as `storage:GiB`. */
+/** Like `putConfig`, but in a task. It also creates the disks that are given as `storage:GiB`. */
 export function postConfig(call: Call): string {
   const { cluster, node, vmid } = call;
   const { deletions, changes, load } = readUpdate(call);

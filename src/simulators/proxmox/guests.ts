@@ -21,7 +21,7 @@ export interface Drive {
   kind: "disk" | "cdrom" | "cloudinit";
 }
 
-/** The VM in the path. One that is on another node "does not exist" either. */
+/** Returns the VM that the request's path names. For a VM on another node, Proxmox also says "does not exist". */
 export function loadGuest({ cluster, node, vmid }: Pick<Call, "cluster" | "node" | "vmid">): Guest {
   const guest = cluster.guests.get(vmid);
   if (guest?.node === node && guest.type === "qemu") return guest;
@@ -46,7 +46,7 @@ export function digestOf(config: Config): string {
     .digest("hex");
 }
 
-/** The file lock of a VMID, which is each node's own. */
+/** The file lock of a VMID. Each node has its own, so it does not exclude work on other nodes. */
 export function fileLock(node: string, vmid: number): { key: string; refusal: string } {
   return { key: `${node}/${vmid}`, refusal: `can't lock file '/var/lock/qemu-server/lock-${vmid}.conf' - got timeout` };
 }

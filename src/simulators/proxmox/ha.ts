@@ -1,4 +1,4 @@
-/** HA resources, after pve-ha-manager's `API2::HA::Resources`. */
+/** High availability (HA) resources, modelled on pve-ha-manager's `API2::HA::Resources`. */
 import * as z from "zod";
 import { checkQuorum } from "./guests.js";
 import type { Guest } from "./model.js";

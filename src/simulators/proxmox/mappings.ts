@@ -1,4 +1,4 @@
-/** Mapped PCI devices, after pve-manager's `Mapping::PCI` and qemu-server's `PCI.pm`. */
+/** Mapped PCI devices, modelled on pve-manager's `Mapping::PCI` and qemu-server's `PCI.pm`. */
 import { option } from "./guests.js";
 import type { Cluster, Guest } from "./model.js";
 import { type Call, Failure, read } from "./wire.js";
@@ -15,7 +15,7 @@ export function listPciMappings(call: Call): object[] {
     }));
 }
 
-/** For each setting of a template that is cloned, and for one that is set, replaced or deleted. */
+/** Checks the right to use a PCI or USB device, for each setting that is cloned, set, replaced or deleted. */
 export function checkDevice(call: Call, key: string, value: string | undefined): void {
   const kind = /^(hostpci|usb)\d+$/.exec(key)?.[1];
   if (!kind || value === undefined || value === "spice") return;

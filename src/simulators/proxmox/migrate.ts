@@ -1,4 +1,4 @@
-/** The offline migration of a VM, after qemu-server's `migrate_vm` and `PVE::QemuMigrate`. */
+/** The offline migration of a VM, modelled on qemu-server's `migrate_vm` and `PVE::QemuMigrate`. */
 import * as z from "zod";
 import { checkLock, checkQuorum, drivesIn, holding, loadGuest } from "./guests.js";
 import type { Guest } from "./model.js";
@@ -17,7 +17,7 @@ export function migrate(call: Call): string {
   return fork(call, "qmigrate", vmid, (log) => holding(call, vmid, run(call, target, log)));
 }
 
-/** Runs before the answer, and again in the task. */
+/** The checks of a migration. Proxmox runs them before it responds, and again in the task. */
 function check(call: Call, target: string): Guest {
   const guest = loadGuest(call);
   checkLock(guest);
@@ -26,7 +26,7 @@ function check(call: Call, target: string): Guest {
   return guest;
 }
 
-/** The task's status says only that it was aborted, and its log why. */
+/** If the migration fails, the task's status says only that it was aborted. The reason is in the task's log. */
 function* run(call: Call, target: string, log: string[]): Work {
   try {
     const guest = check(call, target);

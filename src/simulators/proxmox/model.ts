@@ -4,7 +4,7 @@ import type { Clock } from "../../support/clock.js";
 import { MIB } from "../../support/units.js";
 import { Timeline } from "../shared/timeline.js";
 
-/** pvestatd's period. */
+/** How often Proxmox's statistics daemon, pvestatd, samples nodes, storages and guests. */
 const SAMPLE_PERIOD_MS = 10_000;
 /** How long the cluster remembers the last sample from a node that has gone. */
 const SAMPLE_LIFETIME_MS = 300_000;
@@ -30,29 +30,29 @@ export interface Storage {
   type: "dir" | "nfs" | "lvm" | "lvmthin" | "rbd";
   shared: boolean;
   content: string[];
-  /** On each node, unless it is shared. */
+  /** The size on each node, or in total if the storage is shared. */
   totalBytes: number;
-  /** Default: all. */
+  /** The nodes that have this storage. Default: all. */
   nodes?: string[];
 }
 
 export interface Volume {
-  /** A guest has run on it. No answer shows that. */
+  /** True once a guest has run on the volume. It is for tests: the API does not show it. */
   booted?: boolean;
-  /** On NFS, the other nodes miss the file until then. */
+  /** On NFS, nodes other than `node` do not see the new file before `until`. */
   fresh?: { node: string; until: number };
-  /** Its storage refuses to free it. */
+  /** If true, the storage refuses to free the volume. */
   busy?: boolean;
   serial: number;
   volid: string;
   /** In seconds since the epoch. */
   ctime: number;
-  /** Undefined on shared storage. */
+  /** The node that has the volume. Undefined on shared storage. */
   node: string | undefined;
   bytes: number;
   /** Less than `bytes` for a linked clone. */
   usedBytes: number;
-  /** Of an uploaded file. */
+  /** The content, if this is an uploaded file. */
   data?: Buffer;
 }
 
@@ -88,15 +88,15 @@ export interface Task {
 
 /** How long things take, in milliseconds. */
 export interface Durations {
-  /** From a task's UPID to its first step. */
+  /** From the response with a task's ID (UPID) to the task's first step. */
   fork: number;
-  /** Under the storage's lock. */
+  /** Allocating a disk, during which the storage's lock is held. */
   allocate: number;
-  /** Of each disk of a full clone. */
+  /** Copying one disk, in a full clone or a migration. */
   copy: number;
   start: number;
   stop: number;
-  /** Of a resize, an upload, a file's removal and each part of a destroy. */
+  /** A short step: a resize, an upload, the removal of a file, or each stage of a destroy. */
   short: number;
   /** From a start until the guest agent answers. */
   boot: number;
@@ -138,7 +138,7 @@ export class Cluster {
     ha: 10_000,
     nfs: 5000,
   };
-  /** What pvestatd last saw, by resource ID. A guest's goes by its VMID, and so outlives the guest. */
+  /** pvestatd's latest samples, by resource ID. A guest's sample is stored by VMID, and so outlives the guest. */
   readonly #samples = new Map<string, { time: number; values: Record<string, unknown> }>();
   #sampledAt = Number.NEGATIVE_INFINITY;
   #serial = 0;
@@ -209,7 +209,7 @@ export class Cluster {
     return sample && this.timeline.now() - sample.time < SAMPLE_LIFETIME_MS ? sample.values : undefined;
   }
 
-  /** Call it before each change: nothing has changed since the last one, so this is what a timer would have seen. */
+  /** Takes the sample that a timer would have taken by now. Call it before each change of the state. */
   sampleIfDue(): void {
     const time = this.timeline.now() - (this.timeline.now() % SAMPLE_PERIOD_MS);
     if (time > this.#sampledAt) this.sample(time);

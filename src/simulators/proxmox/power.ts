@@ -1,4 +1,4 @@
-/** Starting, stopping and destroying a VM, and what a running one tells. */
+/** Starting, stopping and destroying a VM, and reading its status and network interfaces. */
 import { checkLock, checkQuorum, drivesIn, holding, loadGuest, NIC_KEY, option } from "./guests.js";
 import { chooseDevices } from "./mappings.js";
 import { type Cluster, type Guest, memoryOf, type Node } from "./model.js";
@@ -8,7 +8,7 @@ import { boolean, type Call, Failure, read } from "./wire.js";
 
 const NO_MEMORY = "kvm: cannot set up guest memory 'pc.ram': Cannot allocate memory";
 
-/** Answers 200 even for a VM that is missing or locked. */
+/** Proxmox responds with 200 even if the VM is missing or locked. Only the task then fails. */
 export function start(call: Call): string {
   const { cluster, vmid } = call;
   function* work(log: string[]): Work {
@@ -138,7 +138,7 @@ function power(call: Call, action: string, work: (log: string[]) => Work): strin
   call.require(`/vms/${vmid}`, "VM.PowerMgmt");
   const run = (): string => fork(call, `qm${action}`, vmid, (log) => holding(call, vmid, work(log)));
   if (!cluster.guests.get(vmid)?.ha) return run();
-  // This task only files a request.
+  // For a VM under HA, this task only files a request, which the HA manager carries out later.
   return fork(call, `ha${action}`, vmid, function* (): Work {
     yield cluster.durations.short;
     cluster.timeline.after(cluster.durations.ha, run);

@@ -1,4 +1,4 @@
-/** The lists. Each silently leaves out what the user may not see. */
+/** The endpoints that list things. Each silently leaves out what the user may not see. */
 import * as z from "zod";
 import type { Node } from "./model.js";
 import { badParameter, type Call, read, vmidParameter } from "./wire.js";
@@ -51,7 +51,7 @@ export function listResources(call: Call): object[] {
   return type ? { vm: guests, node: nodes, storage: storages }[type] : [...guests, ...nodes, ...storages];
 }
 
-/** Reserves nothing, and answers with text although its schema says integer. */
+/** Returns a free VMID without reserving it. Proxmox sends it as text, although its schema says integer. */
 export function nextID(call: Call): string {
   const { guests } = call.cluster;
   const { vmid } = read(call, { vmid: vmidParameter.optional() });

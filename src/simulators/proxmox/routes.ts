@@ -12,7 +12,7 @@ import { datacenterOptions } from "./tags.js";
 import { listTasks, taskLog, taskStatus } from "./tasks.js";
 import { answer, type Call, Failure, readInput, refuse } from "./wire.js";
 
-/** Takes the path's variables that come after the node. */
+/** A route's handler. `first` and `second` are the variables in the path that follow the node's name. */
 type Endpoint = (call: Call, first: string, second: string) => unknown;
 
 const NODE = "/nodes/*";

@@ -26,7 +26,7 @@ export function populate(cluster: Cluster, access: Access): void {
   ];
   cluster.pools = ["k8s"];
   addTemplate(cluster, { vmid: 9000, node: "pve1", storage: "ceph" });
-  // The least that works, as docs/proxmox-guide.md grants it.
+  // The fewest privileges that work, as docs/proxmox-guide.md grants them.
   access.acl = {
     "/vms": ["VM.Audit"],
     "/nodes": ["Sys.Audit"],

@@ -12,7 +12,7 @@ export function loadStorage(cluster: Cluster, node: string, id: string): Storage
   return storage;
 }
 
-/** As `activate_volume` finds it. */
+/** Finds a volume as Proxmox's `activate_volume` does, which can miss a new file on NFS. */
 export function loadVolume(cluster: Cluster, node: string, volid: string): Volume {
   const volume = cluster.volume(node, volid);
   const isUnseen = volume?.fresh && volume.fresh.node !== node && cluster.timeline.now() < volume.fresh.until;
@@ -70,7 +70,7 @@ export function listContent(call: Call, id: string): object[] {
 
 export function upload(call: Call, id: string): string {
   const { cluster, node, file = Buffer.alloc(0) } = call;
-  // The check comes before the upload is read, and its refusal names nothing.
+  // Proxmox checks the privilege before it reads the upload, and its error does not say which one is missing.
   if (!call.may(`/storage/${id}`, "Datastore.AllocateTemplate")) throw new Failure("Permission check failed", 403);
   const {
     filename,

@@ -1,4 +1,4 @@
-/** The datacenter's tag policy, after pve-guest-common's `GuestHelpers`. */
+/** The datacenter's tag policy, modelled on pve-guest-common's `GuestHelpers`. */
 import { type Call, Failure, read } from "./wire.js";
 
 export function tagsIn(list = ""): string[] {

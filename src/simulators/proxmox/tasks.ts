@@ -1,15 +1,15 @@
-/** Workers that outlive the request that started them. */
+/** Proxmox's tasks: background workers that outlive the request that started them. */
 import * as z from "zod";
 import type { Cluster, Task } from "./model.js";
 import { badParameter, type Call, Failure, integer, read } from "./wire.js";
 
-/** Yields the milliseconds that each step takes. It fails by throwing. */
+/** A task's work, as a generator that yields the milliseconds that each step takes. It fails by throwing. */
 export type Work<T = void> = Generator<number, T>;
 
 export const LOCK_TIMEOUT_MS = 10_000;
 const LOCK_RETRY_MS = 50;
 const DEFAULT_LIMIT = 50;
-/** A simulator may run for days. */
+/** Finished tasks are dropped after this long, because a simulator may run for days. */
 const TASK_LIFETIME_MS = 24 * 3_600_000;
 
 export function fork(
@@ -19,7 +19,7 @@ export function fork(
   work: (log: string[]) => Work,
 ): string {
   const { timeline } = cluster;
-  // The worker waits for the daemon's word before it does anything, and is killed instead.
+  // The task has no effect: its worker waits for the daemon's go-ahead, and is killed before it gets one.
   if (cluster.failsToFork?.(type)) throw new Failure("got no worker upid - start worker failed");
   const [pid, startedAt] = [cluster.nextSerial(), timeline.now()];
   const hex = (value: number): string => Math.floor(value).toString(16).toUpperCase().padStart(8, "0");
@@ -74,7 +74,7 @@ export function* locked<T>(
   }
 }
 
-/** Comes before a change of the pools or the ACLs. `lead` begins the refusal. */
+/** Waits for the lock that guards the pools and the ACLs. `lead` is the start of the error message on a timeout. */
 export function* awaitUsers(cluster: Cluster, lead: string): Work {
   yield* awaitLock(cluster, "user.cfg", `${lead}: cfs-lock 'file-user_cfg' error: got lock request timeout`);
 }

@@ -43,7 +43,7 @@ export const vmidParameter = integer.refine(
   "invalid format - value does not look like a valid VM ID",
 );
 
-/** The call's parameters. All are optional unless the shape says otherwise, and an unknown one is refused. */
+/** Parses the call's parameters with `shape`. As in Proxmox, an unknown parameter is an error. */
 export function read<S extends z.ZodRawShape>(
   { parameters }: Pick<Call, "parameters">,
   shape: S,
@@ -60,7 +60,10 @@ export function unknownParameter(name: string): Failure {
   return badParameter(name, "property is not defined in schema and the schema does not allow additional properties");
 }
 
-/** With its own `Connection` header, Node's server closes an idle connection after 5 s unannounced, as pveproxy does. */
+/**
+ * A successful response. Setting the `Connection` header makes Node's server close an idle connection after 5 s without
+ * announcing that, as Proxmox's pveproxy does.
+ */
 export function answer(data: unknown): Response {
   return Response.json({ data: data ?? null }, { headers: { connection: "keep-alive" } });
 }
@@ -95,7 +98,7 @@ export async function readInput(request: Request): Promise<Pick<Call, "parameter
   };
 }
 
-/** The real parser is a stream that expects its few fields in one order, and takes all after them for the file. */
+/** Proxmox's parser expects its few fields in a fixed order, and takes everything after them for the file. */
 function readUpload(body: Buffer, boundary: string): Pick<Call, "parameters" | "file"> {
   const parameters: Record<string, string> = {};
   const lead = `--${boundary}\r\nContent-Disposition: form-data; name="`;

@@ -38,7 +38,7 @@ export async function host(handler: Handler, timeline: Timeline, options: Simula
     return interceptor ? interceptor(request, () => answer(request)) : answer(request);
   }
 
-  // Not a framework's adapter, since those drop the status text, where Proxmox puts its errors.
+  // Written by hand, because frameworks' adapters drop the status text, in which Proxmox sends its errors.
   async function relay(incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
     const body = await buffer(incoming);
     const { method, headers } = incoming as { method: string; headers: Record<string, string> };

@@ -2,7 +2,7 @@ import type { Clock } from "../../support/clock.js";
 
 export interface SimulatorOptions {
   clock: Clock;
-  /** On 127.0.0.1. Default: any free port. */
+  /** The port on 127.0.0.1. Default: any free port. */
   port?: number;
   /** Added to every request. Default 0. */
   latencyMs?: number;
@@ -11,10 +11,10 @@ export interface SimulatorOptions {
 export interface LoggedRequest {
   time: number;
   method: string;
-  /** With the query. */
+  /** The path, including the query. */
   path: string;
   status: number;
-  /** Of the bodies. */
+  /** The sizes of the request's and the response's bodies. */
   requestBytes: number;
   responseBytes: number;
 }
@@ -23,10 +23,10 @@ export interface LoggedRequest {
 export interface SampleClass {
   provider: string;
   providerSpec: Record<string, unknown>;
-  /** With `userData`. */
+  /** The Secret's values, including `userData`. */
   secret: Record<string, string>;
   zone: string;
-  /** All of it but the zone. */
+  /** The nodeTemplate, without its zone. */
   nodeTemplate: { capacity: Record<"cpu" | "gpu" | "memory", string>; instanceType: string; region: string };
   /** Variables that the driver needs, where a provider takes its endpoint from the environment. */
   env?: Record<string, string>;
@@ -35,7 +35,7 @@ export interface SampleClass {
 /** What every embedded cloud offers to `demo`, `simulate` and the tests. */
 export interface Simulator {
   url: string;
-  /** Oldest first. A long-running user empties it. */
+  /** The request log, oldest first. A caller that runs for long must empty it. */
   requests: LoggedRequest[];
   /** Answers a request without a socket. */
   fetch(request: Request): Promise<Response>;

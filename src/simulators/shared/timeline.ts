@@ -1,8 +1,8 @@
 import type { Clock } from "../../support/clock.js";
 
 /**
- * A cloud's background work. Nothing runs on a timer: whoever looks at the cloud first catches up with the clock,
- * so a simulator behaves the same on any clock and never keeps a process alive.
+ * Schedules a simulated cloud's background work. Nothing runs on a timer: `catchUp` runs all work that is due before
+ * the cloud is read. A simulator therefore behaves the same on any clock, and never keeps a process alive.
  */
 export class Timeline {
   readonly #clock: Clock;
@@ -14,7 +14,7 @@ export class Timeline {
     this.#clock = clock;
   }
 
-  /** Inside an event, the time at which that event was due. */
+  /** The current time. While an event runs, it is the time at which that event was due. */
   now(): number {
     return this.#eventTime ?? this.#clock.now();
   }

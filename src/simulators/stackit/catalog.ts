@@ -1,6 +1,6 @@
 /** What the simulated project has from the start. */
 export const PROJECT_ID = "5c1f0a52-7d1e-4c0b-9a3e-2b6f8d4e7a10";
-/** The service account has the same rights there. */
+/** A second project, in which the service account has the same rights. */
 export const OTHER_PROJECT_ID = "0e6b2d71-3f8a-4c59-b7d2-9a1c5e4f8b36";
 export const REGION = "eu01";
 export const ZONES = ["eu01-1", "eu01-2", "eu01-3", "eu01-m"];

@@ -41,7 +41,7 @@ export interface Volume {
   labels: Record<string, string>;
   status: string;
   serverId?: string | undefined;
-  /** Of an attachment other than the boot volume's. */
+  /** Whether the volume is deleted with its server. For a boot volume, `Server.bootVolume` says that instead. */
   deleteOnTermination?: boolean;
 }
 
@@ -52,14 +52,14 @@ export interface Cloud {
   servers: Map<string, Server>;
   nics: Map<string, Nic>;
   volumes: Map<string, Volume>;
-  /** The NICs that came with a server and go with it. */
+  /** The NICs that were created with a server, and are deleted with it. */
   builtInNics: Set<string>;
   /** Public keys of the service account, by key ID. */
   keys: Map<string, KeyObject>;
   tokens: Map<string, { keyID: string; expiresAt: number }>;
   limits: Record<QuotaName, number>;
   addressesGiven: number;
-  /** How builds that begin now will end: well, in ERROR with this message, or never. */
+  /** How builds that begin now will end: in success, never ("stall"), or in ERROR with this message. */
   builds: "succeed" | "stall" | { error: string };
   /** How long a new server answers 404 to its ID, though lists show it. */
   unseenMs: number;

@@ -24,7 +24,7 @@ export function quotaList(cloud: Cloud): Record<string, { limit: number; usage: 
   return Object.fromEntries([...counted, ...OTHER_QUOTAS.map((name) => [name, { limit: 100, usage: 0 }])]);
 }
 
-/** The words are the ones that STACKIT's own provider looks for. Status and the rest of the text are a guess. */
+/** The message has the words that STACKIT's own provider looks for. The status and the rest of the text are a guess. */
 export function requireQuota(cloud: Cloud, needs: Record<QuotaName, number>): void {
   for (const [name, used] of Object.entries(usage(cloud)) as [QuotaName, number][]) {
     if (needs[name] > 0 && used + needs[name] > cloud.limits[name])

@@ -1,4 +1,4 @@
-/** The request bodies that the API accepts, after its OpenAPI document. */
+/** The request bodies that the API accepts, following its OpenAPI document. */
 import * as z from "zod";
 import { parseJson } from "../../support/json.js";
 import { ApiError } from "./model.js";

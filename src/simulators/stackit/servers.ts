@@ -150,7 +150,7 @@ export function nicsOf({ nics }: Cloud, server: Server): Nic[] {
   return [...nics.values()].filter(({ device }) => device === server.id);
 }
 
-/** What holds the volume's `deleteOnTermination`. */
+/** Returns the object that holds the volume's `deleteOnTermination` setting. */
 export function attachmentOf({ bootVolume }: Server, volume: Volume): { deleteOnTermination?: boolean } {
   return volume.id === bootVolume?.id ? bootVolume : volume;
 }

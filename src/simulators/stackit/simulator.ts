@@ -11,7 +11,7 @@ import { issueKey } from "./tokens.js";
 const NO_HOST = "No valid host was found. There are not enough hosts available.";
 
 export interface StackitSimulator extends Simulator, Host {
-  /** The project as it is now. Tests read it, and turn its knobs. */
+  /** The current state, which tests may read and change. */
   cloud(): Cloud;
   /** Revokes the service account's key with its tokens. `sampleClass` has the new one. */
   rotateKey(): void;

@@ -60,7 +60,7 @@ export function cinder(cloud: Cloud): Hono<Versioned> {
   });
   app.get("/snapshots", (c) => {
     const volumes = [...cloud.volumes.values()].filter(({ hasSnapshot }) => hasSnapshot);
-    // A volume has at most one here, which borrows its ID.
+    // In this simulator a volume has at most one snapshot, which has the volume's ID.
     return c.json({ snapshots: volumes.map(({ id, size }) => ({ id, volume_id: id, size, status: "available" })) });
   });
   app.get("/types", (c) => c.json({ volume_types: cloud.volumeTypes.map((type) => ({ ...type, is_public: true })) }));
@@ -180,7 +180,7 @@ function addAttachments(app: Hono<Versioned>, cloud: Cloud): void {
     const volume =
       [...cloud.volumes.values()].find(({ attachment }) => attachment?.id === id) ??
       refuse(fault(404, `Volume attachment could not be found with filter: attachment_id = ${id}.`));
-    // A mere reservation is not guarded, even if its server exists.
+    // Cinder lets an attachment that is only reserved be deleted, even if its server exists.
     if (volume.attachment?.status === "attached" && cloud.servers.has(volume.attachment.serverId)) {
       const advice = `Detach volume from instance ${volume.attachment.serverId} using the Compute API`;
       throw fault(409, `ConflictNovaUsingAttachment: ${advice}`);

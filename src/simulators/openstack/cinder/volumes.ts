@@ -100,7 +100,9 @@ function finishVolume(cloud: Cloud, volume: Volume): void {
   }
 }
 
-/** Every change of the volume's own record moves `updated_at`. Its metadata is kept elsewhere, and does not. */
+/**
+ * Changes a volume's own record, which moves `updated_at`. Cinder keeps metadata elsewhere, so that does not move it.
+ */
 export function reviseVolume(cloud: Cloud, volume: Volume, change: Partial<Volume>): void {
   Object.assign(volume, change, { updatedAt: cloud.timeline.now() });
 }
@@ -122,7 +124,7 @@ export function deleteVolume(cloud: Cloud, volume: Volume): void {
   });
 }
 
-/** Only one server can hold a volume, which makes a boot volume a mutex for creates. */
+/** Only one server can reserve a volume, so of two creates with the same boot volume only one succeeds. */
 export function reserveVolume(cloud: Cloud, volume: Volume, serverId: string): void {
   if (volume.status !== "available") {
     const rule = "status must be available or downloading to reserve";

@@ -1,6 +1,6 @@
 import type { Subnet } from "../model.js";
 
-/** The network's own address and the gateway's. */
+/** The number of addresses that are never given out: the network's own and the gateway's. */
 const RESERVED = 2;
 
 /** Takes a free address of the subnet, or gives undefined if it is full. */

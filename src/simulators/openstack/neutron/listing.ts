@@ -11,7 +11,7 @@ export interface Collection<T> {
   filters: string[];
   /** All that the caller may see. */
   all(c: Context): Iterable<T>;
-  /** Throws the collection's own 404. */
+  /** Returns one item, or throws the 404 that Neutron has for this collection. */
   one(id: string): T;
   view(item: T): object;
 }
@@ -37,7 +37,7 @@ export function list<T extends { id: string }>(cloud: Cloud, c: Context, collect
   });
 }
 
-/** All but the ports is the member's project's. */
+/** The owner fields of an item. Only ports record a project; all else belongs to the ordinary user's. */
 export function ownerOf(cloud: Cloud, item: { id: string; project_id?: string }): object {
   const { project_id = cloud.project.id } = item;
   return { project_id, tenant_id: project_id };

@@ -25,7 +25,7 @@ export const PortOrder = PortChange.extend({
   network_id: z.guid(),
   mac_address: z.string().optional(),
   admin_state_up: z.boolean().optional(),
-  /** Accepted, and dropped. */
+  /** Neutron accepts tags in a create request, but ignores them. */
   tags: z.array(z.string()).optional(),
 });
 
@@ -89,7 +89,7 @@ export function createPort(cloud: Cloud, project_id: string, order: z.infer<type
   return port;
 }
 
-/** Changes nothing if it refuses. */
+/** Updates a port. If any part of the change is rejected, none of it is applied. */
 export function changePort(cloud: Cloud, port: Port, { allowed_address_pairs, fixed_ips, ...plain }: PortChange): void {
   const changed = { ...port, ...plain } as Port;
   if (allowed_address_pairs) {
@@ -111,7 +111,7 @@ export function revisePort(cloud: Cloud, port: Port, change: Partial<Port>): voi
   });
 }
 
-/** Neutron does not guard a port that is in use. */
+/** Neutron deletes a port even if it is in use. */
 export function deletePort(cloud: Cloud, port: Port): void {
   releaseAddresses(cloud, port.fixed_ips);
   cloud.ports.delete(port.id);

@@ -76,7 +76,7 @@ export function neutron(cloud: Cloud): Hono {
   return app;
 }
 
-/** Serves the list and its items, and returns the way to answer with one item. */
+/** Adds the routes that list and show items. Returns a function that responds with one item. */
 function addReads<T extends Named>(
   app: Hono,
   cloud: Cloud,

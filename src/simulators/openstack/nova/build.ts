@@ -75,7 +75,7 @@ function plug(cloud: Cloud, server: Server, nic: Nic): void {
   nic.portId ??= makePort(cloud, server, nic.networkId);
   const port = cloud.ports.get(nic.portId);
   if (!port || port.device_id) {
-    // The loser of a race for a port unplugs the winner as it cleans up.
+    // If two servers race for a port, the loser's cleanup unbinds the port from the winner.
     if (port) unbindPort(cloud, port);
     throw aborted(server, "Failed to allocate the network(s), not rescheduling.");
   }
@@ -94,7 +94,7 @@ function makePort(cloud: Cloud, server: Server, network_id: string): string {
   }
 }
 
-/** Whether there was any to make. */
+/** Creates the volumes that the server's request asked for. Returns whether there were any. */
 function makeVolumes(cloud: Cloud, server: Server): boolean {
   try {
     for (const disk of server.disks) {
@@ -120,7 +120,7 @@ function attachVolumes(cloud: Cloud, server: Server): void {
   }
 }
 
-/** A server that found no host keeps its volume reserved. One that failed on a host lets go of everything. */
+/** A server that found no host keeps its volume reserved. One that failed on a host frees its ports and volumes. */
 function fail(cloud: Cloud, server: Server, message: string): void {
   const fault = { code: 500, created: isoSeconds(cloud.timeline.now()), message };
   Object.assign(server, { status: "ERROR", task: null, fault });

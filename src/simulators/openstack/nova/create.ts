@@ -22,7 +22,7 @@ export function createServer(cloud: Cloud, projectId: string, order: ServerOrder
   const server = describeServer(cloud, projectId, order);
   checkQuotas(cloud, server);
   for (const { volumeId } of server.disks) if (volumeId) reserve(cloud, volumeId, server.id);
-  // Checked after the reservation, which Nova then leaves behind.
+  // Nova checks this after it has reserved the volumes, and leaves them reserved if the check fails.
   const { groupId } = server;
   if (groupId && exceeds(cloud, "server_group_members", () => membersOf(cloud, groupId).length + 1)) {
     throw fault(403, "Quota exceeded, too many servers in group");
@@ -75,7 +75,7 @@ function describeServer(
     userData: fields.user_data,
     metadata: fields.metadata ?? {},
     tags: fields.tags ?? [],
-    // Neutron gives a port `default` by itself, if it can have any group.
+    // Neutron adds the group `default` by itself, to any port that can have security groups.
     securityGroupIds: groups.join() === "default" ? [] : groups.map((name) => securityGroupId(cloud, name)),
     groupId,
     nics: (fields.networks ?? [{ uuid: onlyNetworkId(cloud) }]).map(({ uuid, port }) => nicFor(cloud, uuid, port)),

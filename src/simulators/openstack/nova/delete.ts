@@ -4,7 +4,7 @@ import { deletePort, revisePort } from "../neutron/ports.js";
 import { fault } from "../refusal.js";
 
 const SHUTDOWN_MS = 600;
-/** How long a GET still shows a server that is as good as gone. */
+/** How long a GET still shows a server at each of the last stages of its deletion. */
 const LINGER_MS = 100;
 const MAX_MARKERS = 1000;
 
@@ -22,7 +22,7 @@ export function deleteServer(cloud: Cloud, server: Server, force: boolean): void
   }
 }
 
-/** For a moment the server keeps its status with its ports already unbound. Then it shows as DELETED, then not at all. */
+/** For a moment the server keeps its status with its ports unbound. Then it shows as DELETED, and then not at all. */
 export function finishDelete(cloud: Cloud, server: Server): void {
   releasePorts(cloud, server);
   cloud.timeline.after(LINGER_MS, () => {

@@ -33,7 +33,7 @@ export function imageView({ id, name, status, min_disk }: Image): object {
   return { id, name, status: IMAGE_STATES[status] ?? "UNKNOWN", metadata: {}, ...sizes };
 }
 
-/** A list reads faults from one database, and servers that were never scheduled live in another. */
+/** Nova's list reads faults from one database, and so misses those of unscheduled servers, which are in another. */
 export function serverView(cloud: Cloud, server: Server, c: Context<Versioned>, place: "list" | "item"): object {
   const version = c.get("version");
   const links = (path: string): object[] => linksTo(`${originOf(c)}/compute`, "v2.1", path);
@@ -91,7 +91,7 @@ function addressesOf(cloud: Cloud, ports: Port[]): Record<string, object[]> {
   const addresses: Record<string, object[]> = {};
   for (const { network_id, fixed_ips, mac_address } of ports) {
     const label = cloud.networks.find(({ id }) => id === network_id)?.name ?? network_id;
-    // Nova's order is not Neutron's: the lab shows IPv6 first.
+    // Nova lists addresses in another order than Neutron: a real OpenStack (the lab) shows IPv6 first.
     const entries = fixed_ips.toReversed().map(({ ip_address: addr }) => ({
       version: addr.includes(":") ? 6 : 4,
       addr,
