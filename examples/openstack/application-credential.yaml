@@ -1,4 +1,5 @@
-# Logs in with an application credential, and trusts a private CA. Names its subnet as older Gardener releases do.
+# A MachineClass whose Secret has an application credential and a private CA.
+# It names its subnet with the deprecated field subnetID, as older Gardener releases do.
 # The objects are as Gardener renders them, and all values are made up.
 apiVersion: v1
 kind: Secret

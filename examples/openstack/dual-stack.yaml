@@ -1,4 +1,4 @@
-# One port with an IPv4 and an IPv6 address, open to both pod ranges.
+# A dual-stack MachineClass. Each server gets one port with an IPv4 and an IPv6 address, which allows both pod CIDRs.
 # The objects are as Gardener renders them, and all values are made up.
 apiVersion: v1
 kind: Secret

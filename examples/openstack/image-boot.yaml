@@ -1,4 +1,5 @@
-# Boots from an image, given by name, on the flavor's own disk. There is a port and no volume.
+# A MachineClass whose servers boot from the flavor's own disk, with an image that is selected by name.
+# The driver creates a port for each server, and no volume.
 # The objects are as Gardener renders them, and all values are made up.
 apiVersion: v1
 kind: Secret

@@ -1,5 +1,5 @@
-# Two networks, of which the first carries pod traffic. Nova makes both ports.
-# One Secret holds everything, and the user lives in another domain than the project.
+# A MachineClass with two networks, of which the first carries pod traffic. Nova creates both ports.
+# One Secret holds both the credentials and the user data. The user is in a different domain from the project.
 # All values are made up.
 apiVersion: v1
 kind: Secret

@@ -1,4 +1,5 @@
-# A server group and a second security group. With a size and no type, Nova makes and deletes the root volume.
+# A MachineClass with a server group and a second security group.
+# It sets rootDiskSize but no rootDiskType, so Nova creates and deletes the root volume.
 # The objects are as Gardener renders them, and all values are made up.
 apiVersion: v1
 kind: Secret

@@ -1,4 +1,5 @@
-# With a size and a type the driver makes the root volume, and keeps it and the port while no host has room.
+# A MachineClass with both rootDiskSize and rootDiskType, so the driver creates the root volume itself.
+# While no host has capacity, the driver keeps the volume and the port for the next create attempt.
 # The objects are as Gardener renders them, and all values are made up.
 apiVersion: v1
 kind: Secret

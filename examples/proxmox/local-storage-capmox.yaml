@@ -1,5 +1,7 @@
-# Linked clones of each node's own template, with Ignition, beside a CCM and CSI plugin in capmox mode.
-# The Secret names no URL, so the driver needs PVE_API, PVE_USER and PVE_PASSWORD. All values are made up.
+# A MachineClass for local storage: each VM is a linked clone of its node's own template, and boots with Ignition.
+# Its provider IDs suit a cloud controller manager and CSI plugin in capmox mode.
+# The Secret has no url, so the driver needs the environment variables PVE_API, PVE_USER and PVE_PASSWORD.
+# All values are made up.
 apiVersion: v1
 kind: Secret
 metadata:

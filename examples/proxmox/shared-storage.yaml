@@ -1,5 +1,5 @@
-# One template on Ceph serves every node, with an API token and cloud-init. docs/proxmox-guide.md sets the cluster up for it.
-# All values are made up.
+# A MachineClass for shared storage such as Ceph, where one template serves every node. It uses an API token and
+# cloud-init. docs/proxmox-guide.md shows how to prepare the Proxmox cluster. All values are made up.
 apiVersion: v1
 kind: Secret
 metadata:
@@ -9,7 +9,7 @@ stringData:
   url: https://pve1.example.com:8006, https://pve2.example.com:8006
   tokenID: mcm@pve!driver
   tokenSecret: 00000000-0000-0000-0000-000000000000
-  # caCert: the content of /etc/pve/pve-root-ca.pem, unless the nodes have public certificates
+  # Unless the nodes have certificates from a public CA, add caCert with the content of /etc/pve/pve-root-ca.pem.
   userData: |
     #cloud-config
     write_files:

@@ -1,5 +1,5 @@
-# Up to 50 VMs, each with static IPv4 and IPv6 addresses, a second NIC with DHCP, a data disk and a GPU.
-# All values are made up.
+# A MachineClass for up to 50 VMs, each with static IPv4 and IPv6 addresses, a second NIC with DHCP, a data disk and
+# a GPU. All values are made up.
 apiVersion: v1
 kind: Secret
 metadata:
@@ -9,7 +9,7 @@ stringData:
   url: https://pve1.example.com:8006
   tokenID: mcm@pve!driver
   tokenSecret: 00000000-0000-0000-0000-000000000000
-  # kubeadm/user-data.yaml has user data that joins a cluster.
+  # This user data only stores the bootstrap token. See kubeadm/user-data.yaml for user data that joins a cluster.
   userData: |
     #cloud-config
     write_files:

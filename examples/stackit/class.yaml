@@ -1,4 +1,5 @@
-# A class as Gardener's STACKIT extension renders it, with a retry period of its own. All values are made up.
+# A MachineClass as Gardener's STACKIT extension renders it. One label is added, which sets how often the driver retries
+# when STACKIT is out of capacity. All values are made up.
 apiVersion: v1
 kind: Secret
 metadata:

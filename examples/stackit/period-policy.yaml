@@ -1,4 +1,5 @@
-# For a seed. Gives every MachineClass of the provider stackit a period, each time the extension writes it.
+# An admission policy to apply in a Gardener seed. Whenever STACKIT's extension writes a MachineClass, the policy adds
+# an annotation with the retry period, which sets how often the driver retries when STACKIT is out of capacity.
 # See "Under STACKIT's extension" in docs/gardener.md.
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicy

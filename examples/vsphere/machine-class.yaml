@@ -1,4 +1,4 @@
-# Clones a template into a DRS cluster, on a distributed port group. All values are made up.
+# A MachineClass that clones a template into a DRS cluster, on a distributed port group. All values are made up.
 apiVersion: v1
 kind: Secret
 metadata:

@@ -1,4 +1,4 @@
-# The driver's login to Proxmox. docs/proxmox-guide.md says what to put for the two words in capitals.
+# The driver's credentials for Proxmox. Replace the two placeholders in capitals: see step 4 of docs/proxmox-guide.md.
 apiVersion: v1
 kind: Secret
 metadata:
@@ -7,4 +7,4 @@ stringData:
   url: PROXMOX_URL
   tokenID: mcm@pve!driver
   tokenSecret: TOKEN_SECRET
-  # caCert: the content of /etc/pve/pve-root-ca.pem, unless the nodes have public certificates
+  # Unless the nodes have certificates from a public CA, add caCert with the content of /etc/pve/pve-root-ca.pem.

@@ -1,7 +1,8 @@
 ## template: jinja
 #cloud-config
-# Joins a kubeadm cluster. docs/proxmox-guide.md says what to put for the API server and for the hash of its CA.
-# The controller fills in what is between angle brackets, and cloud-init what is between braces.
+# User data that joins a VM to a kubeadm cluster. Replace the placeholders for the API server and for the hash of its
+# CA: see step 5 of docs/proxmox-guide.md.
+# For each VM, MCM fills in the value in angle brackets, and cloud-init fills in the values in braces.
 write_files:
   - path: /run/kubeadm-join.yaml
     permissions: "0600"
@@ -23,11 +24,12 @@ write_files:
               node.kubernetes.io/instance-type={{ ds.meta_data['instance-type'] }}"
           - name: node-ip
             value: "@eth0@"
-          # Only with the cloud controller manager:
+          # Uncomment the next two lines only if you run the cloud controller manager:
           # - name: cloud-provider
           #   value: external
 runcmd:
-  # Left to itself, the kubelet takes the NIC of a default route, and DHCP can give any NIC one.
+  # Use the first NIC's address as the node IP. By default the kubelet picks a NIC that has a default route, and DHCP
+  # can give one to any NIC.
   - |
     address=$(ip -4 -oneline address show dev eth0 scope global | awk -F '[ /]+' '{ print $4; exit }')
     sed -i "s/@eth0@/$address/" /run/kubeadm-join.yaml

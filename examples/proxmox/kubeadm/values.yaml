@@ -1,7 +1,7 @@
-# The chart's values for one pool of kubeadm workers, as docs/proxmox-guide.md installs it. The addresses are made up.
+# Helm values for one pool of kubeadm workers, as docs/proxmox-guide.md installs it. The addresses are made up.
 sidecar:
   extraArgs:
-    # kubeadm lets only this group's tokens join.
+    # kubeadm lets a node join only if its bootstrap token is in this group.
     - --bootstrap-token-auth-extra-groups=system:bootstrappers:kubeadm:default-node-token
 
 machineClasses:
@@ -9,7 +9,7 @@ machineClasses:
     provider: Proxmox
     secretName: user-data
     credentialsSecretName: proxmox
-    # What the autoscaler expects of a Node while the pool has none.
+    # Tells the autoscaler what a Node of this class looks like, so that it can grow an empty pool.
     nodeTemplate:
       capacity: { cpu: 2, gpu: 0, memory: 4Gi }
       instanceType: small
@@ -22,7 +22,7 @@ machineClasses:
       cores: 2
       memoryMiB: 4096
       rootDisk: { sizeGiB: 20 }
-      # A VM's addresses follow from its VMID: the first has the first of each range.
+      # A VM's addresses follow from its VMID: VM 20000 gets the first address of each range, and so on.
       vmidRange: { start: 20000, end: 20049 }
       networks:
         - bridge: vmbr0
@@ -34,7 +34,7 @@ machineClasses:
             routes: [{ to: 10.1.0.0/16, via: 10.0.2.254 }]
           ipv6: { start: "fd00::20", end: "fd00::ff", prefixLength: 64, gateway: "fd00::1" }
           dns: { servers: [10.0.2.3], search: [example.com] }
-        # No range, so DHCP.
+        # This NIC has no address range, so it uses DHCP.
         - bridge: vmbr1
       isoStorage: mcm-iso
       pool: k8s

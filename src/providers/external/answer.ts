@@ -1,4 +1,6 @@
-/** The service's answer, in the Machine's annotations. It is input like any other. */
+/**
+ * Reads the answer that the user's service writes into the Machine's annotations. It is validated like any other input.
+ */
 import * as z from "zod";
 import {
   type Address,
@@ -16,10 +18,13 @@ const ADDRESSES = `${PREFIX}addresses`;
 const ERROR_CODE = `${PREFIX}error-code`;
 const ERROR_MESSAGE = `${PREFIX}error-message`;
 const MAX_MESSAGE_LENGTH = 500;
-/** Enough to show what is wrong, however many annotations someone has written. */
+/** Limits the errors in one message, however many invalid annotations somebody has written. */
 const MAX_FAULTS = 5;
 
-/** With others, such as NotFound or Unimplemented, the controller would skip or repeat steps. */
+/**
+ * The error codes that a service may report. With others, such as NotFound or Unimplemented, the controller would skip
+ * or repeat steps.
+ */
 const ALLOWED_CODES: readonly Code[] = [
   "ResourceExhausted",
   "Unavailable",
@@ -38,7 +43,7 @@ const nodeName = z.string().refine((name) => name.length <= 63 && /^[a-z0-9](-*[
   error: "must be at most 63 lower-case letters, digits, '-' and '.', with a letter or digit at each end",
 });
 
-/** No message quotes a value. */
+/** None of these error messages quotes an annotation's value. */
 const answerSchema = z
   .strictObject({
     [PROVIDER_ID]: providerIDSchema.refine(
@@ -59,7 +64,7 @@ const answerSchema = z
 export function readAnswer(machine: Machine): MachineInfo | DriverError | undefined {
   const answer = answerOf(machine);
   const providerID = answer[PROVIDER_ID];
-  // An instance outranks an earlier error, so a service need not take that back.
+  // A provider ID takes precedence over an earlier error, so a service need not remove its error annotation.
   const { [ERROR_CODE]: errorCode, ...success } = answer;
   const faults = faultsOf(answerSchema, providerID ? success : answer, []).slice(0, MAX_FAULTS);
   if (faults.length > 0) {
@@ -73,7 +78,7 @@ export function readAnswer(machine: Machine): MachineInfo | DriverError | undefi
   return verdict && new DriverError(verdict, `the service could not make the machine: ${reason}`);
 }
 
-/** Never fails: what is malformed by now must not block a Machine's deletion. */
+/** Describes the instance. It never throws, because an annotation that has become invalid must not block a deletion. */
 export function describeInstance(machine: Machine, providerID: string): MachineInfo {
   const answer = answerOf(machine);
   return {
@@ -102,7 +107,10 @@ function parseAddresses(text: string): Address[] | undefined {
   return addresses.every(({ address }) => ip.safeParse(address).success) ? addresses : undefined;
 }
 
-/** MCM reads a code out of square brackets. The driver disarms the phrases that it acts on, in every message. */
+/**
+ * Shortens a text from the service, and replaces its square brackets, in which MCM looks for an error code. Phrases
+ * that MCM acts on need no handling here, because the driver neutralises them in every message.
+ */
 function harmless(text: string): string {
   const cut = text.length > MAX_MESSAGE_LENGTH ? `${[...text].slice(0, MAX_MESSAGE_LENGTH).join("")}...` : text;
   return cut.replaceAll("[", "(").replaceAll("]", ")");

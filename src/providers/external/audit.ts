@@ -1,7 +1,10 @@
 import type { Audit, Listing } from "../../kit/index.js";
 import { type ClassContext, secretsOf } from "./context.js";
 
-/** `describe` shows no user data. Deleting a request tells its service nothing, so there is no command for that. */
+/**
+ * Suggests `kubectl describe`, which shows no user data. There is no remove command, because deleting a request by hand
+ * does not tell the service to destroy the instance.
+ */
 export async function audit(context: ClassContext, { parts }: Listing): Promise<Audit> {
   const { namespace } = secretsOf(context);
   return {

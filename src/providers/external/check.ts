@@ -1,4 +1,4 @@
-/** Proves that the driver can publish requests. Whether the service can meet them, only the service knows. */
+/** Verifies that the driver can publish requests. Only the service knows whether it can fulfil them. */
 import { randomUUID } from "node:crypto";
 import type { Findings } from "../../kit/index.js";
 import type { Secrets } from "./api/secrets.js";

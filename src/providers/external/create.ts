@@ -8,7 +8,10 @@ import { requestPart } from "./parts.js";
 import { isForThisMachine, isUpToDate, requestSecret } from "./request.js";
 import { markForDestruction, removeRequest } from "./withdraw.js";
 
-/** Never waits: a service can take an hour, and the controller brings the Machine's new annotations every 5 s. */
+/**
+ * Publishes the request, and returns the service's answer if there is one. It never waits: a service can take an hour,
+ * and the controller calls again every 5 s with the Machine's current annotations.
+ */
 export async function createMachine(context: MachineContext): Promise<MachineInfo> {
   const secrets = secretsOf(context);
   if (!context.machine.uid) {
@@ -19,7 +22,8 @@ export async function createMachine(context: MachineContext): Promise<MachineInf
   const where = secrets.describe(request.name);
   const answer = readAnswer(context.machine);
   if (answer instanceof DriverError) throw answer.with({ kept: [requestPart(request)] });
-  // Without a claim, the answer may be to an earlier request, and no delete would wait for the service.
+  // The service must first claim the request with a finalizer. Otherwise the answer may be to an earlier request, and a
+  // delete would not wait for the service.
   if (request.finalizers.length === 0) {
     throw new DriverError("Unavailable", `waiting for a service to claim ${where} with a finalizer`);
   }
@@ -36,7 +40,8 @@ async function ensureRequest(secrets: Secrets, context: MachineContext): Promise
     throw new DriverError("FailedPrecondition", `${secrets.describe(request.name)} exists, and is not a request`);
   }
   if (request.annotations[DESTROY] || !isForThisMachine(request, context)) {
-    // The orphan collector spares it, since a Machine of that name is being created.
+    // This request is obsolete. Remove it here, because the orphan collector skips it while a Machine of that name is
+    // being created.
     await removeRequest(secrets, await markForDestruction(secrets, request));
     throw new DriverError("Unavailable", `an earlier ${secrets.describe(request.name)} had to go first`);
   }
@@ -44,7 +49,7 @@ async function ensureRequest(secrets: Secrets, context: MachineContext): Promise
     const message = `somebody else is deleting ${secrets.describe(request.name)}, which is published again once it has gone`;
     throw new DriverError("Unavailable", message);
   }
-  // The class or the bootstrap token can change while the service has not begun.
+  // Until the request is answered, keep it up to date, because the class or the bootstrap token can change.
   return recordedID(request) || isUpToDate(request, context) ? request : secrets.patch(request, requestSecret(context));
 }
 
@@ -53,7 +58,7 @@ async function publish(secrets: Secrets, context: MachineContext): Promise<Reque
   const request = await writeOnce(context, {
     send: () => secrets.create(requestSecret(context)),
     find: () => secrets.get(requestName(context)),
-    // The name is taken by an earlier sending of this same request, whose answer was lost.
+    // A name conflict can mean that an earlier try of this same create succeeded, and its response was lost.
     mayBeDone: (caught) => caught instanceof KubernetesError && caught.outdated,
   });
   context.made("request");
@@ -61,8 +66,8 @@ async function publish(secrets: Secrets, context: MachineContext): Promise<Reque
 }
 
 /**
- * The list must know the ID before the Machine does, or the orphan collector would take the request for a stray.
- * The user data has served its purpose then.
+ * Copies the provider ID onto the request, and removes the user data, which is no longer needed. ListMachines must
+ * report the ID before the Machine has it, or the orphan collector would delete the request as an orphan.
  */
 async function recordID(secrets: Secrets, request: Request, providerID: string): Promise<void> {
   const recorded = recordedID(request);

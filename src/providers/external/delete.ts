@@ -7,7 +7,10 @@ import { requestPart } from "./parts.js";
 import { isForThisMachine, restoredSecret } from "./request.js";
 import { markForDestruction, removeRequest } from "./withdraw.js";
 
-/** The controller calls this after the drain. It succeeds only if the service has heard, or a person has stood in. */
+/**
+ * The controller calls this after draining the Node. If an instance exists, the call succeeds only once the service has
+ * been told to destroy it, or a person has confirmed that they did so by hand.
+ */
 export async function deleteMachine(context: MachineContext): Promise<DeletionReport> {
   const secrets = secretsOf(context);
   const { machine } = context;
@@ -20,7 +23,7 @@ export async function deleteMachine(context: MachineContext): Promise<DeletionRe
   }
   if (request) {
     const marked = await markForDestruction(secrets, request);
-    // Once the request is gone, only this tells a finished deletion from a lost request.
+    // Once the request is gone, only this annotation distinguishes a completed deletion from a lost request.
     if (hasInstance && !machine.annotations[WITHDRAWN])
       await machinesOf(context).annotate(machine, { [WITHDRAWN]: "true" });
     await removeRequest(secrets, marked);
@@ -39,12 +42,14 @@ async function findRequest(context: MachineContext): Promise<{ request?: Request
   if (providerID) parseOrRefuse(providerIDSchema, providerID, ["machine", "providerID"]);
   const request = await secretsOf(context).get(requestName(context));
   if (!request || machineNameOf(request, namespace) !== name) return { isNameFree: !request };
-  // The orphan collector's ID can be stale: a placeholder must not hit a request that is answered.
+  // The orphan collector's ID can be stale. A placeholder ID must not delete a request that has been answered since.
   const isMeant = !providerID || isForThisMachine(request, context) || providerID === listedID(request);
   return { ...(isMeant && { request }), isNameFree: false };
 }
 
-/** It stands for an instance, and would vanish before any service saw its deletion. */
+/**
+ * Whether the request has an instance but no finalizer, so that deleting it would remove it before any service noticed.
+ */
 function isUnclaimed(request: Request): boolean {
   return recordedID(request) !== undefined && request.finalizers.length === 0 && !request.annotations[DESTROY];
 }

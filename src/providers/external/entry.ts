@@ -5,7 +5,10 @@ import { volumeField } from "../shared/persistent-volume.js";
 export const external: ProviderEntry = lazyEntry(
   {
     name: "external",
-    /** The service's storage is unknown, so every CSI volume counts, but only in a cluster that has such machines. */
+    /**
+     * We do not know which storage the service uses, so every CSI volume counts, but only if the cluster uses this
+     * provider.
+     */
     volumeID: (pvSpec: Record<string, unknown>, inUse: boolean): string | undefined =>
       inUse ? volumeField(pvSpec, "csi", "volumeHandle") : undefined,
   },

@@ -1,4 +1,4 @@
-/** The one table from the API server's answers to codes. */
+/** Translates the API server's errors into MCM's error codes. */
 import { AnswerError } from "../../kit/index.js";
 import type { HttpResponse } from "../../support/http/types.js";
 import { parseJson, valueAt } from "../../support/json.js";
@@ -25,7 +25,7 @@ export class KubernetesError extends AnswerError {
   }
 }
 
-/** For `catch`. */
+/** A `catch` handler that ignores the error if the API server itself says that the object does not exist. */
 export function ignoreGone(error: unknown): undefined {
   if (error instanceof KubernetesError && error.absent) return undefined;
   throw error;

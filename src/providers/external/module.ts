@@ -19,12 +19,13 @@ export default defineProvider({
   secretSchema,
   confidentialKeys: [],
   tagsPath: ["tags"],
-  // An attempt only reads the service's answer. A hold would save nothing, and would hide a later answer.
+  // A create attempt only reads the service's answer. A capacity hold would save nothing, and would delay a later
+  // answer.
   holdsOnShortage: false,
   createReturnsEarly: true,
   validate: (input, machineName) => [...sizeFaults(input), ...nameFaults(input, machineName)],
   variablesUsed: (_, env) => (env[KUBECONFIG_VARIABLE] ? [{ name: KUBECONFIG_VARIABLE, gives: "login" }] : []),
-  // The kubeconfig is the driver's own, and no class has a login.
+  // Classes have no credentials here, because the driver uses its own kubeconfig.
   readCredentials: () => undefined,
   accessOf: (_, __, env) => accessOf(env),
   connect: (runtime) => new Connection(runtime),

@@ -1,12 +1,12 @@
-/** The name and the marks of a request Secret, and the ID that it is listed under. */
+/** The name, labels and annotations of a request Secret, and the provider ID that it is listed under. */
 import type { ClassInput, Fault, MachineCall } from "../../kit/index.js";
 import { nameLengthFaults } from "../shared/fields.js";
 import type { Request, Secrets } from "./api/secrets.js";
 
 export const PREFIX = "external.mcm-driver/";
 /**
- * The type and labels of each kind of request. One that is `restored` stands for an instance that exists already. It
- * shares neither with the other kind, so that a service which knows only that kind makes no second instance.
+ * The Secret type and label keys of each kind of request. A `restored` request stands for an instance that already
+ * exists. It has its own type and labels, so that a service that knows only `new` requests creates no second instance.
  */
 export const KINDS = {
   new: { type: `${PREFIX}request`, class: `${PREFIX}class`, namespace: `${PREFIX}namespace` },
@@ -17,20 +17,33 @@ export const KINDS = {
   },
 };
 export type Kind = (typeof KINDS)["new"];
-/** On a request: its Machine's name, which tells it from a copy. */
+/**
+ * An annotation on a request with its Machine's name. A copy of the request under another name can be recognised by it.
+ */
 export const MACHINE_NAME = `${PREFIX}machine`;
-/** On a request: the driver's order to destroy the instance. A deletion without it is none. */
+/**
+ * An annotation on a request that orders the service to destroy the instance. Deleting a request without it orders
+ * nothing.
+ */
 export const DESTROY = `${PREFIX}destroy`;
-/** On a Machine: its service has been told, so a request that is gone has been answered. */
+/**
+ * An annotation on a Machine: the service has been told to destroy the instance, so a missing request is not a lost
+ * one.
+ */
 export const WITHDRAWN = `${PREFIX}withdrawn`;
-/** The service writes it on the Machine, and the driver copies it onto the request. */
+/**
+ * The annotation with the provider ID. The service writes it on the Machine, and the driver copies it onto the request.
+ */
 export const PROVIDER_ID = `${PREFIX}provider-id`;
 export const PLACEHOLDER_SCHEME = "external-request://";
 
 const MAX_LABEL_LENGTH = 63;
 const MAX_NAME_LENGTH = 253;
 
-/** Clusters can share a namespace for their requests. A namespace's name has no dot, so no two Machines collide. */
+/**
+ * Includes the Machine's namespace, because clusters can share one namespace for their requests. A namespace's name has
+ * no dot, so the names of two Machines never collide.
+ */
 export function requestName({ machine }: MachineCall): string {
   return `${machine.namespace}.${machine.name}`;
 }
@@ -53,7 +66,7 @@ export function ownerLabels({ machine, machineClass }: MachineCall, kind: Kind):
   return { [kind.class]: machineClass.name, [kind.namespace]: machine.namespace };
 }
 
-/** Of both kinds, without their data. */
+/** Lists the requests of both kinds for a namespace's Machines, without their data. */
 export async function requestsOf(secrets: Secrets, namespace: string): Promise<Request[]> {
   return (await Promise.all(Object.values(KINDS).map((kind) => secrets.list(`${kind.namespace}=${namespace}`)))).flat();
 }
@@ -62,7 +75,10 @@ export function recordedID({ annotations }: Request): string | undefined {
   return annotations[PROVIDER_ID] || undefined;
 }
 
-/** The placeholder holds the Secret's UID, so it never fits a later request of the same name. */
+/**
+ * Returns the recorded provider ID, or else a placeholder. The placeholder contains the Secret's UID, so it never
+ * matches a later request with the same name.
+ */
 export function listedID(request: Request): string {
   return recordedID(request) ?? `${PLACEHOLDER_SCHEME}${request.uid}`;
 }

@@ -2,7 +2,7 @@ import type { Part } from "../../kit/index.js";
 import type { Request } from "./api/secrets.js";
 import { recordedID } from "./ownership.js";
 
-/** What the service has room for is its own affair, so a request takes up nothing that the driver knows. */
+/** Only the service knows its capacity, so a request has no usage that the driver could track. */
 export function requestPart(request: Request): Part {
   const { name, createdAt, terminating, finalizers } = request;
   const progress = recordedID(request) ? "answered" : finalizers.length > 0 ? "claimed" : "unclaimed";

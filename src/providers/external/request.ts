@@ -4,7 +4,10 @@ import type { MachineCall } from "../../kit/index.js";
 import type { Request } from "./api/secrets.js";
 import { KINDS, MACHINE_NAME, ownerLabels, PROVIDER_ID, recordedID, requestName } from "./ownership.js";
 
-/** It has no owner reference: a foreground deletion of the Machine would remove the request before the drain. */
+/**
+ * Builds a new request. It has no owner reference, because a foreground deletion of the Machine would then remove the
+ * request before the Node is drained.
+ */
 export function requestSecret(context: MachineCall): V1Secret {
   return {
     metadata: {
@@ -17,7 +20,7 @@ export function requestSecret(context: MachineCall): V1Secret {
   };
 }
 
-/** Takes the place of a request that was lost after its answer. */
+/** Builds the replacement for a request that was lost after the service had answered it. */
 export function restoredSecret(context: MachineCall): V1Secret {
   const { name, providerID } = context.machine;
   const { userData: _, ...data } = dataOf(context);
@@ -34,8 +37,9 @@ export function isUpToDate({ data, labels }: Request, context: MachineCall): boo
 }
 
 /**
- * A Machine can be removed by force and made again under its name, and is then another. One that is restored from a
- * backup has a new UID too, but still has the service's answer. The orphan collector's calls have neither.
+ * Whether the request was made for this Machine object. A Machine that is force-deleted and created again under the
+ * same name is a different one, with a new UID. One that is restored from a backup also has a new UID, but still has
+ * the service's answer. Calls from the orphan collector have neither a UID nor an answer.
  */
 export function isForThisMachine(request: Request, { machine }: MachineCall): boolean {
   const isAnswered = recordedID(request) !== undefined && recordedID(request) === machine.annotations[PROVIDER_ID];

@@ -6,7 +6,10 @@ import { MIB } from "../../support/units.js";
 export const MAX_PAYLOAD_BYTES = MIB - 1024;
 
 export const secretSchema = z.object({
-  userData: z.string().optional().describe("Handed to the service. No other key is."),
+  userData: z
+    .string()
+    .optional()
+    .describe("The user data. It is the only key of the Secret that the driver passes to your service."),
 });
 
 export function payloadBytes({ spec, secret }: ClassInput): number {

@@ -5,6 +5,9 @@ export const specSchema = z
     tags: z
       .record(z.string(), z.string())
       .nullish()
-      .describe("Passed to the service, as is every other field. No `mcm-driver.*` tag applies to this provider."),
+      .describe(
+        "The driver passes these to your service, like every other field. No `mcm-driver.*` tag applies to this " +
+          "provider.",
+      ),
   })
-  .describe("Any fields that the service understands. It gets them as they are.");
+  .describe("Any fields that your service understands. The driver passes them on unchanged.");

@@ -4,7 +4,10 @@ import { type MachineContext, secretsOf } from "./context.js";
 import { requestName, WITHDRAWN } from "./ownership.js";
 import { restoredSecret } from "./request.js";
 
-/** Only the service could say more, and the protocol has no way to ask it. The Node's health shows a lost instance. */
+/**
+ * Any Machine with a provider ID counts as fully provisioned, because the protocol has no way to ask the service about
+ * an instance. MCM notices a lost instance from its Node's health.
+ */
 export async function getMachineStatus(context: MachineContext): Promise<MachineStatus> {
   const { machine } = context;
   if (!machine.providerID) return { state: "unfinished", reason: "it has no provider ID yet" };
@@ -13,8 +16,9 @@ export async function getMachineStatus(context: MachineContext): Promise<Machine
 }
 
 /**
- * After a move of the control plane, this is the one call that a running Machine gets. A failure must not make that
- * Machine look broken, and its deletion tries again.
+ * Creates the request again if it is missing. After a control plane migration, a status call is the only call that a
+ * running Machine gets. A failure here is only logged, so that the Machine does not look broken; its deletion tries
+ * again.
  */
 async function restoreIfLost(context: MachineContext): Promise<void> {
   try {

@@ -1,15 +1,15 @@
-/** Tells the service to destroy an instance: first the mark, then the deletion. */
+/** Tells the service to destroy an instance: first by annotating the request, and then by deleting it. */
 import { DriverError } from "../../kit/index.js";
 import type { Request, Secrets } from "./api/secrets.js";
 import { DESTROY } from "./ownership.js";
 
-/** Fails if the request has changed since it was judged, as by an answer or by the service's letting go. */
+/** Fails if the request has changed since it was read, for example because it was answered or lost its finalizer. */
 export async function markForDestruction(secrets: Secrets, request: Request): Promise<Request> {
   if (request.annotations[DESTROY]) return request;
   return secrets.patch(request, { metadata: { annotations: { [DESTROY]: "true" } } });
 }
 
-/** Returns only if the request is gone, which is when the service has let go of it. */
+/** Deletes the request. Throws `Unavailable` until it is gone, which is when the service has removed its finalizer. */
 export async function removeRequest(secrets: Secrets, request: Request): Promise<void> {
   if (!request.terminating) await secrets.delete(request);
   const left = request.terminating ? request : await secrets.get(request.name);

@@ -1,4 +1,4 @@
-/** What a create does with the servers that earlier attempts have left. */
+/** Handles the servers that earlier create attempts left for a Machine. */
 import type { Server } from "./api/nova.js";
 import { finish } from "./finish.js";
 import type { CreateContext } from "./kept.js";
@@ -8,8 +8,9 @@ import { awaitBuild, hasFailedToStart, isBeingDeleted, isRunning, leftAsItIs, re
 import type { Survey } from "./survey.js";
 
 /**
- * Finishes a server that an earlier attempt started, and removes those that failed before they ran. Of two that work,
- * the oldest is returned and the other left to the orphan collector, which knows which one the Machine has stored.
+ * Completes a server that an earlier attempt started, and deletes servers that failed before they ran. If two servers
+ * work, it returns the oldest. The orphan collector deletes the other, because it knows which ID the Machine has
+ * stored.
  */
 export async function adopt(context: CreateContext, servers: Server[]): Promise<Server | undefined> {
   let adopted: Server | undefined;
@@ -26,7 +27,9 @@ export async function adopt(context: CreateContext, servers: Server[]): Promise<
   return adopted;
 }
 
-/** A write that landed late can have left a second port or volume. */
+/**
+ * Deletes unused ports and volumes of the Machine. A create request that took effect late can have left a duplicate.
+ */
 export async function removeSpares(context: CreateContext, { servers, ports, volumes }: Survey): Promise<void> {
   if (!servers.every(isRunning)) return;
   for (const port of ports) await removeSparePort(context, port);

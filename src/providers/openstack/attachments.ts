@@ -15,13 +15,13 @@ export function attachedTo(server: Server): Attached[] {
   return server["os-extended-volumes:volumes_attached"];
 }
 
-/** Reads each by its ID, and leaves out those that are gone. */
+/** Reads each volume by its ID, and leaves out those that no longer exist. */
 export async function volumesOf({ connection, signal }: MachineContext, wanted: { id: string }[]): Promise<Volume[]> {
   const volumes = await Promise.all(wanted.map(({ id }) => connection.cinder.volume(id, signal)));
   return volumes.filter((volume) => volume !== undefined);
 }
 
-/** Where Nova does not tell, any volume may go with its server. */
+/** Whether Nova may delete this volume together with its server. If Nova does not say, we assume that it may. */
 export function mayCascade({ delete_on_termination }: Attached): boolean {
   return delete_on_termination !== false;
 }
@@ -30,17 +30,22 @@ export function cascades(servers: Server[], { id }: Volume): boolean {
   return servers.flatMap(attachedTo).some((one) => one.id === id && mayCascade(one));
 }
 
-/** It is the first disk, or is not attached yet, as while its server is being built. */
+/** Whether the volume is its server's first disk. A volume without a device yet, as during a build, also counts. */
 export function isRoot({ attachments }: Volume): boolean {
   return attachments.every(({ device }) => !device || /^\/dev\/(s|v|xv|h)da$/.test(device));
 }
 
-/** Nova gives the root volume that it makes no name. If it has one, somebody wants to keep it. */
+/**
+ * Whether this is a root volume that Nova created. Nova gives those no name, so a name means somebody wants to keep it.
+ */
 export function isNovasRoot(volume: Volume): boolean {
   return !volume.name && isRoot(volume);
 }
 
-/** Sees to it that only Nova's own root volume goes with the server. `known` spares the reads. */
+/**
+ * Makes sure that deleting the server deletes no volume except the root volume that Nova created. Pass `known` if the
+ * attached volumes have already been read.
+ */
 export async function spareVolumes(context: MachineContext, server: Server, known?: Volume[]): Promise<void> {
   const volumes = known ?? (await volumesOf(context, attachedTo(server).filter(mayCascade)));
   for (const volume of volumes.filter((one) => cascades([server], one) && !isNovasRoot(one))) {
@@ -55,13 +60,17 @@ async function keep({ connection, signal }: MachineContext, server: Server, { id
   });
 }
 
-/** Without microversions, Nova neither tells nor changes whether a volume goes with its server. */
+/**
+ * Protects a volume on a cloud without microversions, where Nova can neither show nor change whether a volume is
+ * deleted with its server. The only way is to detach the volume, which is impossible for a root volume.
+ */
 async function spareBlindly(context: MachineContext, server: Server, volume: Volume): Promise<void> {
   const { connection, signal } = context;
   const { id } = volume;
   const cause = `the compute endpoint drops microversions, so volume ${id} could go with server ${server.id}, which stays`;
   if (isRoot(volume)) {
-    // The Machine's own goes anyway, and one that the driver made was attached so that it survives.
+    // Two root volumes need no protection: the Machine's own is deleted anyway, and one that the driver created was
+    // attached with `delete_on_termination: false`.
     if (isOwnVolume(context, volume) || (isClusterVolume(context.basics, volume) && hasMachineMark(volume))) return;
     throw new DriverError("FailedPrecondition", `${cause} until you delete it yourself`);
   }

@@ -1,4 +1,7 @@
-/** What `audit` tells beyond the list: upstream's unmarked ports, what Cinder would refuse, and the commands. */
+/**
+ * Adds what `audit` shows beyond ListMachines: upstream's unmarked ports, volumes that Cinder would refuse to delete,
+ * and the commands to inspect or remove each resource.
+ */
 import type { Audit, AuditedPart, Listing, Part } from "../../kit/index.js";
 import { valueAt } from "../../support/json.js";
 import { namedLikeMachine } from "../shared/machine-names.js";
@@ -46,7 +49,10 @@ export async function audit(context: ClassContext, listing: Listing): Promise<Au
   return { parts: [...others.map(withCommands), ...volumes.map(audited)] };
 }
 
-/** A network can be shared with other clusters and with people, whose unbound ports have no marks either. */
+/**
+ * Finds unmarked ports that upstream probably left. Other clusters and people can share the network, and their unbound
+ * ports have no marks either, so the name and the security group must match too.
+ */
 async function barePorts(context: ClassContext, listing: Listing): Promise<Part[]> {
   const { connection, basics, signal } = context;
   if (!basics.networkID) return [];

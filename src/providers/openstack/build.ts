@@ -1,4 +1,4 @@
-/** Makes a Machine that has no server: its port, its root volume, and then the server. */
+/** Creates the resources of a Machine that has no server: its port, its root volume, and then the server. */
 import { DriverError } from "../../kit/index.js";
 import { allDone } from "../../support/signals.js";
 import type { Server } from "./api/nova.js";
@@ -18,7 +18,8 @@ export async function build(context: CreateContext, plan: Plan, found: Survey): 
     throw new DriverError("FailedPrecondition", `${used.join(" and ")} of this Machine is in use elsewhere`);
   }
   const kinds = kindsOf(plan.spec);
-  // The port comes first, so that under a tight quota two siblings cannot each hold what the other lacks.
+  // Every create gets its port before its volume. Otherwise, under a tight quota, one Machine could hold the last port
+  // and another the last volume, and neither could start.
   const prepared: Prepared = { port: kinds.ports ? await ensurePort(context, plan, found.ports) : undefined };
   const prepareVolume = async (): Promise<void> => {
     prepared.volume = await ensureRootVolume(context, plan, found.volumes, found.takenAt);

@@ -34,7 +34,7 @@ export async function check(context: ClassContext, { spec }: { spec: Spec }, fin
   await checkRoom(context, found, findings);
 }
 
-/** OpenStack tells a user the roles, but not what the policies allow them. */
+/** OpenStack tells a user their roles but not what the policies allow, so this can only warn about a read-only role. */
 function checkRoles({ project, roles }: Token, findings: Findings): void {
   const message = `logged in to project "${project.name}" with roles ${roles.toSorted().join(", ")}`;
   if (roles.some((role) => role.toLowerCase() !== "reader")) findings.add("ok", ["secret"], message);
@@ -53,7 +53,9 @@ function checkDisk({ spec, flavor }: Resolution, findings: Findings): void {
   }
 }
 
-/** A warning only, since an operator can set Cinder to fall back on its default zone. */
+/**
+ * An unknown zone is only a warning, because the cloud's operator can configure Cinder to use its default zone instead.
+ */
 async function checkVolumeZone({ connection, signal }: ClassContext, spec: Spec, findings: Findings): Promise<void> {
   const zone = volumeZoneOf(spec);
   if (rootDiskOf(spec) !== "by-driver" || !zone) return;

@@ -1,4 +1,4 @@
-/** Look, then make what is missing. Every step can be cut off and repeated. */
+/** Looks for what the Machine already has, and creates what is missing. Every step can be interrupted and repeated. */
 import { isDeepStrictEqual } from "node:util";
 import { DriverError, type MachineInfo, outOf } from "../../kit/index.js";
 import { adopt, removeSpares } from "./adopt.js";
@@ -18,7 +18,7 @@ import { machineInfo } from "./status.js";
 import { kindsOf, type Survey, takeSurvey } from "./survey.js";
 
 export async function createMachine(call: MachineContext, { spec }: { spec: Spec }): Promise<MachineInfo> {
-  // A Machine whose ID lies in another region must not get a second server here.
+  // This throws if the Machine's provider ID is in another region. Such a Machine must not get a second server here.
   targetOf(call);
   const context = { ...call, kept: new Kept() };
   try {
@@ -54,7 +54,8 @@ async function planAndBuild(context: CreateContext, spec: Spec, found: Survey): 
     const error = DriverError.from(caught);
     if (await removeOutdated(context, spec, error)) return build(context, plan, await look(context, spec));
     if (error.code !== "InvalidArgument") throw caught;
-    // A remembered name can have come to mean something else, such as an image that was uploaded again.
+    // A cached look-up may be stale, for example if an image was uploaded again under its name. Resolve the names
+    // again, and retry if anything has changed.
     context.connection.lookups.forget();
     const fresh = await resolvePlan(context, spec);
     if (!isDeepStrictEqual(fresh, plan)) return build(context, fresh, await look(context, spec));

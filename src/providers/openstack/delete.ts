@@ -1,6 +1,9 @@
 /**
- * A Machine's own delete is an order for all that was made for it. The orphan collector's is one only for the server
- * that it names: it can come with a live Machine's name and a stale ID, so the name alone never condemns a volume.
+ * Deletes a Machine's resources. How much may be deleted depends on who calls.
+ *
+ * When the Machine itself is being deleted, the call is an order to delete everything that was created for it. A call
+ * from MCM's orphan collector covers only the server that it names: it can carry a live Machine's name with a stale ID,
+ * so a matching name alone never justifies deleting a volume.
  */
 import { type DeletionReport, DriverError, type Part } from "../../kit/index.js";
 import { allDone } from "../../support/signals.js";
@@ -29,19 +32,22 @@ export async function deleteMachine(context: MachineContext): Promise<DeletionRe
     context,
     attached.filter((one) => mayCascade(one) || !isOrder(context)),
   );
-  // If the collector's call is cut off, no Machine is left to repeat it, and the next list would show no server.
+  // For the orphan collector, mark the server's volumes before the server is deleted. If this call is interrupted, no
+  // Machine is left to repeat it, and only the mark lets a later sweep delete them.
   const doomed = isOrder(context) ? [] : read.filter((volume) => isOwnVolume(context, volume));
   await allDone(doomed.map((volume) => markDoomed(context, volume)));
   await allDone(servers.map((server) => removeServer(context, server, read)));
 
   const found = servers.length > 0 ? await takeSurvey(context) : (survey ?? (await surveyRemains(context)));
-  // A read by ID outranks a list.
+  // The list can miss a volume that was attached, so read those by their IDs.
   const unlisted = without(attached, [...found.volumes, ...found.used]);
-  // Where Nova does not tell, an own volume counts as cascading, and can still be there.
+  // If Nova does not say which volumes it deletes with a server, the Machine's own volume looks like one of them
+  // although it may still exist. So it is left out here, and gets read again.
   const cascading = read.filter((volume) => cascades(servers, volume) && !isOwnVolume(context, volume));
   const rest = await volumesOf(context, without(unlisted, cascading));
   const volumes = [...found.volumes, ...(await freeOwnVolumes(context, rest))];
-  // A server names its port well before it binds it, so beside one in BUILD no port is known to be unused.
+  // Nova binds a port some time after it accepts the server. While a server is in BUILD, any port may be about to be
+  // used.
   const ports = found.servers.some(({ status }) => status === "BUILD") ? [] : found.ports;
   const parts = [
     ...servers.map((server) => serverPart(context, server)),
@@ -73,7 +79,10 @@ export async function previewDeletion(context: MachineContext): Promise<Deletion
   return { parts };
 }
 
-/** A Machine's own call has its UID. Without an ID, the call comes from a person who has typed the name. */
+/**
+ * Whether the call is an order to delete everything of this Machine, and not a call from the orphan collector. The
+ * deletion of a Machine object carries its UID. A call without a provider ID comes from a person who typed the name.
+ */
 function isOrder({ machine }: MachineContext): boolean {
   return machine.uid !== "" || machine.providerID === "";
 }
@@ -85,17 +94,23 @@ async function findServers(context: MachineContext): Promise<{ servers: Server[]
   return { servers: survey.servers, survey };
 }
 
-/** With the server gone, only a list shows its volume, and this is the Machine's last call. So one list is not enough. */
+/**
+ * Looks for what remains when the server is already gone. Only a list can show its volume then, and no later call will
+ * look again. So if the class should have a volume and the list shows none, this lists a second time.
+ */
 async function surveyRemains(context: MachineContext): Promise<Survey> {
   const found = await takeSurvey(context);
   return found.volumes.length === 0 && kindsOf(context.basics).volumes ? takeSurvey(context) : found;
 }
 
-/** The entry can be stale: each part is judged by its state now, and nothing goes while the Machine has a server. */
+/**
+ * Deletes a leftover for the orphan collector. The collector's list entry can be stale, so each resource is judged by
+ * its current state, and nothing is deleted while the Machine has a server.
+ */
 async function sweep(context: MachineContext): Promise<Part[]> {
   const { servers, ports, volumes } = await takeSurvey(context);
   if (servers.length > 0) return [];
-  // The survey can have waited long for another service.
+  // Read the volumes again, because the survey may have waited a long time for another service.
   const current = await freeOwnVolumes(context, await volumesOf(context, volumes));
   return removeUnused(context, sweepable(context, ports), current, mayRemove);
 }
@@ -104,7 +119,10 @@ function sweepable({ basics }: MachineContext, ports: Port[]): Port[] {
   return ports.filter((port) => isUnusedPort(basics, port));
 }
 
-/** Volumes first: one that a late server takes meanwhile ends the call before that server loses its port. */
+/**
+ * Deletes the volumes that `mayGo` allows, and then the ports. In this order, if a server appears late and takes a
+ * volume, the call aborts before it deletes that server's port.
+ */
 async function removeUnused(
   context: MachineContext,
   ports: Port[],
@@ -127,7 +145,7 @@ async function freeOwnVolumes(context: MachineContext, volumes: Volume[]): Promi
   return free;
 }
 
-/** What was made for the Machine, and somebody has taken over. */
+/** Reports the resources that were created for the Machine but stay, because somebody has renamed them or uses them. */
 function spared(
   context: MachineContext,
   left: Pick<Survey, "servers" | "used">,

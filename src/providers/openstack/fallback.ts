@@ -1,4 +1,4 @@
-/** Tries the class's flavor, and then each fallback, on one port and one volume. */
+/** Tries the class's flavor and then each fallback flavor, all with the same port and volume. */
 import { DriverError } from "../../kit/index.js";
 import type { Flavor, Server } from "./api/nova.js";
 import type { CreateContext } from "./kept.js";
@@ -7,7 +7,7 @@ import type { Plan } from "./plan.js";
 import { keepRootVolume } from "./root-volume.js";
 import type { Prepared } from "./server-request.js";
 
-/** Only a lack of hosts leads on. A fallback is no smaller, so it would meet the same quota. */
+/** Only a lack of hosts leads to the next flavor. A fallback is never smaller, so it would hit the same quota. */
 export async function launchOnAnyFlavor(context: CreateContext, plan: Plan, prepared: Prepared): Promise<Server> {
   const { port, volume } = prepared;
   const flavors = [plan.flavor, ...plan.fallbacks];

@@ -6,7 +6,10 @@ import type { MachineContext } from "./context.js";
 import { allowPodTraffic } from "./pod-traffic.js";
 import { ensureTags } from "./ports.js";
 
-/** A new server can lose a race for its port. Only the port itself can prove that, and no list. */
+/**
+ * Like `finish`, but also detects a new server that lost a race for its port to another server. A list cannot prove
+ * that the server has no port, so this reads the port itself before it returns "unplugged".
+ */
 export async function finishOrDisprove(
   context: MachineContext,
   server: Server,
@@ -20,7 +23,9 @@ export async function finishOrDisprove(
   return "plugged";
 }
 
-/** Opens a running server to pod traffic. False if no list shows a port of it. */
+/**
+ * Allows pod traffic on a running server's ports, and tags them. Returns false if Neutron lists no port for the server.
+ */
 export async function finish(context: MachineContext, server: Server): Promise<boolean> {
   const { clock, connection, signal } = context;
   const ports = await lookForLateWrite(clock, signal, async () => {

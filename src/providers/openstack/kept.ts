@@ -5,13 +5,13 @@ import type { Survey } from "./survey.js";
 
 export type CreateContext = MachineContext & { kept: Kept };
 
-/** A Machine's ports and volumes, as a create has last seen them. Its error names them with no further request. */
+/** Tracks a Machine's ports and volumes during a create, so that its error can list them without another request. */
 export class Kept {
   readonly #parts = new Map<string, Part>();
-  /** A server that exists, or may yet appear, can take any of them at any moment. */
+  /** True if a server exists or may still appear. It could take any of the resources, so none counts as unused. */
   mayHaveServer = false;
 
-  /** Starts again from what a survey has found. */
+  /** Replaces the tracked resources with those that a survey has found. */
   reset(context: MachineContext, { servers, ports, volumes, used }: Survey): this {
     this.#parts.clear();
     this.mayHaveServer = servers.length > 0;

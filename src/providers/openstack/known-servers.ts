@@ -4,7 +4,10 @@ import type { Server } from "./api/nova.js";
 import type { ClassContext } from "./context.js";
 import { ownsServer } from "./ownership.js";
 
-/** The servers of a list, and those beyond it that a port or volume names. Each is read at most once. */
+/**
+ * Tells whether a server uses a port or volume. It starts from a list of servers, and reads any other server that a
+ * port or volume refers to by its ID, at most once.
+ */
 export class KnownServers {
   readonly #context: ClassContext;
   readonly #servers: Map<string, Server | undefined>;
@@ -21,13 +24,13 @@ export class KnownServers {
 
   async useVolume(volume: Volume): Promise<boolean> {
     for (const { server_id } of await this.#context.connection.cinder.attachments(volume, this.#context.signal)) {
-      // An attachment without a server is to a host outside Nova.
+      // An attachment without a server is to a host outside Nova, so the volume is in use.
       if (!server_id || (await this.#exists(server_id))) return true;
     }
     return false;
   }
 
-  /** This cluster's, in the login's project, oldest first. */
+  /** Returns the known servers that belong to this cluster and to the credentials' project, oldest first. */
   async owned(): Promise<Server[]> {
     const { connection, basics, signal } = this.#context;
     const { project } = await connection.login.token(signal);

@@ -21,7 +21,10 @@ export function listMachines(context: ListContext<ClassContext>): Promise<Listin
   return context.share(marks, (signal) => readCluster({ ...context, signal }));
 }
 
-/** The whole cluster's servers, in any state, and each name that has no server, but a port or volume that may go. */
+/**
+ * Lists all of the cluster's servers, in any state, and its leftovers: each Machine name that has no server, but has a
+ * port or volume that may be deleted.
+ */
 async function readCluster(context: ClassContext): Promise<Listing> {
   const { connection, basics, signal } = context;
   const [tagged, described, volumes] = await Promise.all([
@@ -29,7 +32,8 @@ async function readCluster(context: ClassContext): Promise<Listing> {
     connection.neutron.ports({ description: portDescriptions(basics) }, signal),
     connection.cinder.volumes({ metadata: volumeFilter(basics) }, signal),
   ]);
-  // Read last, so that it holds the servers that those name. Nova has no filter by metadata.
+  // Read the servers last, so that the list includes those that the ports and volumes refer to. Nova cannot filter by
+  // metadata, so this reads all of the project's servers.
   const listed = await connection.nova.servers(signal, { keep: (server) => ownsServer(basics, server) });
   const known = new KnownServers(context, listed);
   const ports = [...new Map([...tagged, ...described].map((port) => [port.id, port])).values()].filter((port) =>
@@ -53,7 +57,8 @@ async function readCluster(context: ClassContext): Promise<Listing> {
   const owned = await known.owned();
   for (const { name } of [...owned, { name: "" }]) leftovers.delete(name);
 
-  // A server whose marks hold no name shows a renaming only by its port, which keeps the Machine's.
+  // Renamed servers must not be listed. If a server's metadata lacks the Machine's name, as upstream's does, only its
+  // port, which still has that name, reveals the renaming.
   const portNames = new Map(ports.map(({ device_id, name }) => [device_id, name]));
   const servers = owned.filter(
     (server) => hasMachineMark(server) || (portNames.get(server.id) ?? server.name) === server.name,

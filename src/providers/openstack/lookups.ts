@@ -1,4 +1,4 @@
-/** Finds what one name or ID in a class stands for. Only what was found is remembered. */
+/** Resolves single names and IDs from a class in the cloud. Only successful look-ups are cached. */
 import { DriverError, outOf } from "../../kit/index.js";
 import { didYouMean } from "../../support/nearest.js";
 import { dropsMicroversions } from "./api/catalog.js";
@@ -8,17 +8,20 @@ import type { Named } from "./api/service.js";
 import type { ClassContext } from "./context.js";
 import { isWithheld } from "./errors.js";
 
-/** The cloud answered, and has no such thing, or several. */
+/** The cloud responded, but nothing usable matches the name or ID, or several things do. */
 export class Unresolved extends DriverError {}
 
-/** An absent flavor is a shortage, as upstream has it, so that the autoscaler tries another pool. */
+/**
+ * As in upstream, a flavor that does not exist counts as a capacity shortage, so that the autoscaler tries another
+ * pool.
+ */
 export function findFlavor({ connection, signal }: ClassContext, name: string): Promise<Flavor> {
   return connection.lookups.get(`flavor ${name}`, signal, async (shared) =>
     flavorNamed(name, await connection.nova.flavors(shared)),
   );
 }
 
-/** A create goes on without an absent fallback, so here the list is remembered, and absence with it. */
+/** A create continues when a fallback flavor does not exist. To cache that absence too, this caches the whole list. */
 export async function findFallback({ connection, signal }: ClassContext, name: string): Promise<Flavor> {
   return flavorNamed(
     name,
@@ -34,7 +37,7 @@ export function findImage({ connection, signal }: ClassContext, by: "id" | "name
         ? await connection.nova.image(value, shared)
         : await theOneNamed("image", value, list).catch(withoutImageProxy);
     if (!image) {
-      // A 404 speaks of the image only where the list exists.
+      // The 404 may also mean that this cloud has no image proxy. In that case the list fails too, and throws.
       await list(value);
       throw absent("image", value, []);
     }
@@ -52,7 +55,7 @@ export function findNetwork({ connection, signal }: ClassContext, by: "id" | "na
   });
 }
 
-/** The remembered network can be older than the subnet, so only a list shows that there is none. */
+/** The cached network can be older than the subnet. So before reporting a subnet as absent, this lists the subnets. */
 export async function findSubnet(context: ClassContext, networkID: string, id: string): Promise<string> {
   const { connection, signal } = context;
   if ((await findNetwork(context, "id", networkID)).subnets.includes(id)) return id;
@@ -62,7 +65,9 @@ export async function findSubnet(context: ClassContext, networkID: string, id: s
   });
 }
 
-/** Every project has a group `default`, and a user can see other projects' groups, so the project's own come first. */
+/**
+ * Prefers the project's own groups, because a user can see other projects' groups, and each project has a `default`.
+ */
 export function findSecurityGroup({ connection, signal }: ClassContext, wanted: string): Promise<Named> {
   return connection.lookups.get(`security group ${wanted}`, signal, async (shared) => {
     const { project } = await connection.login.token(shared);
@@ -74,7 +79,9 @@ export function findSecurityGroup({ connection, signal }: ClassContext, wanted: 
   });
 }
 
-/** Cinder's database ignores letter case, so a class that works with upstream can have any. */
+/**
+ * Matches the name in any letter case. Cinder's database does too, so classes that work with upstream can rely on it.
+ */
 export function findVolumeType({ connection, signal }: ClassContext, name: string): Promise<Named> {
   return connection.lookups.get(`volume type ${name}`, signal, async (shared) => {
     const types = await connection.cinder.types(shared);
@@ -83,7 +90,7 @@ export function findVolumeType({ connection, signal }: ClassContext, name: strin
   });
 }
 
-/** The aliases of Neutron's extensions. */
+/** Returns the aliases of Neutron's extensions. */
 export function findExtensions({ connection, signal }: ClassContext): Promise<string[]> {
   return connection.lookups.get("extensions", signal, (shared) => connection.neutron.extensions(shared));
 }
@@ -104,7 +111,7 @@ export function findKeyPair({ connection, signal }: ClassContext, name: string):
   );
 }
 
-/** Nova also takes `zone:host` and `:host`. */
+/** Checks that the zone exists. Nova also accepts the forms `zone:host` and `:host`. */
 export function findZone({ connection, signal }: ClassContext, value: string): Promise<string> {
   const [zone] = value.split(":");
   return connection.lookups.get(`zone ${value}`, signal, async (shared) =>
@@ -130,7 +137,10 @@ async function flavorNamed(name: string, flavors: Flavor[]): Promise<Flavor> {
   throw new Unresolved(outOf("flavor"), absent("flavor", name, namesOf(flavors)).message);
 }
 
-/** `list` is asked for the name first, and for everything only if that finds nothing: an ID, or a hint for a typo. */
+/**
+ * Finds the one item with this name. If there is none, it lists everything, to match the value as an ID or to suggest a
+ * similar name.
+ */
 async function theOneNamed<T extends Named>(
   kind: string,
   name: string,

@@ -1,4 +1,4 @@
-/** What a class needs of Neutron, and this cloud or network lacks. */
+/** Finds features that a class needs from Neutron, but that this cloud or network lacks. */
 import type { Fault } from "../../kit/index.js";
 import type { Network } from "./api/neutron.js";
 import { field, type Spec, subnetsOf } from "./spec.js";
@@ -13,12 +13,15 @@ export function networkFaults(found: Networking): Fault[] {
   return [...groupFaults(found), ...pairFaults(found)];
 }
 
-/** Tags on ports came as `tag-ext`. */
+/** Whether the driver would create a port that it cannot tag. Older Neutrons offer port tags as `tag-ext`. */
 export function lacksPortTags(found: Networking): boolean {
   return makesPort(found.spec) && lacks(found, "standard-attr-tag") && lacks(found, "tag-ext");
 }
 
-/** Nova takes the group `default` alone for no group at all. */
+/**
+ * Security groups need port security. Nova treats a list with only `default` as empty, so that is fine if it makes the
+ * port.
+ */
 function groupFaults({ spec, networks }: Networking): Fault[] {
   const groups = spec.securityGroups ?? [];
   const open = networks.find((network) => !network.port_security_enabled);

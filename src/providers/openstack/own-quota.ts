@@ -1,4 +1,6 @@
-/** A Machine must not wait for quota that its own useless parts take up: nothing else would ever free it. */
+/**
+ * Keeps a Machine from waiting for quota that its own unusable ports or volumes take up, since nothing would free it.
+ */
 import { type DriverError, type Part, type Resource, type Shortage, shareOf } from "../../kit/index.js";
 import { removeSpares } from "./adopt.js";
 import type { CreateContext } from "./kept.js";
@@ -9,8 +11,8 @@ import { kindsOf, takeSurvey } from "./survey.js";
 const DELETABLE = ["available", "error", "error_restoring", "error_extending", "error_managing"];
 
 /**
- * A class that now leaves ports or volumes to Nova may once have had them made ahead. They are looked for only when
- * their kind runs out. True if any went.
+ * Deletes ports or volumes that the driver created for the Machine before its class changed to let Nova create them. It
+ * looks for them only when the create has run out of that kind of resource. Returns true if it deleted any.
  */
 export async function removeOutdated(context: CreateContext, spec: Spec, { shortages }: DriverError): Promise<boolean> {
   const lacks = (...resources: Resource[]): boolean => shortages.some(({ resource }) => resources.includes(resource));
@@ -24,8 +26,9 @@ export async function removeOutdated(context: CreateContext, spec: Spec, { short
 }
 
 /**
- * Only the Machine's deletion removes a volume without proof. If that would cover the lack, the failure is no shortage:
- * MCM's clock must run, so that it replaces the Machine.
+ * Turns a capacity shortage into `FailedPrecondition` if the Machine's own old volume causes it. A volume that may hold
+ * data is deleted only together with its Machine. So the creation timeout must not be extended, and MCM has to replace
+ * the Machine.
  */
 export function unlessSelfInflicted(error: DriverError, kept: readonly Part[]): DriverError {
   const stranded = kept.filter(({ stays, state = "" }) => stays === NO_PROOF && DELETABLE.includes(state));

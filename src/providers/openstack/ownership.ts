@@ -1,4 +1,7 @@
-/** What proves that a resource is this cluster's, and the provider IDs under which it is known. Both are stored. */
+/**
+ * The ownership marks (metadata, tags and descriptions) that show that a resource belongs to this cluster, and the
+ * formats of provider IDs. Both are stored outside the driver, so existing values must stay readable.
+ */
 import * as z from "zod";
 import { invalidField, type Machine, outsidePlace } from "../../kit/index.js";
 import { isInNamespace } from "../shared/namespace-mark.js";
@@ -15,17 +18,19 @@ const LEFTOVER_SCHEME = "openstack-leftover";
 /** The metadata keys that Cinder's CSI driver and the in-tree plug-in give a volume. */
 const PERSISTENT = /^(cinder\.csi\.openstack\.org|kubernetes\.io\/created-for\/)/;
 
-/** Cinder adds it to a volume into which another's backup was restored, together with that volume's metadata. */
+/**
+ * Cinder adds this key when it restores another volume's backup into a volume, and also copies that volume's metadata.
+ */
 const RESTORED_KEY = "src_backup_id";
 
-/** Keys of the class's tags. Their values are never compared. */
+/** The keys in the class's tags that name the cluster and the role. Their values are never compared. */
 interface Keys {
   cluster: string[];
   role: string[];
 }
 
 export interface Marks extends Keys {
-  /** The class's. What names none, as all of upstream's, is judged by the keys alone. */
+  /** The class's namespace. For a resource without a namespace mark, such as upstream's, only the keys are compared. */
   namespace: string;
 }
 
@@ -36,8 +41,9 @@ export interface Target {
 }
 
 /**
- * Upstream takes any one key that contains each text. A node label can contain it too, and be the same in two clusters,
- * so keys that start with the text are preferred, and a resource must carry every cluster key.
+ * Picks the cluster and role keys from the class's tags. Upstream takes any one key that contains the respective text.
+ * But a node label can contain that text too, and be the same in two clusters. So this prefers keys that start with the
+ * text, and a resource must carry every cluster key.
  */
 export function keysOf(tags: Record<string, unknown>): Keys {
   const keysWith = (text: string): string[] => {
@@ -49,7 +55,7 @@ export function keysOf(tags: Record<string, unknown>): Keys {
   return { cluster, role: keysWith(ROLE).filter((key) => !cluster.includes(key)) };
 }
 
-/** In Gardener, the Shoot's technical ID. */
+/** Returns the cluster names in the cluster keys. In Gardener, that is the Shoot's technical ID. */
 export function clusterNames({ cluster }: Keys): string[] {
   return cluster.map((key) => key.slice(key.indexOf(CLUSTER) + CLUSTER.length));
 }
@@ -67,7 +73,10 @@ export function descriptionFaults(marks: Marks): string[] {
   return keyList(marks).length > room ? [`the cluster and role keys must fit ${room} characters together`] : [];
 }
 
-/** What a server or volume gets beside the class's tags. The name tells it from a copy, and shows a renaming. */
+/**
+ * The metadata that a server or volume gets in addition to the class's tags. With the Machine's name recorded here, a
+ * copy or a renamed resource can be recognised, because its own name differs.
+ */
 export function ownMetadata({ namespace }: Marks, machine: string): Record<string, string> {
   return { [NAMESPACE_KEY]: namespace, [MACHINE_KEY]: machine };
 }
@@ -76,17 +85,19 @@ export function portTags({ cluster, role }: Keys): string[] {
   return [...cluster, ...role];
 }
 
-/** Neutron drops the tags of a create request, so a port is born with its marks in the description. */
+/** Neutron ignores tags in a create request, so a new port carries its ownership marks in its description. */
 export function portDescription(marks: Marks): string {
   return `${keyList(marks)},${NAMESPACE_KEY}=${marks.namespace}`;
 }
 
-/** For a filter: the description with the namespace, and without it as in format version 1. */
+/** The descriptions to search for: the current one, and the one of format version 1, which has no namespace. */
 export function portDescriptions(marks: Marks): string[] {
   return [portDescription(marks), keyList(marks)];
 }
 
-/** Cinder's `metadata` filter for the cluster's volumes. It has no filter by key alone. */
+/**
+ * Cinder's `metadata` filter for the cluster's volumes. It includes the values, as Cinder cannot filter by key alone.
+ */
 export function volumeFilter({ cluster, tags }: Marks & { tags: Record<string, unknown> }): string {
   return JSON.stringify(Object.fromEntries(cluster.map((key) => [key, String(tags[key] ?? "")])));
 }
@@ -95,7 +106,10 @@ export function ownsServer(marks: Marks, server: Server): boolean {
   return whyForeign(marks, server) === undefined;
 }
 
-/** Judges the marks alone. A server that was read by its ID can also be another project's. */
+/**
+ * Returns why the server is not this cluster's, or undefined if it is. This checks only the metadata and the name. For
+ * a server that was read by its ID, the caller must also check the project.
+ */
 export function whyForeign(marks: Marks, server: Server): string | undefined {
   const { name, metadata } = server;
   if (!carries(marks, Object.keys(metadata))) return "it lacks the cluster or role key";
@@ -108,14 +122,19 @@ export function hasMachineMark({ metadata }: Server | Volume): boolean {
   return MACHINE_KEY in metadata;
 }
 
-/** A volume that Kubernetes provisioned is persistent, and a copy is its maker's, whatever metadata they were given. */
+/**
+ * Whether the volume has this cluster's ownership marks. A persistent volume that Kubernetes provisioned never counts,
+ * and neither does a copy of a volume, whatever metadata they have.
+ */
 export function isClusterVolume(marks: Marks, { metadata, source_volid, snapshot_id }: Volume): boolean {
   const keys = Object.keys(metadata);
   if (source_volid || snapshot_id || keys.some((key) => key === RESTORED_KEY || PERSISTENT.test(key))) return false;
   return carries(marks, keys) && isInNamespace(metadata[NAMESPACE_KEY], marks.namespace);
 }
 
-/** One that somebody has renamed belongs to no Machine, not even to one of its new name. */
+/**
+ * Like `isClusterVolume`, but excludes a renamed volume. That belongs to no Machine, not even to one of its new name.
+ */
 export function ownsVolume(marks: Marks, volume: Volume): boolean {
   return isClusterVolume(marks, volume) && !isRenamed(volume);
 }
@@ -130,12 +149,14 @@ export function ownsPort(marks: Marks, port: Port): boolean {
   return (carries(marks, port.tags) || carries(marks, entries)) && isInNamespace(namespace, marks.namespace);
 }
 
-/** The driver made it, and no server has it. Upstream's ports have only tags. */
+/** Whether the driver created the port, and no server has it. Upstream's ports have tags but no description. */
 export function isUnusedPort(marks: Marks, port: Port): boolean {
   return ownsPort(marks, port) && carries(marks, port.description.split(",")) && !port.device_id;
 }
 
-/** Upstream leaves such a port when it dies between creating and tagging it. */
+/**
+ * Whether the port has no ownership marks. Upstream leaves such a port if it crashes between creating and tagging it.
+ */
 export function isBare({ tags, description }: Port): boolean {
   return tags.length === 0 && description === "";
 }
@@ -144,7 +165,7 @@ export function serverProviderID(region: string, serverID: string): string {
   return `openstack:///${region}/${serverID}`;
 }
 
-/** Stands for the ports and volumes of that name which no server uses. It is never stored on a Machine. */
+/** A made-up ID for the ports and volumes of this name that no server uses. It is never stored on a Machine. */
 export function leftoverProviderID(region: string, name: string): string {
   return `${LEFTOVER_SCHEME}:///${region}/${encodeURIComponent(name)}`;
 }

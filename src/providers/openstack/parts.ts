@@ -1,4 +1,4 @@
-/** Servers, ports and volumes as the driver sees them. */
+/** Converts servers, ports and volumes into `Part`s, the cloud-neutral form in which the driver sees them. */
 import { type Part, type Resource, usageIn } from "../../kit/index.js";
 import type { Volume } from "./api/cinder.js";
 import type { Port } from "./api/neutron.js";
@@ -31,13 +31,13 @@ export function volumePart(context: ClassContext, volume: Volume, stays?: string
   return { kind: "volume", id, name, state, createdAt: timeOf(created_at), uses, unused: isUnused(volume), stays };
 }
 
-/** Where a machine of the class counts against a resource. */
+/** Returns the scope (zone, network or project) in which a machine of the class uses this kind of capacity. */
 export function scopeOf(context: ClassContext, { availabilityZone, networkID }: Spec, resource: Resource): string {
   if (resource === "hosts") return zoneScope(availabilityZone);
   return resource === "addresses" && networkID ? networkScope(networkID) : projectScope(context);
 }
 
-/** Nova also takes `zone:host`. */
+/** Nova also accepts `zone:host`, of which only the zone counts here. */
 export function zoneScope(zone: string | null | undefined): string {
   return `zone ${zone?.split(":")[0] || "unknown"}`;
 }
@@ -46,12 +46,12 @@ function networkScope(id: string): string {
   return `network ${id}`;
 }
 
-/** Whatever has been read or refused came after a login. */
+/** `login.latest` is always set here, because every resource or error that needs a scope comes after a login. */
 function projectScope({ connection, basics }: ClassContext): string {
   return `project ${connection.login.latest?.project.id} in ${basics.region}`;
 }
 
-/** Cinder leaves out the zone, which is UTC. */
+/** Parses a timestamp. Cinder's have no time zone, and are in UTC. */
 export function timeOf(text: string | null | undefined): number | undefined {
   return text ? Date.parse(text.replace(/Z?$/, "Z")) : undefined;
 }

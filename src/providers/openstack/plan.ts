@@ -1,4 +1,4 @@
-/** A class with every name in it resolved. Create and check share it, so that they cannot disagree. */
+/** A class with all its names resolved. Create and `check` both use it, so that they cannot disagree. */
 import { DriverError, type FieldPath, formatFault, refuseFaults } from "../../kit/index.js";
 import type { Network } from "./api/neutron.js";
 import { type Flavor, type Image, TYPED_MAPPING_API } from "./api/nova.js";
@@ -13,25 +13,25 @@ import { FALLBACK_TAG, fallbacksOf, field, ROOT_DISK_TAG, rootDiskOf, type Spec,
 export interface Plan {
   spec: Spec;
   flavor: Flavor;
-  /** Those that exist, in the order in which they are tried. */
+  /** The fallback flavors that exist, in the order in which they are tried. */
   fallbacks: Flavor[];
   image: Pick<Image, "id" | "minDisk">;
   networks: Network[];
   securityGroups: Named[];
-  /** In Cinder's spelling, if the user may list the types. */
+  /** The root volume's type, in Cinder's spelling if the user may list the types. */
   volumeType: string | undefined;
-  /** Neutron's, if they could be listed. */
+  /** Neutron's extensions, if they could be listed. */
   extensions: string[] | undefined;
-  /** False if the user may not list the zones. */
+  /** Whether the zone is known to exist. It is false if the user may not list the zones. */
   zoneExists: boolean;
 }
 
-/** How the look-up of one field ended. */
+/** The result of looking up one field of the class. */
 export interface Reference {
   path: FieldPath;
   value: string;
   error?: DriverError;
-  /** The cloud does not let the user read it, but a create does not need to. */
+  /** True if the cloud denies this look-up, but a create can work without it. */
   unverified?: boolean;
 }
 
@@ -41,7 +41,7 @@ export interface Resolution extends Omit<Plan, "flavor" | "image"> {
   references: Reference[];
 }
 
-/** Looks every name up, and goes on past those that fail. */
+/** Looks up every name in the class. A failed look-up is recorded in `references`, and does not stop the others. */
 export async function resolve(context: ClassContext, spec: Spec): Promise<Resolution> {
   const references: Reference[] = [];
 
@@ -79,7 +79,7 @@ export async function resolve(context: ClassContext, spec: Spec): Promise<Resolu
       ),
     ),
     typeName ? look(["rootDiskType"], typeName, lookups.findVolumeType(context, typeName), false) : undefined,
-    // Without the list, Neutron's own refusal names what it lacks.
+    // The list is optional: without it, Neutron's own error later names the extension that it lacks.
     lookups.findExtensions(context).catch(() => undefined),
     look(["keyName"], keyName, lookups.findKeyPair(context, keyName), false),
     look(["availabilityZone"], availabilityZone, lookups.findZone(context, availabilityZone), false),
@@ -109,10 +109,10 @@ export async function resolve(context: ClassContext, spec: Spec): Promise<Resolu
   };
 }
 
-/** Throws one error that names every field which the cloud does not know. */
+/** Resolves the class, or throws one error that names every field that could not be resolved. */
 export async function resolvePlan(context: ClassContext, spec: Spec): Promise<Plan> {
   const { references, flavor, image, ...rest } = await resolve(context, spec);
-  // A fallback that the cloud has withdrawn must not stop a class whose own flavor is there.
+  // A fallback flavor that no longer exists must not block a class whose own flavor does.
   const withdrawn = references.filter(({ path, error }) => path.includes(FALLBACK_TAG) && isAbsentFlavor(error));
   for (const { value } of withdrawn) context.log.warn(`fallback flavor "${value}" does not exist, and is left out`);
   const failed = references

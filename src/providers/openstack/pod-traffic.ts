@@ -5,10 +5,13 @@ import type { MachineContext } from "./context.js";
 import { findNetwork, Unresolved } from "./lookups.js";
 import { podRanges } from "./spec.js";
 
-/** Nova and the cloud controller manager change a new server's ports too, but not for long. */
+/**
+ * How often to try when the port has changed since it was read. Nova and the cloud controller manager also update a new
+ * server's ports, but only briefly.
+ */
 const ATTEMPTS = 5;
 
-/** The ports on a pod network that lack a range, each with the ranges that it lacks. */
+/** Returns the ports on a pod network that do not allow all pod CIDRs, each with the CIDRs that it lacks. */
 export async function closedPorts(context: MachineContext, ports: Port[]): Promise<[Port, string[]][]> {
   const networks = await podNetworks(context);
   return ports.flatMap((port): [Port, string[]][] => {
@@ -19,7 +22,9 @@ export async function closedPorts(context: MachineContext, ports: Port[]): Promi
   });
 }
 
-/** Adds to each port's pairs, and never replaces one that the route controller put there meanwhile. */
+/**
+ * Adds the missing pod CIDRs to each port. It never overwrites a pair that the route controller has added meanwhile.
+ */
 export async function allowPodTraffic(context: MachineContext, serverID: string, plugged: Port[]): Promise<void> {
   const { connection, signal } = context;
   for (let attempt = 1, ports = plugged; ; attempt++) {

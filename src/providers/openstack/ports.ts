@@ -1,4 +1,4 @@
-/** The port that the driver makes ahead of the server, for a class that names a subnet. */
+/** The port that the driver creates before the server, for a class that names a subnet. */
 import { type Part, writeOnce } from "../../kit/index.js";
 import type { Port } from "./api/neutron.js";
 import type { MachineContext } from "./context.js";
@@ -9,7 +9,7 @@ import { portPart } from "./parts.js";
 import type { Plan } from "./plan.js";
 import { podRanges, subnetsOf } from "./spec.js";
 
-/** Returns the one port that fits the class: a kept one, or else a new one. Other unused ones are removed. */
+/** Returns a port that fits the class: a kept one if possible, or else a new one. Deletes the other unused ports. */
 export async function ensurePort(context: CreateContext, plan: Plan, unused: Port[]): Promise<Port> {
   const kept = unused.find((port) => fits(port, plan));
   for (const port of unused) if (port !== kept) await removeSparePort(context, port);
@@ -24,7 +24,10 @@ export async function removeSparePort(context: CreateContext, port: Port): Promi
   context.kept.drop(await removePort(context, port));
 }
 
-/** Upstream's tags, which no create request can carry. The description has the same marks, so a cloud may lack them. */
+/**
+ * Adds the tags that upstream looks for, which cannot be set in a create request. The port's description has the same
+ * ownership marks, so it is not an error if the cloud does not offer tags.
+ */
 export async function ensureTags({ connection, basics, signal }: MachineContext, port: Port): Promise<void> {
   const missing = portTags(basics).filter((tag) => !port.tags.includes(tag));
   if (missing.length === 0) return;
@@ -49,7 +52,7 @@ function createPort(context: MachineContext, { spec, networks, securityGroups }:
     network_id: spec.networkID,
     fixed_ips: subnetsOf(spec).map((id) => ({ subnet_id: id })),
     security_groups: [...new Set(securityGroups.map(({ id }) => id))],
-    // Without port security Neutron refuses address pairs, and lets pod traffic pass anyway.
+    // Without port security, Neutron rejects address pairs, and lets pod traffic pass anyway.
     allowed_address_pairs: filtered ? podRanges(spec).map((range) => ({ ip_address: range })) : undefined,
   };
   context.progress("creating the port");
@@ -60,7 +63,7 @@ function createPort(context: MachineContext, { spec, networks, securityGroups }:
   });
 }
 
-/** Nova refuses a port that names any device, even one that is gone. */
+/** Whether a kept port can be reused. Nova rejects a port that refers to any device, even a deleted one. */
 function fits(port: Port, { spec, securityGroups }: Plan): boolean {
   const subnets = port.fixed_ips.map(({ subnet_id }) => subnet_id);
   const groups = securityGroups.map(({ id }) => id);

@@ -1,4 +1,4 @@
-/** Gives back what a waiting Machine keeps, for a class that needs the quota. */
+/** Deletes the port or volume that is kept for a waiting Machine, to free quota for another class. */
 import { DriverError, type Part, warnOfRemains } from "../../kit/index.js";
 import type { MachineContext } from "./context.js";
 import { isOwnVolume, isUnusedPort } from "./ownership.js";
@@ -7,7 +7,10 @@ import { isUnused } from "./proof.js";
 import { takeSurvey } from "./survey.js";
 import { awaitQuota, tryToRemoveVolume } from "./volumes.js";
 
-/** Nothing goes while the Machine has a server. A failure is thrown only if nothing went, so that none hides a part that did. */
+/**
+ * Returns the resources that it deleted, and deletes nothing while the Machine has a server. It throws only if it has
+ * deleted nothing yet, so that an error does not hide a deletion from the caller.
+ */
 export async function releaseKept(context: MachineContext, parts: readonly Part[]): Promise<Part[]> {
   const wants = (kind: string): boolean => parts.some((part) => part.kind === kind);
   const isWanted = ({ id }: { id: string }): boolean => parts.some((part) => part.id === id);
@@ -16,7 +19,8 @@ export async function releaseKept(context: MachineContext, parts: readonly Part[
 
   const gone: Part[] = [];
   try {
-    // Volumes first: one that a late server takes meanwhile ends the call before that server loses its port.
+    // Delete volumes first. If a server appears late and takes one, the call aborts before it deletes that server's
+    // port.
     for (const { id } of volumes.filter(isWanted)) gone.push(...(await releaseVolume(context, id)));
     for (const { id } of ports.filter(isWanted)) gone.push(...(await releasePort(context, id)));
   } catch (caught) {
@@ -26,7 +30,7 @@ export async function releaseKept(context: MachineContext, parts: readonly Part[
   return gone;
 }
 
-/** One that Cinder refuses to delete is not doomed, since its Machine can still boot from it. */
+/** If Cinder refuses to delete the volume, it is not marked as doomed, because its Machine can still boot from it. */
 async function releaseVolume(context: MachineContext, id: string): Promise<Part[]> {
   const volume = await context.connection.cinder.volume(id, context.signal);
   if (!volume || !isOwnVolume(context, volume)) return [];

@@ -1,4 +1,7 @@
-/** How many more machines of a class fit the project's quota. A member cannot see what the hosts have left. */
+/**
+ * Reports how many more machines of a class fit into the project's quota. An ordinary user cannot see the hosts'
+ * capacity.
+ */
 import type { Findings, Quota } from "../../kit/index.js";
 import type { ClassContext } from "./context.js";
 import type { Resolution } from "./plan.js";

@@ -1,4 +1,4 @@
-/** The typed root volume that the driver makes ahead of the server, and keeps while no host is free. */
+/** The root volume that the driver creates before the server, and keeps while no host has capacity. */
 import { DriverError, waitFor, warnOfRemains, writeOnce } from "../../kit/index.js";
 import type { Volume } from "./api/cinder.js";
 import { buildFailure } from "./errors.js";
@@ -11,12 +11,15 @@ import { metadataOf, VOLUME_ZONE_TAG, volumeZoneOf } from "./spec.js";
 import { awaitQuota, bringToRest, isBusy, removeVolume } from "./volumes.js";
 
 /**
- * The metadata key that records what was asked for. Some backends round the size up and some clouds substitute the
- * zone, and such a volume must not count as stale at every attempt.
+ * The metadata key that records the image, size, type and zone that were requested. Some backends round the size up,
+ * and some clouds substitute the zone. Comparing the actual values would replace such a volume at every attempt.
  */
 const ORDER_KEY = "mcm-driver.ordered-as";
 
-/** Returns one volume that fits the class, ready to boot from. `found` were read at `foundAt`, and no server uses them. */
+/**
+ * Returns a volume that fits the class and is ready to boot from: a kept one if possible, or else a new one. `found`
+ * are the Machine's volumes that no server uses, as read at the time `foundAt`.
+ */
 export async function ensureRootVolume(
   context: CreateContext,
   plan: Plan,
@@ -24,7 +27,8 @@ export async function ensureRootVolume(
   foundAt: number,
 ): Promise<RootVolume> {
   let kept: Volume | undefined;
-  // Of several, it is best to use the one that could not be removed, and else the oldest. Cinder lists the newest first.
+  // Among several volumes, prefer one that we would not be allowed to delete, and then the oldest. Cinder lists the
+  // newest first.
   for (const candidate of found.toReversed().sort((a, b) => Number(mayRemove(a)) - Number(mayRemove(b)))) {
     const volume = await settle(context, candidate.id, candidate);
     if (!volume) continue;
@@ -37,9 +41,12 @@ export async function ensureRootVolume(
   return { ...kept, unusedAt: isUnused(kept) ? foundAt : undefined };
 }
 
-/** A create has no order to delete, so a volume that may have booted stays until its Machine goes. */
+/**
+ * Deletes a volume that the create does not need, if that is safe. One that a guest may have booted from stays until
+ * its Machine is deleted.
+ */
 export async function removeSpareVolume(context: CreateContext, volume: Volume): Promise<void> {
-  // Cinder sets `bootable` once it has copied the image.
+  // Cinder sets `bootable` once it has copied the image, so a volume that failed before that holds no data.
   const neverReady = ({ status, bootable }: Volume): boolean => status === "error" && bootable === "false";
   const part = await removeVolume(context, volume, (now) => mayRemove(now) || neverReady(now));
   warnOfRemains(context.log, { parts: [part] });
@@ -49,11 +56,12 @@ export async function removeSpareVolume(context: CreateContext, volume: Volume):
 }
 
 /**
- * After a failed try: frees the volume, since Nova can refuse a server after reserving it, and marks it as unused if that
- * is still known. It fails no call: without the mark, the volume only stays longer. False if no server can boot from it.
+ * Prepares the volume for reuse after a failed attempt. It removes any reservation, because Nova can reject a server
+ * after reserving its volume, and marks the volume as unused if we still know that it is. Returns false if no server
+ * can boot from the volume. It never throws: without the mark, the volume only stays longer.
  */
 export async function keepRootVolume(context: CreateContext, root: RootVolume, failure: DriverError): Promise<boolean> {
-  // After any other failure, a server may have it.
+  // After any other failure, a server may be using the volume, so leave it alone.
   if (failure.code !== "ResourceExhausted" && !isVouchedFor(context, root.unusedAt)) return false;
   try {
     const volume = await settle(context, root.id, await context.connection.cinder.volume(root.id, context.signal));
@@ -68,7 +76,10 @@ export async function keepRootVolume(context: CreateContext, root: RootVolume, f
   return true;
 }
 
-/** Brings the volume to rest, and notes how it is then. Undefined if it is gone, or no longer the Machine's. */
+/**
+ * Waits until the volume is in a stable state, and records that in `kept`. Returns undefined if the volume is gone, or
+ * is no longer the Machine's.
+ */
 async function settle(context: CreateContext, id: string, found: Volume | undefined): Promise<Volume | undefined> {
   const volume = found && (await bringToRest(context, found));
   const own = volume && isOwnVolume(context, volume) ? volume : undefined;
@@ -97,7 +108,7 @@ async function createVolume(context: CreateContext, plan: Plan, earlier: Volume[
     send: async () => ({ ...(await connection.cinder.createVolume(volume, signal)), unusedAt: orderedAt }),
     async find() {
       const found = (await connection.cinder.volumesNamed(name, signal)).find(isNew);
-      // It could be an older volume which the first list left out.
+      // This could be an older volume that the first list missed, so it is not known to be unused.
       return found && { ...found, unusedAt: undefined };
     },
   }).catch((caught) => {
@@ -132,7 +143,7 @@ async function awaitReady(context: CreateContext, id: string, orderedAt: number 
   if (volume.status === "available") return { ...volume, unusedAt };
   if (!volume.status.startsWith("error")) throw new DriverError("Aborted", `volume ${id} has been taken by a server`);
 
-  // The reason is a courtesy: a cloud may not offer it.
+  // The reason only improves the message, and not every cloud offers it.
   const reason = await connection.cinder.reasonFor(id, signal).catch(() => undefined);
   await removeSpareVolume(context, volume);
   const what = `volume ${id} failed${context.kept.has(volume) ? "" : " and was removed"}`;
@@ -144,14 +155,17 @@ function orderFor({ spec, image, volumeType }: Plan): string {
   return order(image.id, spec.rootDiskSize, volumeType, volumeZoneOf(spec));
 }
 
-/** A volume that upstream made has no record, and is judged by what it is. The type can be in another letter case. */
+/**
+ * Whether the volume was requested with the class's current settings. Upstream's volumes have no such record, so their
+ * actual values are compared. The type can be in another letter case.
+ */
 function isOrderedAs(volume: Volume, plan: Plan): boolean {
   const { metadata, volume_image_metadata, size, volume_type, availability_zone } = volume;
   const ordered = metadata[ORDER_KEY] ?? order(volume_image_metadata?.image_id, size, volume_type, availability_zone);
   return String(ordered).toLowerCase() === orderFor(plan).toLowerCase();
 }
 
-/** Cinder takes 255 characters. */
+/** Cinder limits a metadata value to 255 characters. */
 function order(...fields: unknown[]): string {
   return fields.join(" ").trim().slice(0, 255);
 }

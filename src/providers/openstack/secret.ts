@@ -1,4 +1,4 @@
-/** The Secret's keys, which are upstream's. Values arrive trimmed, and blank ones not at all. */
+/** The Secret's keys, which are the same as upstream's. Values are already trimmed here, and blank ones are dropped. */
 import * as z from "zod";
 import { type Access, httpURL } from "../../kit/index.js";
 import { acrossFields } from "../shared/fields.js";
@@ -10,21 +10,27 @@ const pem = z
   .optional();
 
 const keys = z.object({
-  authURL: httpURL.describe("Keystone's address, with or without `/v3`."),
-  username: text.describe("Required with `password`, and with `applicationCredentialName`."),
-  password: text.describe("Either this or `applicationCredentialSecret` is required."),
-  applicationCredentialID: text.describe("It wins over `applicationCredentialName`."),
-  applicationCredentialName: text.describe("In place of the ID; needs `username` and the user's domain."),
+  authURL: httpURL.describe("Keystone's URL, with or without `/v3`."),
+  username: text.describe("The user's name. Required with `password`, and with `applicationCredentialName`."),
+  password: text.describe("The user's password. Either this or `applicationCredentialSecret` is required."),
+  applicationCredentialID: text.describe(
+    "The application credential's ID. Takes precedence over `applicationCredentialName`.",
+  ),
+  applicationCredentialName: text.describe(
+    "The application credential's name, in place of its ID. Also needs `username` and the user's domain.",
+  ),
   applicationCredentialSecret: text.describe("The application credential's secret."),
-  domainName: text.describe("The project's domain, and the user's unless `userDomainName` or `userDomainID` is set."),
-  domainID: text.describe("It wins over `domainName`."),
-  tenantName: text.describe("The project. With `password`, this or `tenantID` is required."),
-  tenantID: text.describe("It wins over `tenantName`."),
-  userDomainName: text.describe("The user's domain, where it is not the project's."),
-  userDomainID: text.describe("It wins over `userDomainName`."),
-  caCert: pem.describe("PEM certificates that replace the system's roots."),
-  clientCert: pem.describe("A PEM certificate for mutual TLS."),
-  clientKey: pem.describe("Its PEM key."),
+  domainName: text.describe(
+    "The name of the project's domain. Also the user's, unless `userDomainName` or `userDomainID` is set.",
+  ),
+  domainID: text.describe("The ID of the project's domain. Takes precedence over `domainName`."),
+  tenantName: text.describe("The project's name. With `password`, this or `tenantID` is required."),
+  tenantID: text.describe("The project's ID. Takes precedence over `tenantName`."),
+  userDomainName: text.describe("The name of the user's domain, if it differs from the project's."),
+  userDomainID: text.describe("The ID of the user's domain. Takes precedence over `userDomainName`."),
+  caCert: pem.describe("CA certificates in PEM form, to trust in place of the system's."),
+  clientCert: pem.describe("A client certificate in PEM form, for mutual TLS."),
+  clientKey: pem.describe("The private key of `clientCert`, in PEM form."),
   insecure: z.enum(["true", "false"]).optional().describe("`true` skips the verification of certificates."),
 });
 
@@ -50,11 +56,15 @@ const oneLogin = acrossFields((secret, refuse) => {
   if (secret.clientCert && !secret.clientKey) refuse("is required with clientCert", "clientKey");
 });
 
-/** All that delete, status and list need. */
+/** The Secret without `userData`, which is all that delete, status and list need. */
 export const credentialsSchema = keys.check(oneLogin);
 
 export const secretSchema = keys
-  .extend({ userData: z.string().describe("Given to the server. At most 49,149 bytes, or 65,532 if it is base64.") })
+  .extend({
+    userData: z
+      .string()
+      .describe("The server's user data. At most 49,149 bytes, or 65,532 if it is already in base64."),
+  })
   .check(oneLogin);
 
 export function accessOf(credentials: Credentials): Access {

@@ -7,16 +7,16 @@ import type { RootVolume } from "./proof.js";
 import { metadataOf, rootDiskOf } from "./spec.js";
 import { encodeUserData } from "./user-data.js";
 
-/** The metadata key that only a server on a fallback flavor has. It names that flavor. */
+/** The metadata key that names the fallback flavor of a server. A server on the class's own flavor does not have it. */
 export const FELL_BACK_KEY = "mcm-driver.fell-back-to";
 
-/** What the driver made ahead of the server. */
+/** The resources that the driver created before the server. */
 export interface Prepared {
   port?: Port | undefined;
   volume?: RootVolume | undefined;
 }
 
-/** The server as upstream makes it, so that upstream can adopt and delete it. */
+/** Builds the same create request as upstream does, so that upstream can take over and delete the server. */
 export function serverRequest(
   { basics, machine: { name }, secret }: MachineContext,
   plan: Plan,
@@ -27,7 +27,7 @@ export function serverRequest(
   const fallback = flavor === plan.flavor ? {} : { [FELL_BACK_KEY]: flavor.name };
   const disk = rootDiskOf(spec);
   const root = { boot_index: 0, destination_type: "volume", volume_size: spec.rootDiskSize };
-  // A volume that goes with its server would also go with one that found no host.
+  // The driver's volume must not be deleted with its server, or it would be lost with every server that finds no host.
   const mapping = volume
     ? { ...root, source_type: "volume", uuid: volume.id, delete_on_termination: false }
     : { ...root, source_type: "image", uuid: image.id, delete_on_termination: true };

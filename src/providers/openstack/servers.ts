@@ -11,7 +11,10 @@ export function isRunning(server: Server): boolean {
   return ["ACTIVE", "MIGRATING"].includes(server.status) && !isBeingDeleted(server);
 }
 
-/** It will never run, and no guest has run on it, so its own disks hold nothing. A cloud that does not tell proves nothing. */
+/**
+ * Whether the server has failed without ever running a guest, so that its disks hold no data. If the cloud does not
+ * report `launched_at` at all, that is not known, and the result is false.
+ */
 export function hasFailedToStart(server: Server): boolean {
   const isDead = ["ERROR", "SOFT_DELETED"].includes(server.status) || isBeingDeleted(server);
   return isDead && server["OS-SRV-USG:launched_at"] === null;
@@ -24,7 +27,7 @@ export function leftAsItIs(obstacle: string): DriverError {
   );
 }
 
-/** Oldest first. */
+/** Returns the Machine's servers, oldest first. */
 export async function ownServers(context: MachineContext): Promise<Server[]> {
   return new KnownServers(
     context,
@@ -32,7 +35,9 @@ export async function ownServers(context: MachineContext): Promise<Server[]> {
   ).owned();
 }
 
-/** By the list that concurrent calls share. Only a read by ID can say that the server is gone. */
+/**
+ * Reads a server through the list that concurrent calls share. If the list lacks it, only a read by ID proves it gone.
+ */
 async function observeServer(
   { connection, machine: { name }, signal }: MachineContext,
   id: string,
@@ -41,7 +46,10 @@ async function observeServer(
   return listed.find((server) => server.id === id) ?? connection.nova.server(id, signal);
 }
 
-/** The server that a provider ID names. One that lost its marks still runs, so it is an error, and not absent. */
+/**
+ * Returns the server that a provider ID names, or undefined if it is gone. Throws if it exists but is not this
+ * Machine's, for example because it lost its ownership marks: it still runs, so it must not be reported as absent.
+ */
 export async function serverByID(context: MachineContext, id: string): Promise<Server | undefined> {
   const server = await observeServer(context, id);
   if (!server) return undefined;
@@ -55,7 +63,7 @@ export async function serverByID(context: MachineContext, id: string): Promise<S
   throw leftAlone(`server ${id}`, context.machine.name, why);
 }
 
-/** The server once it has left BUILD, or undefined if it vanished. */
+/** Waits until the server has left BUILD, and returns it. Returns undefined if it has vanished. */
 export function awaitBuild(context: MachineContext, id: string): Promise<Server | undefined> {
   return waitFor(context, {
     what: `server ${id} to start`,
@@ -65,14 +73,17 @@ export function awaitBuild(context: MachineContext, id: string): Promise<Server 
   });
 }
 
-/** Returns when Nova says that it is gone. Of its volumes, only the root that Nova made goes with it. */
+/**
+ * Deletes the server, and waits until Nova says that it is gone. Only a root volume that Nova created is deleted with
+ * it.
+ */
 export async function removeServer(context: MachineContext, server: Server, attached?: Volume[]): Promise<void> {
   const { connection, signal } = context;
   const { id } = server;
   if (!isBeingDeleted(server)) await spareVolumes(context, server, attached);
   if (server.status !== "SOFT_DELETED") await connection.nova.deleteServer(id, signal);
 
-  // A server that never reached a host is gone when the delete is answered.
+  // A server that never reached a host is gone as soon as Nova responds, so read it at once and skip the shared poll.
   const pace = server.status === "ERROR" ? undefined : connection.pace.serverDeletion;
   const awaitEnd = (before: Server, ...ends: string[]): Promise<Server | undefined> =>
     waitFor<Server | undefined>(context, {

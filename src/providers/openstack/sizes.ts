@@ -1,4 +1,4 @@
-/** What is too small in a class whose names all resolve. */
+/** Finds root disks and fallback flavors that are too small, once the class's names are resolved. */
 import type { Fault } from "../../kit/index.js";
 import type { Flavor, Image } from "./api/nova.js";
 import { FALLBACK_TAG, field, type Spec } from "./spec.js";
@@ -28,7 +28,7 @@ export function sizeFaults({ spec, flavor, fallbacks, image }: Sizes): Fault[] {
   return faults;
 }
 
-/** The autoscaler plans with the size of the class's own flavor. */
+/** A fallback must be as large as the class's own flavor, because the autoscaler plans with that size. */
 function lacksBeside(own: Flavor, { vcpus, ram }: Flavor): string[] {
   return [
     vcpus < own.vcpus && `fewer cores than "${own.name}" (${vcpus} against ${own.vcpus})`,
@@ -36,7 +36,10 @@ function lacksBeside(own: Flavor, { vcpus, ram }: Flavor): string[] {
   ].filter((lack) => lack !== false);
 }
 
-/** Nova takes a flavor without a disk only by a policy of the operator's, which the class's own then shows to be in force. */
+/**
+ * Checks a fallback's disk. Nova accepts a flavor without a disk only if the cloud's policy allows it. If the class's
+ * own flavor has no disk either, that policy must be in force.
+ */
 function diskLacks(spec: Spec, { disk }: Flavor, own: Flavor | undefined, needed: number): string[] {
   if (spec.rootDiskSize) return [];
   if (disk === 0) return own?.disk ? ["no disk, while the class sets no rootDiskSize"] : [];

@@ -1,4 +1,4 @@
-/** The providerSpec, field for field upstream's. As there, null and an empty string count as absent. */
+/** The providerSpec, with exactly upstream's fields. As in upstream, null and an empty string count as absent. */
 import { isIP } from "node:net";
 import * as z from "zod";
 import type { FieldPath } from "../../kit/index.js";
@@ -10,15 +10,18 @@ export const VOLUME_ZONE_TAG = "mcm-driver.volume-zone";
 export const FALLBACK_TAG = "mcm-driver.fallback-flavors";
 
 const MAX_FALLBACKS = 4;
-/** For each list whose entries are looked up in the cloud. */
+/** The limit for each list whose entries have to be looked up in the cloud. */
 const MAX_ENTRIES = 50;
-/** A worker's label is a Kubernetes label, whose value has no comma, and only signs that flavors' names have too. */
+/**
+ * The tag can come from a worker pool's Kubernetes label, whose value cannot contain a comma. Every character that it
+ * can contain also occurs in flavor names, so the alternative separator is `_or_`.
+ */
 const FALLBACK_SEPARATOR = /,|_or_/;
 
 export const tagSchemas = {
   [ROOT_DISK_TAG]: z
     .literal("with-server")
-    .describe("Nova makes the typed root volume after it has found a host, so a shortage creates no volume."),
+    .describe("Lets Nova create the root volume after it has found a host, so a lack of hosts creates no volume."),
   [VOLUME_ZONE_TAG]: z
     .string()
     .min(1)
@@ -27,7 +30,8 @@ export const tagSchemas = {
     .string()
     .refine((list) => namesIn(list).length <= MAX_FALLBACKS, `must list at most ${MAX_FALLBACKS} flavors`)
     .describe(
-      "Up to four flavors to try in turn when no host fits `flavorName`, none with fewer cores or less memory. Separate them with commas, or with `_or_` in a worker's label.",
+      "Up to four flavors to try in turn when no host fits `flavorName`, none with fewer cores or less memory. " +
+        "Separate them with commas, or with `_or_` in a worker's label.",
     ),
 };
 
@@ -57,41 +61,53 @@ const tags = z
 const network = z
   .strictObject({
     id: name.nullish().describe("The network's ID."),
-    name: name.nullish().describe("The network's name, in place of `id`."),
+    name: name.nullish().describe("The network's name, as an alternative to `id`."),
     podNetwork: z.boolean().nullish().describe("Whether pod traffic is allowed on this interface."),
   })
   .refine((one) => !one.id !== !one.name, "needs exactly one of id and name");
 
 const machineSpec = z
   .strictObject({
-    region: name.min(1).describe("Picks the catalog's endpoints, and is part of the provider ID."),
-    availabilityZone: name.min(1).describe("The zone of the server, and of a typed root volume."),
+    region: name
+      .min(1)
+      .describe("The OpenStack region. It selects the catalog's endpoints, and is part of the provider ID."),
+    availabilityZone: name
+      .min(1)
+      .describe("The availability zone of the server, and of a root volume that the driver creates."),
     flavorName: name.min(1).describe("The flavor's exact name."),
-    keyName: name.min(1).describe("The Nova key pair."),
-    imageID: name.nullish().describe("The image's ID. It wins over `imageName`; one of the two is required."),
-    imageName: name.nullish().describe("The name of exactly one image."),
+    keyName: name.min(1).describe("The name of the SSH key pair in Nova."),
+    imageID: name.nullish().describe("The image's ID. Takes precedence over `imageName`; one of the two is required."),
+    imageName: name.nullish().describe("The image's name. Exactly one image must have this name."),
     securityGroups: listUpTo(MAX_ENTRIES, name.min(1))
       .nullish()
       .describe(`Names of up to ${MAX_ENTRIES} security groups.`),
     tags: tags.describe(
-      "Metadata of server and volume. One key must contain `kubernetes.io-cluster-` and one `kubernetes.io-role-`.",
+      "Metadata for the server and its volume. To mark them as this cluster's, one key must contain " +
+        "`kubernetes.io-cluster-` and one `kubernetes.io-role-`.",
     ),
-    networkID: name.nullish().describe("The network of the one interface. Either this or `networks` is required."),
+    networkID: name
+      .nullish()
+      .describe("The ID of the network, for a server with one interface. Either this or `networks` is required."),
     subnetIDs: listUpTo(MAX_ENTRIES, name.min(1))
       .nullish()
       .describe(`With \`networkID\`: up to ${MAX_ENTRIES} subnets. The port gets one address in each.`),
-    subnetID: name.nullish().describe("Deprecated. Added to `subnetIDs`."),
+    subnetID: name.nullish().describe("Deprecated: one subnet, which is added to `subnetIDs`."),
     networks: listUpTo(MAX_ENTRIES, network)
       .nullish()
       .describe(`Up to ${MAX_ENTRIES} networks, with one interface each, in this order.`),
-    podNetworkCIDRs: z.array(cidr.min(1)).nullish().describe("Pod ranges, allowed on the pod network's port."),
-    podNetworkCidr: cidr.nullish().describe("Deprecated. Added to `podNetworkCIDRs`; one of the two is required."),
+    podNetworkCIDRs: z
+      .array(cidr.min(1))
+      .nullish()
+      .describe("The pod CIDRs. They become allowed address pairs of the port on the pod network."),
+    podNetworkCidr: cidr
+      .nullish()
+      .describe("Deprecated: one pod CIDR, which is added to `podNetworkCIDRs`. One of the two is required."),
     rootDiskSize: wholeNumber()
       .min(0, "must not be negative")
       .nullish()
-      .describe("In GiB. Above 0: boot from a volume."),
+      .describe("The root volume's size in GiB. Without it, or with 0, the server boots from the flavor's own disk."),
     rootDiskType: name.nullish().describe("The root volume's type. It has no effect without `rootDiskSize`."),
-    useConfigDrive: z.boolean().nullish().describe("Whether the user data also comes on a config drive."),
+    useConfigDrive: z.boolean().nullish().describe("Whether the server also gets its user data on a config drive."),
     serverGroupID: name.nullish().describe("The ID of a server group to join."),
   })
   .check(hasAlternatives);
@@ -102,7 +118,7 @@ export const specSchema = z.strictObject({
   spec: machineSpec,
 });
 
-/** Only region and marks are required. */
+/** The fields that status, list and delete need. Only the region and the ownership tags must be valid. */
 export const basicsSchema = z
   .object({
     spec: z.object({
@@ -127,12 +143,15 @@ export function podRanges({ podNetworkCIDRs, podNetworkCidr }: Basics | Spec): s
   return unite(podNetworkCIDRs, podNetworkCidr);
 }
 
-/** Empty when Nova makes the ports. */
+/** Returns the subnets for the port that the driver creates. Empty if Nova creates the ports. */
 export function subnetsOf({ networkID, subnetIDs, subnetID }: Basics | Spec): string[] {
   return networkID ? unite(subnetIDs, subnetID) : [];
 }
 
-/** Upstream deletes a root volume only for a class with size and type, so the driver makes one for no other. */
+/**
+ * Tells who creates the root disk. Upstream deletes a root volume only if the class has both size and type. The driver
+ * creates one only for such a class, so that a rollback leaks no volume.
+ */
 export function rootDiskOf(spec: Basics | Spec): "image" | "by-nova" | "typed-by-nova" | "by-driver" {
   if (!spec.rootDiskSize) return "image";
   if (!spec.rootDiskType) return "by-nova";

@@ -5,7 +5,7 @@ import { serverProviderID, targetOf } from "./ownership.js";
 import { closedPorts } from "./pod-traffic.js";
 import { isRunning, ownServers, serverByID } from "./servers.js";
 
-/** Of several servers with the Machine's name, the oldest finished one counts, as it does for a create. */
+/** If several servers have the Machine's name, this reports the oldest fully provisioned one, as a create would. */
 export async function getMachineStatus(context: MachineContext): Promise<MachineStatus> {
   await context.connection.wave.awaitPoll(context.machine.name, context.signal);
   let status: MachineStatus = { state: "absent" };

@@ -5,7 +5,9 @@ import { Kept } from "./kept.js";
 import { volumeFilter } from "./ownership.js";
 import { kindsOf, takeSurvey } from "./survey.js";
 
-/** After a restart all waiting Machines are read at once, so one list of the cluster's volumes serves them. */
+/**
+ * Reads what a waiting Machine has. After a restart all of them are read at once, so they share one list of volumes.
+ */
 export async function takeStock(context: MachineContext): Promise<Stock> {
   const { connection, basics, machine, signal } = context;
   const listVolumes = (): Promise<Volume[]> =>

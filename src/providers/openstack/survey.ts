@@ -1,4 +1,4 @@
-/** Finds all that exists of one Machine, and which of it a server uses. */
+/** Finds all resources of one Machine, and which of them are in use. */
 import type { Part } from "../../kit/index.js";
 import { allDone } from "../../support/signals.js";
 import type { Volume } from "./api/cinder.js";
@@ -12,14 +12,14 @@ import { ownServers } from "./servers.js";
 import { type Basics, rootDiskOf, type Spec, subnetsOf } from "./spec.js";
 
 export interface Survey {
-  /** When the first request for it was sent. */
+  /** When the survey's first request was sent. */
   takenAt: number;
-  /** The Machine's own, oldest first. */
+  /** The Machine's servers, oldest first. */
   servers: Server[];
-  /** The Machine's own that no server uses. A port can still name a server that is gone. */
+  /** The Machine's ports and volumes that no server uses. Such a port can still refer to a deleted server. */
   ports: Port[];
   volumes: Volume[];
-  /** The Machine's own ports and volumes that something uses. */
+  /** The Machine's ports and volumes that are in use. */
   used: (Part & { serverIDs: string[] })[];
 }
 
@@ -28,14 +28,15 @@ export interface Kinds {
   volumes: boolean;
 }
 
-/** What the driver makes for the class, ahead of a server. */
+/** Tells which resources the driver creates for the class before it creates the server. */
 export function kindsOf(spec: Basics | Spec): Kinds {
   return { ports: subnetsOf(spec).length > 0, volumes: rootDiskOf(spec) === "by-driver" };
 }
 
 /**
- * Nova's list silently omits the servers of a cell that is down, and soft-deleted ones. So a port or volume counts as
- * unused only when Nova answers 404 for each server that it names, and such a server joins the survey if it is ours.
+ * Nova's list silently omits soft-deleted servers, and those of a cell that is down. So a port or volume counts as
+ * unused only if Nova answers 404 for each server that it refers to. A server that is found in this way is added to the
+ * survey if it is ours.
  */
 export async function takeSurvey(
   context: MachineContext,
@@ -56,7 +57,7 @@ export async function takeSurvey(
   for (const port of ports) {
     const bare = isBare(port) && port.network_id === context.basics.networkID;
     if (!bare && !ownsPort(basics, port)) continue;
-    // Whose a bare port is shows only by what it is bound to, so one that is bound is never free to take.
+    // A port without ownership marks could be anybody's. If it refers to a device, even a deleted one, leave it alone.
     if (!((await known.usePort(port)) || (bare && port.device_id))) survey.ports.push(port);
     else if (!bare) survey.used.push({ ...portPart(context, port), serverIDs: [port.device_id] });
   }

@@ -3,7 +3,7 @@ import type { Fault } from "../../kit/index.js";
 /** Nova's limit, in characters of base64. */
 export const MAX_USER_DATA = 65535;
 
-/** Nova wants base64. As upstream has it, user data that already is base64 is not encoded again. */
+/** Encodes user data as base64 for Nova. As in upstream, user data that is already base64 is not encoded again. */
 export function encodeUserData(userData: Buffer = Buffer.alloc(0)): string {
   const text = userData.toString().replace(/[\r\n]/g, "");
   return text.length % 4 === 0 && /^[A-Za-z0-9+/]*={0,2}$/.test(text) ? text : userData.toString("base64");

@@ -10,30 +10,41 @@ import { markDoomed, NO_PROOF } from "./proof.js";
 
 const ATTACHED = ["reserved", "attaching", "in-use", "detaching"];
 const ERROR_DELETING = "Cinder cannot delete it (error_deleting)";
-/** Cinder's one refusal for a volume that is busy, has snapshots, is in a group or awaits a transfer. */
+/** Cinder gives this same error for a volume that is busy, has snapshots, is in a group or awaits a transfer. */
 const NOT_DELETABLE = /must not be migrating, attached/;
 /**
- * Cinder gives the quota back in the step after the one that makes it answer 404. Its figures of usage cannot show
- * when, as everyone in the project moves them.
+ * Cinder frees a deleted volume's quota shortly after it starts to answer 404 for it. Polling the usage would not show
+ * when, because everyone in the project changes it, so we wait a fixed time.
  */
 const QUOTA_LAG_MS = SECOND;
-/** Cinder never ends a state that its service died in. Any other, such as a backup's, is somebody's work and is awaited. */
+/**
+ * A volume stays in one of these states for ever if Cinder's service crashes during it. Any other busy state, such as
+ * that of a backup, means that somebody is working on the volume, so we keep waiting.
+ */
 const CAN_STICK = ["creating", "downloading", "deleting"];
-/** Three times as long as a create waits for a volume. */
+/**
+ * After this time in such a state, a volume counts as stuck. It is three times as long as a create waits for a volume.
+ */
 const STUCK_AFTER_MS = 60 * MINUTE;
 
-/** Neither usable nor deletable now, but on its way to one of the two, or to being gone. */
+/** Whether the volume is in a transient state, in which it can be neither used nor deleted. */
 export function isBusy({ status }: Volume): boolean {
   return status !== "available" && !status.startsWith("error") && !ATTACHED.includes(status);
 }
 
-/** Brings a volume that no server uses to rest: `available`, in an error state, or stuck. Undefined if it is gone. */
+/**
+ * Takes a volume that no server uses to a stable state: `available`, an error state, or stuck. This waits for running
+ * operations, and removes attachments to deleted servers. Returns undefined if the volume is gone.
+ */
 export async function bringToRest(context: MachineContext, volume: Volume): Promise<Volume | undefined> {
   const idle = isBusy(volume) ? await awaitIdle(context, volume.id) : volume;
   return idle && ATTACHED.includes(idle.status) ? detachFromAbsentServer(context, idle) : idle;
 }
 
-/** Returns when Cinder answers 404, or lastingly refuses. `mayGo` is asked again after any wait. */
+/**
+ * Deletes the volume if `mayGo` allows it, and checks `mayGo` again after any wait. Returns when Cinder answers 404, or
+ * when it is clear that the volume stays. `refused` is set if Cinder would not delete it.
+ */
 export async function tryToRemoveVolume(
   context: MachineContext,
   found: Volume,
@@ -48,7 +59,9 @@ export async function tryToRemoveVolume(
   return { part: volumePart(context, volume, refusal), ...(refusal && { refused: volume }) };
 }
 
-/** A volume that Cinder refuses to delete is marked, so that a later sweep tries again. */
+/**
+ * Like `tryToRemoveVolume`, but marks a volume that Cinder refuses to delete, so that the orphan collector tries again.
+ */
 export async function removeVolume(
   context: MachineContext,
   found: Volume,
@@ -59,18 +72,18 @@ export async function removeVolume(
   return part;
 }
 
-/** After a removal whose quota is wanted at once. */
+/** Waits until Cinder has freed a deleted volume's quota. Call this if the next step needs that quota. */
 export function awaitQuota({ clock, signal }: MachineContext): Promise<void> {
   return clock.sleep(QUOTA_LAG_MS, signal);
 }
 
-/** Nova deletes the root volume that it made without waiting for Cinder. */
+/** Waits until a root volume that Nova created is gone. Nova requests its deletion, but does not wait for Cinder. */
 export async function awaitDeletionByNova(context: MachineContext, volume: Volume): Promise<Part> {
   const left = await awaitIdle(context, volume.id);
   return volumePart(context, volume, left && `Nova did not delete it, and it is ${left.status}`);
 }
 
-/** Gives Cinder's reason if the volume stays. */
+/** Deletes the volume. Returns the reason if it stays, and undefined if it is gone. */
 async function deleteVolume(context: MachineContext, before: Volume): Promise<string | undefined> {
   const { id, status } = before;
   const { connection, signal } = context;
@@ -83,7 +96,7 @@ async function deleteVolume(context: MachineContext, before: Volume): Promise<st
     const current = await connection.cinder.volume(id, signal);
     if (current?.status === status && NOT_DELETABLE.test(message)) return message;
     if (current && ATTACHED.includes(current.status)) throw takenMeanwhile(id);
-    // Cinder refuses to delete a volume that is going already, as after a repeated request.
+    // Cinder also rejects the request if the volume is already being deleted, as after a retry. That is not an error.
     if (current && !current.status.endsWith("deleting")) throw caught;
   }
   const left = await waitFor<Volume | undefined>(context, {
@@ -92,7 +105,7 @@ async function deleteVolume(context: MachineContext, before: Volume): Promise<st
     before,
     read: () => connection.cinder.volume(id, signal),
     isDone: (now) => !now || now.status === "error_deleting",
-    // Cinder puts a volume back when its backend finds it busy.
+    // Cinder makes a volume `available` again if its storage backend reports it as busy.
     hasFailed: (now) => now?.status === "available",
   });
   return left && (left.status === "available" ? "Cinder took the request, and then kept it" : ERROR_DELETING);
@@ -102,7 +115,10 @@ function takenMeanwhile(id: string): DriverError {
   return new DriverError("Aborted", `volume ${id} has just been taken by a server`);
 }
 
-/** It also ends for a volume that is stuck, which is watched a little first, as the cloud's clock is not ours. */
+/**
+ * Waits until the volume is no longer busy, is gone, or is stuck. Our clock may differ from the cloud's, so even a
+ * volume whose timestamp says that it is stuck is watched for a short time first.
+ */
 function awaitIdle(context: MachineContext, id: string): Promise<Volume | undefined> {
   const { clock } = context;
   const began = clock.now();
@@ -119,8 +135,8 @@ function awaitIdle(context: MachineContext, id: string): Promise<Volume | undefi
 }
 
 /**
- * A refused create, or a detach that Nova gave up, leaves a volume attached to a server that does not exist. A create
- * that is still on its way looks the same, so it gets time to show before the attachment is removed.
+ * Removes a volume's attachment to a server that does not exist, which a rejected create or an abandoned detach can
+ * leave. A create request that is still in progress looks the same, so this first waits for such a server to appear.
  */
 async function detachFromAbsentServer(context: MachineContext, { id }: Volume): Promise<Volume | undefined> {
   const { clock, connection, signal } = context;
@@ -132,7 +148,7 @@ async function detachFromAbsentServer(context: MachineContext, { id }: Volume): 
   context.progress(`waiting for volume ${id} to be released`);
   if ((await lookForLateWrite(clock, signal, isFree)) || !volume) return volume && bringToRest(context, volume);
 
-  // The attachments that are judged are the ones that are removed.
+  // Read the attachments only once, so that exactly those that were checked are deleted.
   const attachments = await connection.cinder.attachments(volume, signal);
   if (await new KnownServers(context, []).useVolume({ ...volume, attachments })) throw takenMeanwhile(id);
   for (const { attachment_id } of attachments) await connection.cinder.deleteAttachment(attachment_id, signal);

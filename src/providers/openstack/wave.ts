@@ -1,15 +1,23 @@
-/** The creates that are under way on one connection. The more there are, the more their reads wait for each other. */
+/**
+ * Tracks the concurrent creates on one connection. The more there are, the longer a read waits for others to share it.
+ */
 import { type Clock, SECOND } from "../../support/clock.js";
 import { awaitSharedLook, type Crowd } from "../../support/poll.js";
 
-/** A look is gathered as a wait beside two others is, for up to 2 s. The calls of one wave come within about that. */
+/**
+ * A read waits for others as long as a poll would that has two others beside it, which is up to 2 s. Creates that start
+ * as one batch arrive within about that time.
+ */
 const GATHER_AS = 2;
-/** For how long after a create the controller asks for that Machine's status, which then only sets its phase. */
+/**
+ * The controller asks for a Machine's status within this time after its create. That call only sets the Machine's
+ * phase, so it can be delayed.
+ */
 const AFTERMATH_MS = 30 * SECOND;
 
 export class Wave implements Crowd {
   readonly #clock: Clock;
-  /** When each create ended that ran beside others, by its Machine's name. */
+  /** The end time of each create that ran concurrently with others, by Machine name. */
   readonly #finished = new Map<string, number>();
   size = 0;
 
@@ -17,7 +25,9 @@ export class Wave implements Crowd {
     this.#clock = clock;
   }
 
-  /** Runs a create. Beside others, it starts at a moment at which they can share its first look. */
+  /**
+   * Runs a create. If others are running, it first waits briefly, so that several creates can share their first reads.
+   */
   async run<T>(name: string, signal: AbortSignal, create: () => Promise<T>): Promise<T> {
     const joinsOthers = this.size++ > 0;
     try {
@@ -31,7 +41,10 @@ export class Wave implements Crowd {
     }
   }
 
-  /** The status of a machine that a wave has just made is read with its next poll, or else with the others of its end. */
+  /**
+   * Delays the status call of a machine that was just created in a batch, so that it can share a request: with the next
+   * poll of the creates that still run, or else with the status calls of the others that have just ended.
+   */
   async awaitPoll(name: string, signal: AbortSignal): Promise<void> {
     this.#forgetOld();
     if (!this.#finished.has(name)) return;

@@ -1,9 +1,9 @@
 /**
- * Static addresses. A VM's address is as far from its range's start as its VMID is from the start of `vmidRange`.
- * Proxmox gives a VMID to one guest at a time, so it also gives an address to one, and nothing else keeps a record.
+ * Static addresses. A VM's address has the same offset in its range as its VMID has in `vmidRange`. Proxmox gives a
+ * VMID to only one guest at a time, so each address is unique too, and the driver needs no record of its own.
  *
- * That holds among classes that pair addresses and VMIDs alike. Against the others, each VM has a tag for each of its
- * addresses, which the cluster's list shows at once.
+ * That works only among classes that map addresses to VMIDs in the same way. To detect a clash with other classes, each
+ * VM has a tag for each of its addresses, which the cluster's resource list shows without delay.
  */
 import { DriverError, type Shortage } from "../../kit/index.js";
 import { groupBy } from "../../support/group.js";
@@ -24,7 +24,7 @@ export interface StaticAddress {
   tag: string;
 }
 
-/** None for a VMID outside `vmidRange`. */
+/** Returns the addresses that belong to a VMID. A VMID outside `vmidRange` has none. */
 export function addressesAt({ networks, vmidRange }: Spec, vmid: number): StaticAddress[] {
   if (!isInRange({ vmidRange }, vmid)) return [];
   return rangesOf(networks).map((range) => {
@@ -33,7 +33,7 @@ export function addressesAt({ networks, vmidRange }: Spec, vmid: number): Static
   });
 }
 
-/** Each guest of another VMID that has one of the addresses of `vmid`. */
+/** Returns a function that finds, for a VMID, the other guests that already have one of its addresses. */
 export function rivalsFor(spec: Spec, cluster: Cluster): (vmid: number) => { address: string; guest: Guest }[] {
   const tagged = [...cluster.guests.values()].flatMap((guest) =>
     guest.template ? [] : guest.tags.filter((tag) => tag.startsWith(ADDRESS_PREFIX)).map((tag) => ({ tag, guest })),
@@ -45,13 +45,16 @@ export function rivalsFor(spec: Spec, cluster: Cluster): (vmid: number) => { add
     );
 }
 
-/** Whether the VM was made with just the addresses that the class gives it now. */
+/** Whether the VM was created with exactly the addresses that the class would give it now. */
 export function hasClassAddresses(spec: Spec, { vmid, marks: { addresses = [] } }: Vm): boolean {
   const wanted = addressesAt(spec, vmid).map(({ address }) => address);
   return `${wanted}` === `${addresses}` && wanted.length === rangesOf(spec.networks).length;
 }
 
-/** A guest reads its network settings once, so a VM keeps the addresses that it was made with. */
+/**
+ * Throws if the class now gives the VM other addresses. A guest reads its network settings only once, so a VM keeps the
+ * addresses that it was created with.
+ */
 export function refuseChangedAddresses(spec: Spec, vm: Vm): void {
   if (hasClassAddresses(spec, vm)) return;
   const had = vm.marks.addresses?.join(", ") || "no static address";
@@ -61,18 +64,21 @@ export function refuseChangedAddresses(spec: Spec, vm: Vm): void {
   );
 }
 
-/** Call it after the VM has its tags and before it starts: of two VMs with one address, the later then sees the other. */
+/**
+ * Throws if another VM has one of this VM's addresses. Call it after the VM has its tags and before it starts, so that
+ * of two VMs with the same address, the later one always sees the other.
+ */
 export async function refuseRivals(context: MachineContext, spec: Spec, vm: Vm): Promise<void> {
   if (!vm.marks.addresses) return;
   const [rival] = rivalsFor(spec, await context.connection.cluster(context.signal))(vm.vmid);
   if (!rival) return;
   const clash = `VM ${rival.guest.vmid} also has the address ${rival.address} of VM ${vm.vmid}`;
-  // The next attempt makes an unstarted VM anew, with another address.
+  // If the VM has never started, the next attempt replaces it with a clone that has another address.
   if (isUnstarted(context, vm)) throw new DriverError("Aborted", clash);
   throw new DriverError("FailedPrecondition", `${clash}: delete one of the two`);
 }
 
-/** Classes that share addresses share their VMIDs, so those name the scope. */
+/** The scope of an address shortage. Classes that share addresses also share VMIDs, so the VMID range identifies it. */
 export function vmidScope({ start, end }: Spec["vmidRange"]): string {
   return `VMIDs ${start} to ${end}`;
 }

@@ -1,10 +1,13 @@
-/** What `audit` tells beyond the list: ages, and the commands. */
+/** Adds what `audit` shows beyond ListMachines: the age of each ISO, and the commands to inspect a VM. */
 import type { Audit, AuditedPart, Listing } from "../../kit/index.js";
 import { SECOND } from "../../support/clock.js";
 import type { ClassContext } from "./context.js";
 import { isoPlaces } from "./isos.js";
 
-/** A VM that the sweep leaves is protected, locked or has somebody's disk, so it gets no command that destroys it. */
+/**
+ * No VM gets a command to destroy it. If the orphan collector leaves a VM, it is protected, locked or has somebody's
+ * disk.
+ */
 export async function audit({ connection, basics, signal }: ClassContext, listing: Listing): Promise<Audit> {
   const cluster = await connection.cluster(signal);
   const files = await Promise.all(isoPlaces(basics, cluster).map((place) => connection.isos(place, signal)));

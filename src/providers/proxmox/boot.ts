@@ -19,7 +19,7 @@ import { ensureNics, ensureRootDisk, ensureSettings, ensureUnprotected } from ".
 import type { Spec } from "./spec.js";
 import { infoOf } from "./status.js";
 
-/** Unless the VM `isNew`, an earlier attempt may have done any part of it. */
+/** Configures and starts the VM. Unless `isNew` is true, an earlier attempt may already have done any of the steps. */
 export async function boot(
   context: MachineContext,
   spec: Spec,
@@ -45,7 +45,8 @@ export async function boot(
     await start(context, configured);
     if (spec.ha) await joinHa(context, await reread(context, vm));
     refusals.forget(node, demandOf(context, spec, cluster));
-    // The guest agent cannot be up yet, and asking would hold one of the node's three API workers for seconds.
+    // Do not ask the guest agent for addresses: it cannot be up yet, and the request would block one of the node's
+    // three API workers for seconds.
     return infoOf(vm);
   } catch (caught) {
     if (troubleOf(caught) === "absent") throw caught;
@@ -53,7 +54,7 @@ export async function boot(
     if (error.code !== "ResourceExhausted") throw keeping(context, error, cluster, vm);
 
     if (error.shortages[0]?.resource === "hosts") refusals.note(node, demandOf(context, spec, cluster));
-    // It has grown since it was read. The shortage is certain, even if it cannot be read again.
+    // Read the VM again, because its disks have grown. If that read fails, the shortage must still be reported.
     const refused = await reread(context, vm).catch(() => vm);
     const verdict = error.shortages.map((one) => {
       if (one.scope) return one;
@@ -68,7 +69,7 @@ export function keeping(context: MachineContext, error: DriverError, cluster: Cl
   return error.keeping([kept], `VM ${vm.vmid} on node ${vm.node}`);
 }
 
-/** Of the root disk's storage. */
+/** Describes a lack of space on the root disk's storage. */
 function diskShortage({ rootDisk }: Spec, { node, config }: Vm, cluster: Cluster): Shortage {
   const { storage = "", bytes = 0 } = rootDiskOf(config, rootDisk?.device) ?? {};
   return lackOf(cluster, { node, storage }, rootDisk ? rootDisk.sizeGiB * GIB - bytes : 0);

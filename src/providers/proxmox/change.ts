@@ -5,13 +5,17 @@ import { ProxmoxError, troubleOf } from "./errors.js";
 import { reread } from "./find.js";
 import type { Vm } from "./ownership.js";
 
-/** About half a minute in all, which is how long an NFS client goes by what it last saw of a folder. */
+/**
+ * The pauses between retries. They add up to about half a minute, which is how long an NFS client caches a directory.
+ */
 const BUSY_PAUSES_MS = [1, 2, 4, 8, 16].map((seconds) => seconds * SECOND);
 
 export interface Change {
   /** Such as "the start of VM 100". */
   what: string;
-  /** The VM that it is for, as it was just read. The write is repeated only while the VM stays exactly that. */
+  /**
+   * The VM that the write changes, as it was just read. The write is retried only while its configuration is unchanged.
+   */
   vm?: Vm;
   /** Returns the UPID, if the write has a task. */
   send(): Promise<string | undefined>;
@@ -19,8 +23,8 @@ export interface Change {
 }
 
 /**
- * Sends a write and waits for its task. It is sent again only on Proxmox's word that it did nothing.
- * Returns the task's UPID, if that succeeded.
+ * Sends a write and waits for its task. It sends the write again only if Proxmox says that it did nothing. Returns the
+ * task's UPID if the task succeeded.
  */
 export async function change(context: MachineContext, order: Change): Promise<string | undefined> {
   const { what, vm } = order;
@@ -45,7 +49,7 @@ async function changeOnce(context: MachineContext, { what, send, isDone }: Chang
       return upid;
     },
     find: isDone,
-    // The task of a call that was cut off may have got there first.
+    // The error may only mean that the task of an earlier, interrupted call has already made this change.
     mayBeDone: (caught) => caught instanceof ProxmoxError,
   });
   return typeof done === "string" ? done : undefined;

@@ -1,4 +1,4 @@
-/** What `check` finds of a class's VMIDs and addresses: in the cluster, and beside another class. */
+/** Checks a class's VMIDs and static addresses for `check`, against the cluster's guests and against other classes. */
 import type { Finding, Findings } from "../../kit/index.js";
 import { addressesAt, rivalsFor } from "./addresses.js";
 import type { Cluster } from "./api/types.js";
@@ -10,7 +10,7 @@ import { isInRange } from "./vmids.js";
 
 const MAX_NAMED = 5;
 
-/** Returns how many VMIDs are free, each with its addresses. */
+/** Reports conflicts in the class's ranges. Returns how many VMIDs are free and have free addresses. */
 export function checkVmids(spec: Spec, cluster: Cluster, findings: Findings): number {
   const { start, end } = spec.vmidRange;
   const holders = [...cluster.guests.values()].filter(({ vmid }) => isInRange(spec, vmid));
@@ -34,7 +34,7 @@ export function checkVmids(spec: Spec, cluster: Cluster, findings: Findings): nu
     const named = clashes.map(({ address, guest, vmid }) => `${address} is VM ${guest.vmid}'s, not ${vmid}'s`);
     findings.add("fault", path, `another class pairs these addresses with other VMIDs: ${some(named)}`);
   }
-  // A clone has no tags of ours for its first moments.
+  // Skip locked guests, because a new clone does not have our tags yet.
   const strangers = holders.filter(
     ({ vmid, tags, lock }) => !lock && !tags.includes(addressesAt(spec, vmid)[0]?.tag ?? ""),
   );
@@ -49,7 +49,9 @@ export function checkVmids(spec: Spec, cluster: Cluster, findings: Findings): nu
   return vmids.length - taken.size;
 }
 
-/** Classes may share addresses only with the same VMIDs, and should share VMIDs only with the same addresses. */
+/**
+ * Compares two classes. Shared addresses must map to the same VMIDs, and shared VMIDs should map to the same addresses.
+ */
 export function checkBeside(spec: Spec, other: Spec, otherName: string): Finding[] {
   const [ranges, others] = [rangesOf(spec.networks), rangesOf(other.networks)];
   if (spec.region !== other.region || ranges.length === 0 || others.length === 0) return [];

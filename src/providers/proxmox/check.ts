@@ -1,4 +1,4 @@
-/** Proves a class against its cluster, with reads only. */
+/** Verifies a class against its Proxmox cluster, without changing anything. */
 import type { FieldPath, Findings } from "../../kit/index.js";
 import { didYouMean } from "../../support/nearest.js";
 import { GIB } from "../../support/units.js";
@@ -26,7 +26,7 @@ export async function check(context: ClassContext, spec: Spec, findings: Finding
     if (cluster) await findings.optionalStep([], () => checkTags(context, spec, cluster, findings));
     if (cluster && sites?.faults.length === 0) checkRoom(context, spec, cluster, sites, findings);
   }
-  // Proxmox sets no limit of its own on an upload.
+  // Only report the size, because Proxmox sets no limit on an upload.
   const { userData = Buffer.alloc(0) } = secret;
   findings.add("ok", ["secret", "userData"], `${userData.length} bytes`);
 }
@@ -67,7 +67,10 @@ function nodesFor(spec: Spec, { nodes }: Cluster, found: Sites | undefined): str
   return (found?.sites.length ? found.sites.map(({ node }) => node) : allowed).map(({ node }) => node);
 }
 
-/** Bridges and CPU models are each node's own, and a wrong one shows only when a VM is configured or started. */
+/**
+ * Checks bridges and CPU models on each node. They can differ between nodes, and a create would notice a wrong one only
+ * when it configures or starts the VM.
+ */
 async function checkNodes(context: ClassContext, spec: Spec, nodes: string[], findings: Findings): Promise<void> {
   const { connection, signal } = context;
   if (nodes.length === 0) return;
@@ -86,7 +89,9 @@ async function checkNodes(context: ClassContext, spec: Spec, nodes: string[], fi
   judge("CPU model", cpuType, await Promise.all(nodes.map((node) => connection.cpuTypes(node, signal))), "cpuType");
 }
 
-/** The datacenter can reserve tags for administrators, or allow only those of a list. */
+/**
+ * Checks that we may set the VM's tags. The datacenter can reserve tags for administrators, or allow only listed ones.
+ */
 async function checkTags(context: ClassContext, spec: Spec, cluster: Cluster, findings: Findings): Promise<void> {
   const { connection, basics, signal } = context;
   if (await connection.hasPrivilege("Sys.Modify", "/", signal)) return;

@@ -18,11 +18,16 @@ import { findSites, refusalOf } from "./sites.js";
 import type { Spec } from "./spec.js";
 import { candidateVmids } from "./vmids.js";
 
-/** Clones queue for their storage's lock and give up after 10 s, so a large wave needs several turns. */
+/**
+ * Clones queue for their storage's lock, and Proxmox gives up after 10 s. In a large batch, a clone needs several
+ * tries.
+ */
 const MAX_ATTEMPTS = 10;
 const BUSY_PAUSE_MS = 4 * SECOND;
 
-/** Makes the Machine's VM on the best node, or on `target`. `cluster` must show that it has none. */
+/**
+ * Clones the Machine's VM on the best node, or on `target`. The caller must have seen in `cluster` that it has no VM.
+ */
 export async function cloneVm(context: MachineContext, spec: Spec, cluster: Cluster, target?: string): Promise<Vm> {
   const { connection, signal } = context;
   const hidden: number[] = [];
@@ -41,7 +46,7 @@ export async function cloneVm(context: MachineContext, spec: Spec, cluster: Clus
       if (typeof made === "object") return made;
     } catch (error) {
       const trouble = troubleOf(error);
-      // Unless the clone is known to have failed, it may be running, and its booking stands.
+      // Cancel the booking only if the clone is known to have failed. Otherwise it may still be running.
       if (trouble) connection.ledger.cancel(objectKey(context.machine), vmid);
       if (trouble === "taken") hidden.push(vmid);
       else if (trouble === "busy") await context.clock.sleep(BUSY_PAUSE_MS * (0.5 + Math.random()), signal);
@@ -51,7 +56,8 @@ export async function cloneVm(context: MachineContext, spec: Spec, cluster: Clus
       }
       failure = error;
     }
-    // What holds the VMID or its lock may be an earlier clone of ours. It is never cleaned up: it may as well not be.
+    // Whatever has the VMID or its lock may be an earlier clone for this Machine, so look for that. Never delete it
+    // here, because it may equally be somebody else's.
     const survey = await afterRunningTasks(context, () => surveyByName(context));
     const vm = await bestVm(context, survey);
     if (vm) return vm;
@@ -61,7 +67,10 @@ export async function cloneVm(context: MachineContext, spec: Spec, cluster: Clus
   }
 }
 
-/** Stands for what neither a move nor new settings can bring to a clone, or take from it. Its addresses are in its marks. */
+/**
+ * Returns a fingerprint of the settings that are fixed when a VM is cloned, so that only a new clone can change them.
+ * Static addresses are left out, because the VM's ownership marks record them.
+ */
 export function shapeOf(spec: Spec): string {
   const { template, clone, pool, rootDisk, dataDisks, providerIDFormat, vmTags } = spec;
   const inherits = [spec.cpuType, spec.networks, spec.pciDevices, spec.startOnBoot].map((own) => own === undefined);
@@ -73,7 +82,10 @@ export function demandOf(context: MachineContext, spec: Spec, cluster: Cluster):
   return { spec, cluster, bookings, ofClass: classDigest(context.machineClass), ofPool: poolOf(context.machine.name) };
 }
 
-/** Chooses and books in one synchronous step, so that concurrent creates see each other. */
+/**
+ * Chooses a node and a VMID, and books them in the ledger. It is synchronous, so concurrent creates see each other's
+ * choice.
+ */
 function book(
   { basics, connection, machine }: MachineContext,
   demand: Demand,
@@ -115,7 +127,7 @@ async function sendClone(context: MachineContext, spec: Spec, site: Site, vmid: 
   const request = {
     newid: vmid,
     name: machine.name,
-    // Ownership travels in the clone request: marking afterwards would leak the VM on a crash in between.
+    // The ownership marks are part of the clone request. If they were set afterwards, a crash could leak the VM.
     description: describeVm(marks, spec.tags),
     target: node === template.node ? undefined : node,
     pool: spec.pool,

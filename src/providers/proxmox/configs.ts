@@ -1,14 +1,17 @@
-/** Reads the configurations that placement goes by. They may be a minute old, so nothing is changed on their word. */
+/** Reads the guests' configurations for placement. They may be a minute old, so never change a guest based on them. */
 import { SECOND } from "../../support/clock.js";
 import { ENDED, withSignals } from "../../support/signals.js";
 import type { Config, Guest } from "./api/types.js";
 import type { ClassContext } from "./context.js";
 import { troubleOf, unlessUnreachable } from "./errors.js";
 
-/** How long after the last answer the others are waited for. */
+/** How long to wait for the remaining responses after the latest one has arrived. */
 const PATIENCE_MS = 3 * SECOND;
 
-/** By VMID. It leaves out a node that hangs, which must not hold up creates on the others. A guest that has gone is empty. */
+/**
+ * Returns the configurations by VMID. It leaves out the guests of a node that hangs, which must not delay creates on
+ * other nodes. A guest that no longer exists has an empty configuration.
+ */
 export async function readConfigs(context: ClassContext, guests: Guest[]): Promise<Map<number, Config>> {
   const { connection, clock, signal } = context;
   const configs = new Map<number, Config>();

@@ -1,4 +1,7 @@
-/** A create is: clone, make the disks, upload the user data, configure, start. Each step looks first. */
+/**
+ * A create clones the template, creates the disks, uploads the user data, and configures and starts the VM. Each step
+ * first checks whether it is already done.
+ */
 import { DriverError, type MachineInfo } from "../../kit/index.js";
 import { objectKey } from "../../support/object-key.js";
 import { hasClassAddresses, rivalsFor } from "./addresses.js";
@@ -31,7 +34,10 @@ export async function createMachine(context: MachineContext, spec: Spec): Promis
   }
 }
 
-/** Goes on with the VM of an earlier attempt, unless its class has changed, or its node is full while another has room. */
+/**
+ * Continues with the VM of an earlier attempt. It replaces the VM if the class has changed too much, and moves the VM
+ * if its node is full while another has capacity.
+ */
 async function resume(context: MachineContext, spec: Spec, vm: Vm, cluster: Cluster): Promise<MachineInfo> {
   const { connection, machine, signal } = context;
   const { running, inHa } = await connection.powerOf(vm, signal);
@@ -41,7 +47,7 @@ async function resume(context: MachineContext, spec: Spec, vm: Vm, cluster: Clus
     return infoOf(vm, await addressesOf(context, vm));
   }
   refuseIfLocked(vm);
-  // Someone started the bare copy of the template, which has no user data.
+  // Somebody started the clone before it was configured, so it runs without user data.
   if (running) await stop(context, vm);
 
   function bootMoved(moved: Moved): Promise<MachineInfo> {
@@ -52,7 +58,7 @@ async function resume(context: MachineContext, spec: Spec, vm: Vm, cluster: Clus
     return bootMoved(await remake(context, spec, vm, cluster));
   }
 
-  // Stopped guests are left out, or two kept VMs on a node with room for one would wait for each other for ever.
+  // Ignore stopped guests. Otherwise two kept VMs on a node with capacity for one would wait for each other for ever.
   const awake = [...cluster.guests].filter(([vmid, { status }]) => vmid !== vm.vmid && status !== "stopped");
   const demand = demandOf(context, spec, { ...cluster, guests: new Map(awake) });
   const home = sites.find(({ node }) => node.node === vm.node);
@@ -61,7 +67,8 @@ async function resume(context: MachineContext, spec: Spec, vm: Vm, cluster: Clus
   const isUnwanted = isOverfull || isExcluded(spec, vm, cluster);
   const seeksRoom = isUnwanted || room?.idle === false;
   if (seeksRoom) {
-    // Where a new VM would not be placed, any node with room is better. Else only one whose memory is unused too.
+    // If a new VM would not be placed on this node, any node with capacity is better. Otherwise, move only to a node
+    // whose memory is also unused right now.
     const moved = await move(context, spec, vm, cluster, ({ idle }) => idle || isUnwanted);
     if (moved?.isNew === false) context.reused("vm");
     if (moved) return bootMoved(moved);
@@ -71,7 +78,7 @@ async function resume(context: MachineContext, spec: Spec, vm: Vm, cluster: Clus
   connection.ledger.book(objectKey(machine), bookingAt(vm, demand, home?.devices));
   context.reused("vm");
   try {
-    // A migration that failed may have changed its drives.
+    // Read the VM again if a move was tried, because a failed migration may have changed its drives.
     return await boot(context, spec, seeksRoom ? await reread(context, vm) : vm, cluster, false);
   } catch (caught) {
     const [shortage] = DriverError.from(caught).shortages;
@@ -86,7 +93,9 @@ async function resume(context: MachineContext, spec: Spec, vm: Vm, cluster: Clus
   }
 }
 
-/** Whether the class has changed since this process made the VM, or its address is taken, so that only a new clone helps. */
+/**
+ * Whether only a new clone can help: the class has changed since this process cloned the VM, or its address is taken.
+ */
 function isOutdated({ connection, machine }: MachineContext, spec: Spec, vm: Vm, cluster: Cluster): boolean {
   if (connection.unstarted.of(machine)?.shape !== shapeOf(spec) || !hasClassAddresses(spec, vm)) return true;
   return spec.nodes?.includes(vm.node) === false || rivalsFor(spec, cluster)(vm.vmid).length > 0;

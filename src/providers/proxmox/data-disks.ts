@@ -1,4 +1,7 @@
-/** Empty disks beside the template's. Their slots are among the VM's marks, so that a delete knows them as its own. */
+/**
+ * The empty disks that a class adds to the template's. The VM's ownership marks record their slots, so that a delete
+ * knows that they belong to the Machine.
+ */
 import { DriverError } from "../../kit/index.js";
 import { GIB } from "../../support/units.js";
 import { freeScsiSlots, rootDiskOf } from "./api/config.js";
@@ -14,7 +17,10 @@ export function dataSlotsFor({ dataDisks = [] }: Spec, template: Config): string
   return freeScsiSlots(template).slice(0, dataDisks.length);
 }
 
-/** One request for each, with the digest: so no disk is made twice, and a shortage is of one storage. */
+/**
+ * Creates each missing data disk in a request of its own, so that a lack of space can be attributed to one storage. The
+ * request carries the configuration's digest, so no disk is created twice.
+ */
 export async function ensureDataDisks(context: MachineContext, spec: Spec, vm: Vm, cluster: Cluster): Promise<void> {
   const { connection, signal } = context;
   for (const [index, slot] of (vm.marks.dataDisks ?? []).entries()) {

@@ -44,19 +44,23 @@ export async function previewDeletion(context: MachineContext): Promise<Deletion
   return { parts, warnings: leftAloneIn(context, found) };
 }
 
-/** Removes a VM that never got to run, so that another class can have its space. */
+/** Deletes a kept VM that has never run, so that another class can have its storage space. */
 export async function releaseKept(context: MachineContext, parts: readonly Part[]): Promise<Part[]> {
   const { cluster, vms } = await surveyByName(context);
   const [vm] = vms;
   const isNamed = parts.some(({ kind, id }) => kind === "vm" && id === `${vm?.vmid}`);
   if (!vm || !isNamed || vms.length > 1 || !(await hasNeverRun(context, vm))) return [];
   const [own, ...files] = (await removeUnstarted(context, vm, cluster)).filter(({ stays }) => !stays);
-  // The create that needs the space follows at once, and would still see the old figures. The VM is gone either way.
+  // Wait until the cluster's list shows the freed space, because the create that needs it follows at once. An aborted
+  // wait is not an error, since the VM is already gone.
   await context.clock.sleep(LIST_LAG_MS, context.signal).catch(() => undefined);
   return own ? [asOnePart(own, files)] : [];
 }
 
-/** For a VM that `hasNeverRun`. It cuts no power, so Proxmox refuses if somebody has started the VM since. */
+/**
+ * Deletes a VM for which `hasNeverRun` was true. It never stops the VM, so it fails if somebody has started the VM
+ * since.
+ */
 export async function removeUnstarted(context: MachineContext, vm: Vm, cluster: Cluster): Promise<Part[]> {
   const parts = await removeVm(context, vm, cluster, "if stopped");
   context.connection.unstarted.forget(context.machine);
@@ -64,8 +68,8 @@ export async function removeUnstarted(context: MachineContext, vm: Vm, cluster: 
 }
 
 /**
- * The VMs to destroy, and the parts that will stay.
- * Undefined for a leftover's ID that is stale: the orphan collector's entry may be older than the Machine's VM.
+ * Returns the VMs to destroy, and in `parts` the resources that will stay. Returns undefined if the call has a
+ * leftover's ID but the Machine has a VM by now, because the orphan collector's list can be older than that VM.
  */
 async function findDoomed(context: MachineContext): Promise<(Survey & { parts: Part[] }) | undefined> {
   const target = targetOf(context.basics, context.machine);
@@ -85,7 +89,10 @@ async function findDoomed(context: MachineContext): Promise<(Survey & { parts: P
   return doomed;
 }
 
-/** Ends HA, stops the VM, removes its user data, and destroys it: in this order, no crash leaves the ISO without its VM. */
+/**
+ * Removes the VM from HA, stops it, deletes its ISO, and destroys it. In this order, a crash never leaves an ISO behind
+ * without its VM.
+ */
 async function removeVm(context: MachineContext, found: Vm, cluster: Cluster, only?: "if stopped"): Promise<Part[]> {
   const { connection, signal } = context;
   const survey = (): Promise<Survey> => surveyByID(context, found.marks);
@@ -109,11 +116,11 @@ async function removeVm(context: MachineContext, found: Vm, cluster: Cluster, on
     await refuseIfPrecious(context, last, cluster);
     const what = `the destruction of VM ${vm.vmid}`;
     const upid = await change(context, { what, vm: last, send: () => connection.destroy(vm, signal), isDone: isGone });
-    // A disk that cannot be freed does not fail the task, and only its log tells.
+    // The destroy task succeeds even if it cannot delete a disk. Only its log shows that.
     const log = upid ? await connection.tasks.log(upid, signal) : [];
     for (const part of parts) part.stays = log.find((line) => line.includes(`Could not remove disk '${part.id}'`));
   } catch (error) {
-    // It is no longer on that node. Only a new look tells an earlier destroy from a migration.
+    // The VM is no longer on that node. Look again, to find out whether it was destroyed or has migrated.
     if (troubleOf(error) !== "absent") throw error;
     const after = await afterRunningTasks(context, survey);
     refuseHalfDestroyed(after, found.vmid);
@@ -132,7 +139,7 @@ function isEmpty({ vms, failedClones, stubs, others }: Survey, { marks }: Vm): b
 
 async function refuseIfPrecious(context: MachineContext, vm: Vm, cluster: Cluster): Promise<void> {
   refuseIfLocked(vm);
-  // Until then, its protection is only the template's.
+  // An unconfigured clone has only inherited its protection from the template, so that does not count.
   if (vm.config.protection === "1" && isConfigured(vm)) {
     throw new DriverError(
       "FailedPrecondition",
@@ -142,7 +149,10 @@ async function refuseIfPrecious(context: MachineContext, vm: Vm, cluster: Cluste
   await refuseForeignDisks(context, vm, cluster);
 }
 
-/** The Machine's ISOs whose VM is gone, as after a removal by hand. Each is judged by a new look at its VMID. */
+/**
+ * Finds the Machine's ISOs whose VM is gone, for example because somebody removed it by hand. For each ISO, this reads
+ * the guest with its VMID again.
+ */
 async function strayIsos(context: MachineContext, cluster: Cluster): Promise<Iso[]> {
   const strays: Iso[] = [];
   for (const place of isoPlaces(context.basics, cluster)) {
@@ -152,14 +162,14 @@ async function strayIsos(context: MachineContext, cluster: Cluster): Promise<Iso
         if (![...vms, ...others].some(({ config }) => isIsoOf(context.basics, iso, config))) strays.push(iso);
       }
     } catch (error) {
-      // Once the node is back, ListMachines shows what is there as a leftover.
+      // Skip an unreachable node. Once it is back, ListMachines reports any ISO on it as a leftover.
       if (troubleOf(error) !== "unreachable") throw error;
     }
   }
   return strays;
 }
 
-/** Where no VM was found, tells of those that a person may have meant. */
+/** If the delete found no VM, returns warnings about similar VMs that the caller may have meant. */
 function leftAloneIn({ machine }: MachineContext, { vms, stubs, others }: Survey): string[] {
   if (vms.length > 0) return [];
   const namesakes = others.filter(
@@ -167,12 +177,15 @@ function leftAloneIn({ machine }: MachineContext, { vms, stubs, others }: Survey
   );
   return [
     ...namesakes.map(({ vmid }) => `VM ${vmid} was left alone: it has been renamed, or its marks are not this class's`),
-    // Nothing on it tells whose it was.
+    // A half-destroyed VM has no ownership marks left, so it only gets a warning.
     ...stubs.filter(({ config }) => config.lock === "destroyed").map(describeHalfDestroyed),
   ];
 }
 
-/** Only a create that succeeded gives a Machine its ID. The orphan collector also has those of kept clones. */
+/**
+ * Whether the VM was once fully provisioned. A Machine gets its provider ID only from a successful create. But the
+ * orphan collector also calls with the IDs of kept clones, so the ID alone is not enough.
+ */
 function hasFinished(context: MachineContext, vm: Vm): boolean {
   return context.machine.providerID !== "" && isConfigured(vm) && !isUnstarted(context, vm);
 }

@@ -1,4 +1,7 @@
-/** Mapped PCI devices. Proxmox notices only at a start that none is free, and no list shows who has them. */
+/**
+ * Counts free mapped PCI devices. Proxmox notices that none is free only when a VM starts, and no list shows who has
+ * them.
+ */
 import { properties, settingsOf } from "./api/config.js";
 import type { Cluster, Config, Guest, Mapping } from "./api/types.js";
 import { readConfigs } from "./configs.js";
@@ -7,13 +10,16 @@ import type { Devices, Site, Sites } from "./site.js";
 import type { Spec } from "./spec.js";
 import { unlisted } from "./unlisted.js";
 
-/** The mapping of each device that a VM of the class gets. */
+/** Returns the mapping's name for each device that a VM of the class gets. */
 function mappingsFor({ pciDevices }: Spec, template: Config): string[] {
   const devices = pciDevices ?? settingsOf(template, "hostpci");
   return devices.flatMap(({ mapping }) => mapping ?? []);
 }
 
-/** Gives each site its devices, and takes out those that lack some. For a class without any, it sends nothing. */
+/**
+ * Adds the PCI devices to each site in `found`, and removes the sites that have too few. For a class without devices,
+ * it sends no request.
+ */
 export async function addDevices(context: ClassContext, spec: Spec, cluster: Cluster, found: Sites): Promise<void> {
   const wanted = found.sites.flatMap(({ template }) => mappingsFor(spec, template.config));
   if (wanted.length === 0) return;
@@ -54,14 +60,19 @@ function devicesAt(spec: Spec, site: Site, mappings: Mapping[], guests: [number,
   });
 }
 
-/** Root can also give a VM a device by its address. */
+/**
+ * Counts a guest's devices of one mapping. That includes devices that root has assigned directly by their PCI address.
+ */
 function countHeld(config: Config, mapping: string, paths: string[]): number {
   return settingsOf(config, "hostpci").filter(({ mapping: own, "": bare, host = bare }) => {
     return own === mapping || (host !== undefined && paths.some((path) => sharesFunction(path, host)));
   }).length;
 }
 
-/** Each is a list such as `0000:01:00.0;0000:01:00.1`. The domain may be left out, and without a function all are meant. */
+/**
+ * Whether two lists of PCI addresses, such as `0000:01:00.0;0000:01:00.1`, overlap. An address may omit the domain. An
+ * address without a function number means all functions of the device.
+ */
 function sharesFunction(a: string, b: string): boolean {
   const parse = (list: string): string[] => list.split(";").map((one) => one.toLowerCase().replace(/^0000:/, ""));
   return parse(a).some((one) => parse(b).some((other) => one.startsWith(other) || other.startsWith(one)));

@@ -1,4 +1,7 @@
-/** Proxmox frees each volume whose name holds the VM's VMID, and has no way to spare one. */
+/**
+ * Protects other people's disks. When Proxmox destroys a VM, it deletes each of the VM's volumes whose name contains
+ * the VM's VMID, and offers no way to keep one.
+ */
 import { DriverError } from "../../kit/index.js";
 import { type Drive, diskKeysOf, drivesOf, rootDiskOf } from "./api/config.js";
 import type { Cluster } from "./api/types.js";
@@ -7,14 +10,14 @@ import type { Vm } from "./ownership.js";
 import { specSchema } from "./spec.js";
 import { findTemplates } from "./templates.js";
 
-/** The disks that destroying the VM would free. */
+/** Returns the disks that Proxmox would delete with the VM. */
 export function disksGoingWith({ vmid, config }: Vm): Drive[] {
   return drivesOf(config).filter(
     ({ kind, volid }) => (kind === "disk" || kind === "unused") && new RegExp(`[:/]vm-${vmid}-`).test(volid),
   );
 }
 
-/** Refuses if the VM has a disk that was not made for its Machine, and that would go with it. */
+/** Throws if destroying the VM would delete a disk that was not created for its Machine. */
 export async function refuseForeignDisks(context: MachineContext, vm: Vm, cluster: Cluster): Promise<void> {
   const made = vm.marks.disks ?? (await guessDiskKeys(context, vm, cluster));
   const foreign = disksGoingWith(vm).find(({ key, volid }) => !made.includes(key) || volid.includes("-pvc-"));
@@ -28,7 +31,10 @@ export async function refuseForeignDisks(context: MachineContext, vm: Vm, cluste
   );
 }
 
-/** Format version 1 records no disks. Beyond root disk and firmware, only the class's template can vouch for one. */
+/**
+ * Guesses which disks were created for a VM of format version 1, whose marks do not list them: the root, EFI and TPM
+ * disks, and those that the class's template has.
+ */
 async function guessDiskKeys(context: MachineContext, vm: Vm, cluster: Cluster): Promise<string[]> {
   const certain = [rootDiskOf(vm.config, undefined)?.key ?? "", "efidisk0", "tpmstate0"];
   const spec = specSchema.safeParse(context.spec).data;

@@ -1,4 +1,7 @@
-/** The one table from Proxmox's answers to codes and shortages. Most failures are a 500 or a failed task, so the text decides. */
+/**
+ * Translates Proxmox's errors into MCM's error codes and into capacity shortages. Most failures are a 500 or a failed
+ * task, so the message text decides.
+ */
 import { STATUS_CODES } from "node:http";
 import { DriverError, outOf, type Verdict } from "../../kit/index.js";
 import { isRateLimited, isServerError, RATE_LIMIT_REACHED } from "../../support/http/client.js";
@@ -10,13 +13,13 @@ export type Trouble =
   | "absent"
   /** The VMID belongs to another guest. */
   | "taken"
-  /** A lock, a worker or a new file was not to be had. Nothing was done, and the same request may work in a moment. */
+  /** Proxmox could not get a lock or a worker, or cannot see a new file yet. It did nothing, and a retry may work. */
   | "busy"
   /** The entry node could not connect to the node in the path. Nothing was done. */
   | "unreachable"
   | "refused";
 
-/** Proxmox's own word that a request or its task has failed. */
+/** An error in which Proxmox itself says that a request or its task has failed, so the outcome is known. */
 export class ProxmoxError extends DriverError {
   readonly trouble: Trouble;
 
@@ -36,12 +39,12 @@ const BY_TEXT: [RegExp, Trouble, Verdict][] = [
     outOf("hosts"),
   ],
   [/not enough free space|out of space|reached threshold|No space left on device/, "refused", outOf("storage")],
-  // LVM's and ZFS's words for a disk that cannot grow.
+  // The messages of LVM and ZFS for a disk that cannot grow.
   [/Insufficient free space|size is greater than available space/, "refused", outOf("storage")],
   [/can't lock file|got lock request timeout|start worker failed|checksum mismatch/, "busy", "Unavailable"],
   // On NFS, a node can miss for some seconds a disk or an ISO that another node has just made.
   [/volume '?\S*[:/](vm-\d+-disk|mcm-)\S* does not exist/, "busy", "Unavailable"],
-  // The HA manager can start a VM once more in the round in which it lets go of it.
+  // The HA manager can start a VM one last time just as the VM is removed from HA. A repeated delete works.
   [/is running - destroy failed/, "refused", "Aborted"],
   [/VM is locked|no quorum|is not online|unexpected status|interrupted by signal/, "refused", "Unavailable"],
   [/Permission check failed|only root can/, "refused", "PermissionDenied"],
@@ -64,12 +67,12 @@ export function troubleOf(caught: unknown): Trouble | undefined {
   return caught instanceof ProxmoxError ? caught.trouble : undefined;
 }
 
-/** For `catch`, where a dead node's share of the work can be left out. */
+/** A `catch` handler that ignores an unreachable node, for work that can skip such a node. */
 export function unlessUnreachable(caught: unknown): undefined {
   if (troubleOf(caught) !== "unreachable") throw caught;
 }
 
-/** `needs` names the request's privileges, for the 403s that do not. */
+/** Builds the error for a failed request. `needs` names the request's privileges, in case a 403 does not name them. */
 export function answerError(what: string, response: HttpResponse, needs?: string): DriverError {
   const { status } = response;
   const reason = reasonOf(response) || (isRateLimited(response) ? RATE_LIMIT_REACHED : "");
@@ -82,7 +85,9 @@ export function answerError(what: string, response: HttpResponse, needs?: string
     : new DriverError("Unavailable", message, { outcomeUnknown: true });
 }
 
-/** `exitStatus` often says only that a program failed, and a line of the log says why. */
+/**
+ * Builds the error for a failed task. `exitStatus` often says only that a program failed, so this looks in the log too.
+ */
 export function taskError(what: string, exitStatus: string, log: string[]): ProxmoxError {
   const shortage = log.find((line) => Array.isArray(byText(line)?.[1]));
   const cause = shortage ?? log.findLast((line) => !line.startsWith("TASK "));
@@ -91,14 +96,14 @@ export function taskError(what: string, exitStatus: string, log: string[]): Prox
   return new ProxmoxError(trouble, code, `${what} failed: ${exitStatus}${detail}`);
 }
 
-/** Whether a read that got this answer is worth repeating. */
+/** Whether a read that got this response is worth retrying. */
 export function isTransient(response: HttpResponse): boolean {
   if (response.status === 200) return false;
   const [, code] = classify(response) ?? [undefined, "Unavailable"];
   return code === "Unavailable" || (code === "Internal" && response.status === 500);
 }
 
-/** Undefined for an answer that leaves the outcome open, such as a gateway's. */
+/** Returns undefined for a response that does not show whether the request ran, such as a gateway's error. */
 function classify(response: HttpResponse): [Trouble, Verdict] | undefined {
   const reason = reasonOf(response);
   if (isRateLimited(response)) return ["busy", "Unavailable"];
@@ -111,7 +116,10 @@ function byText(text: string): [Trouble, Verdict] | undefined {
   return rule && [rule[1], rule[2]];
 }
 
-/** Before PVE 8.4 the reason is in the status line alone. A stock phrase says nothing, and can mislead Gardener. */
+/**
+ * Extracts the reason for an error. Before PVE 8.4 it is only in the status line. A standard HTTP phrase there is
+ * dropped, because it adds nothing and can make Gardener misclassify the error.
+ */
 function reasonOf({ status, statusText, text }: HttpResponse): string {
   const body = parseJson(text);
   const message = valueAt(body, "message");

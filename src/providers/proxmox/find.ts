@@ -1,4 +1,4 @@
-/** Finds a Machine's VMs. The cluster's list says where to look, and only a VM's configuration says whose it is. */
+/** Finds a Machine's VMs. The cluster's list suggests candidates, but only a VM's configuration shows who owns it. */
 import { DriverError, leftAlone, waitFor } from "../../kit/index.js";
 import { objectKey } from "../../support/object-key.js";
 import { TASK_TIMEOUT_MS } from "./api/tasks.js";
@@ -20,7 +20,9 @@ import {
 import { MAX_VMID, MIN_VMID } from "./spec.js";
 import { candidateVmids } from "./vmids.js";
 
-/** A clone moves once, to its target. More moves than this in one look are a passing storm. */
+/**
+ * How often a read follows a VM to another node. A clone moves only once, so after this many moves the read gives up.
+ */
 const MAX_MOVES = 3;
 
 export interface Sighting extends VmAddress {
@@ -31,7 +33,7 @@ export interface Survey {
   cluster: Cluster;
   /** The Machine's VMs. */
   vms: Vm[];
-  /** Those that were made for the Machine, and have lost their disks. */
+  /** VMs that were cloned for the Machine but have lost their disks. See failed-clones.ts. */
   failedClones: Vm[];
   /** Guests that may be the Machine's, but have no description while they are being cloned or destroyed. */
   stubs: Sighting[];
@@ -39,7 +41,9 @@ export interface Survey {
   others: Sighting[];
 }
 
-/** The configuration of the VM that has the VMID, wherever it is by now. Undefined if there is none. */
+/**
+ * Reads the configuration of the VM with this VMID, even if it has moved to another node. Undefined if there is none.
+ */
 export async function readGuest(context: ClassContext, cluster: Cluster, vmid: number): Promise<Sighting | undefined> {
   for (let moves = 0, view = cluster; ; moves++, view = await context.connection.cluster(context.signal)) {
     const guest = view.guests.get(vmid);
@@ -66,7 +70,7 @@ export async function surveyByID(context: MachineContext, { vmid, uuid }: VmID):
     vmid >= MIN_VMID &&
     vmid <= MAX_VMID &&
     connection.isTaken(vmid, signal);
-  // An ACL on the VM or its pool can hide it from the list.
+  // An ACL on the VM or its pool can hide the VM from the list, which must not look like a deleted VM.
   if (await isHidden()) {
     cluster = await connection.cluster(signal);
     guest = await readGuest(context, cluster, vmid);
@@ -80,8 +84,9 @@ export async function surveyByID(context: MachineContext, { vmid, uuid }: VmID):
 }
 
 /**
- * For a provider ID. A VMID is used again, so a guest that is plainly another's shows that the Machine's VM is gone.
- * One that may be that VM, changed by hand, is neither absent nor ours to touch.
+ * Finds the VM that a provider ID names. Proxmox reuses VMIDs, so a guest that clearly belongs to someone else shows
+ * that the Machine's VM is gone. If the guest may be the Machine's VM after a manual change, this throws: we may
+ * neither report it as absent nor touch it.
  */
 export async function surveyTarget(context: MachineContext, id: VmID): Promise<Survey> {
   const survey = await surveyByID(context, id);
@@ -109,7 +114,10 @@ function whyDoubtful(
   return uuid && "its description names another cluster, role, namespace or region";
 }
 
-/** Costs one request for each guest that has the Machine's name or tag, or one of its VMIDs and no known owner. */
+/**
+ * Finds the Machine's VMs without a provider ID. It costs one request for each guest that has the Machine's name or
+ * tag, or that has one of the Machine's candidate VMIDs and no known owner.
+ */
 export async function surveyByName(context: MachineContext): Promise<Survey> {
   const { basics, machine } = context;
   const cluster = await context.connection.cluster(context.signal);
@@ -123,7 +131,8 @@ export async function surveyByName(context: MachineContext): Promise<Survey> {
   const guests = [...cluster.guests.values()];
   const unclaimed = new Set(vmids);
   for (const { vmid } of context.connection.ledger.missingFrom(cluster, objectKey(machine))) unclaimed.delete(vmid);
-  // A template that was made of a Machine's VM has that Machine's tag, and so has each fresh clone of it.
+  // A template that was made from a Machine's VM has that Machine's tag, and each new clone inherits it. Such a tag
+  // does not show who owns the clone.
   const inherited = new Set(guests.flatMap((guest) => (guest.template && tagOf(guest)?.ofMachine) || []));
   const mayBeClone = (guest: Guest): boolean => {
     const tag = tagOf(guest);
@@ -134,7 +143,7 @@ export async function surveyByName(context: MachineContext): Promise<Survey> {
   );
   const sightings = suspects.map((guest) =>
     readGuest(context, cluster, guest.vmid).catch((error: unknown) => {
-      // A dead node's other guests must not hold up work on the nodes that are alive.
+      // Skip an unreachable guest that is probably not ours, so that a failed node does not block work on the others.
       if (troubleOf(error) === "unreachable" && !isLikely(guest)) return undefined;
       throw error;
     }),
@@ -143,8 +152,8 @@ export async function surveyByName(context: MachineContext): Promise<Survey> {
 }
 
 /**
- * Surveys once the clones and destroys that may concern the Machine have ended.
- * A task does not say which VMID it clones to, so every such task that runs on a doubtful guest's node counts.
+ * Runs `survey` after waiting for clone and destroy tasks that may concern the Machine. A clone task does not show its
+ * new VMID, so this waits for every such task on the node of a guest whose state is still unclear.
  */
 export async function afterRunningTasks(context: MachineContext, survey: () => Promise<Survey>): Promise<Survey> {
   const { connection, signal } = context;
@@ -169,21 +178,30 @@ export async function afterRunningTasks(context: MachineContext, survey: () => P
   return waitFor(context, { what, timeoutMs: TASK_TIMEOUT_MS, read, isDone });
 }
 
-/** The same VM as it is now. A VMID is no identity, so this comes between any wait and the next write. */
+/**
+ * Reads the VM again, and throws unless it is still the same VM. Proxmox reuses VMIDs, so call this between any wait
+ * and the next write.
+ */
 export async function reread(context: MachineContext, vm: Vm): Promise<Vm> {
   const current = proveOwned(context.basics, vm, await context.connection.config(vm, context.signal));
   if (current?.marks.uuid === vm.marks.uuid) return current;
   throw new ProxmoxError("absent", "Aborted", `VM ${vm.vmid} was removed or renamed meanwhile`);
 }
 
-/** Of several VMs, a running one comes first. The orphan collector removes the others once the Machine has its ID. */
+/**
+ * Picks one of the Machine's VMs, and prefers a running one. The orphan collector deletes the others once the Machine
+ * has its provider ID.
+ */
 export async function bestVm({ connection, signal }: MachineContext, { vms }: Survey): Promise<Vm | undefined> {
   const inOrder = vms.toSorted((a, b) => a.vmid - b.vmid);
   for (const vm of vms.length > 1 ? inOrder : []) if (await connection.isRunning(vm, signal)) return vm;
   return inOrder[0];
 }
 
-/** A clone drops its lock a moment before it moves to its target and joins its pool. */
+/**
+ * Returns the guests that a running task may still change. That includes unlocked VMs that are not configured yet,
+ * because a clone loses its lock just before it moves to its target node and joins its pool.
+ */
 function doubtfulIn({ vms, failedClones, stubs }: Survey): Sighting[] {
   return [...stubs, ...failedClones, ...vms.filter((vm) => !isConfigured(vm))];
 }

@@ -1,12 +1,17 @@
-/** Membership of Proxmox's HA manager, which starts a VM on another node when its own has died. */
+/**
+ * Adds VMs to Proxmox's high availability (HA) manager, which restarts a VM elsewhere when its node fails, and removes
+ * them.
+ */
 import { change } from "./change.js";
 import type { MachineContext } from "./context.js";
 import type { Vm } from "./ownership.js";
 
-/** On `/`. Proxmox has none that is narrower. */
+/** The privilege to change HA resources, needed on `/`. Proxmox has no narrower one. */
 export const HA_PRIVILEGE = "Sys.Console";
 
-/** For a VM that runs. Under HA a start would not tell why it failed, and so would hide a shortage. */
+/**
+ * Call this only once the VM runs. Under HA, a failed start reports no reason, which would hide a capacity shortage.
+ */
 export async function joinHa(context: MachineContext, vm: Vm): Promise<void> {
   const { connection, signal } = context;
   await change(context, {
@@ -17,7 +22,9 @@ export async function joinHa(context: MachineContext, vm: Vm): Promise<void> {
   });
 }
 
-/** Without the privilege, the HA manager does the stop, and the destroy ends the membership. */
+/**
+ * Does nothing without the privilege. The HA manager then carries out the stop, and the destroy removes the VM from HA.
+ */
 export async function leaveHa(context: MachineContext, vm: Vm): Promise<void> {
   const { connection, signal } = context;
   if (!(await connection.hasPrivilege(HA_PRIVILEGE, "/", signal))) return;

@@ -1,9 +1,15 @@
-/** A destroy frees the disks, empties the configuration but for a lock, and only then removes it. It can fail in between. */
+/**
+ * Proxmox destroys a VM in three steps: it deletes the disks, replaces the configuration with just a lock, and deletes
+ * the configuration. If it fails in between, a half-destroyed VM remains.
+ */
 import { DriverError } from "../../kit/index.js";
 import type { VmAddress } from "./api/types.js";
 import type { Survey } from "./find.js";
 
-/** Call it once running destroys have ended. What is left of one that broke off holds its VMID, and so its addresses. */
+/**
+ * Throws if the VMID belongs to a half-destroyed VM, which still blocks that VMID and its addresses. Call this only
+ * after running destroy tasks have ended.
+ */
 export function refuseHalfDestroyed({ stubs }: Survey, vmid: number | undefined): void {
   const stub = stubs.find((one) => one.vmid === vmid && one.config.lock === "destroyed");
   if (stub) throw new DriverError("FailedPrecondition", describeHalfDestroyed(stub));

@@ -7,7 +7,7 @@ const FIRST_DESCRIPTOR = 16;
 const FIRST_TREE = 19;
 const TREE_SECTORS = 3;
 const FIRST_FILE = FIRST_TREE + 2 * TREE_SECTORS;
-/** Readers probe past a small image's end for other formats, and some take the read error for a bad disc. */
+/** Readers probe beyond the end of a small image for other formats, and some treat the read error as a bad disc. */
 const PADDING_SECTORS = 16;
 const PATH_TABLE_BYTES = 10;
 
@@ -18,7 +18,7 @@ interface Extent {
 
 interface Tree {
   descriptorType: number;
-  /** What tells readers the tree's character set. */
+  /** The escape sequence that tells readers the tree's character set. */
   escape: string;
   encode(text: string): Buffer;
   fileName(name: string): string;

@@ -8,7 +8,10 @@ import { noCloudImage } from "./nocloud.js";
 import { digest, isOfClass, marksOf, type Vm } from "./ownership.js";
 import type { Basics, Spec } from "./spec.js";
 
-/** A file has no other marks than its name: the owner's digest, the VMID, the content's digest and the Machine. */
+/**
+ * A file cannot carry metadata, so the ISO's name holds its ownership marks: a digest of the owner, the VMID, a digest
+ * of the content, and the Machine's name.
+ */
 const ISO_VOLID = /^([^:]+):iso\/mcm-([0-9a-f]{16})-(\d+)-[0-9a-f]{8}-([a-z0-9.-]+)\.iso$/;
 
 export interface Iso extends StorageAddress {
@@ -39,14 +42,16 @@ export async function ensureIso(context: MachineContext, spec: Spec, vm: Vm, isN
   return { ...place, volid, bytes: image.length, vmid: vm.vmid, machine: vm.marks.machine };
 }
 
-/** The class's ISOs in one place. */
+/** Lists the ISOs of the class's cluster on one storage of one node. */
 export async function isosAt({ connection, basics, signal }: ClassContext, place: StorageAddress): Promise<Iso[]> {
   return (await connection.isos(place, signal)).flatMap(
     ({ volid, size }) => parseIso(basics, place.node, volid, size) ?? [],
   );
 }
 
-/** Where the class's ISOs can be seen just now: a shared storage once, and a local one on each node that is up. */
+/**
+ * Returns where to list the class's ISOs: a shared storage on any one node, or a local storage on each node that is up.
+ */
 export function isoPlaces({ isoStorage }: Basics, { nodes, storages }: Cluster): StorageAddress[] {
   const isOnline = (name: string): boolean => nodes.some(({ node, status }) => node === name && status === "online");
   const places = storages.filter(
@@ -66,7 +71,7 @@ export async function isosOf(context: MachineContext, vm: Vm, cluster: Cluster):
   const places = cluster.storages.filter(
     ({ node, storage, content }) => node === vm.node && names.includes(storage) && content.includes("iso"),
   );
-  // A storage that we may not list is no reason to leave a bootstrap token behind.
+  // Also include an attached ISO on a storage that we may not list. It holds a bootstrap token, so it must be deleted.
   const unlisted = attached.filter(({ storage }) => !places.some((place) => place.storage === storage));
   const listed = (await Promise.all(places.map((place) => isosAt(context, place)))).flat();
   return [...listed, ...unlisted].filter(({ vmid, machine }) => vmid === vm.vmid && machine === vm.marks.machine);
@@ -80,10 +85,13 @@ export async function removeIso(context: MachineContext, iso: Iso): Promise<void
   });
 }
 
-/** Whether the guest that has the ISO's VMID is the one that it was made for, even if that is not ours any more. */
+/**
+ * Whether the guest that now has the ISO's VMID is the VM that the ISO was made for, even if we no longer own that VM.
+ */
 export function isIsoOf(basics: Basics, { volid, vmid, machine }: Iso, config: Config): boolean {
   const marks = marksOf(vmid, config);
-  // Another installation's Machine of that name takes the same VMID. An ISO of format version 1 may be either's.
+  // In another installation, a Machine of the same name picks the same VMID, so the owner must match too. An ISO of
+  // format version 1 could belong to either installation, so for those the name is enough.
   const isNamesake = marks?.machine === machine && (isOfClass(basics, marks) || !volid.includes(ownerDigest(basics)));
   return isNamesake || drivesOf(config).some((drive) => drive.volid === volid);
 }
@@ -92,7 +100,9 @@ export function isUserDataIso(volid: string): boolean {
   return ISO_VOLID.test(volid);
 }
 
-/** The second digest is that of format version 1, which has neither namespace nor region. */
+/**
+ * Parses an ISO's name if it is this cluster's. The second digest is format version 1's, without namespace and region.
+ */
 function parseIso(basics: Basics, node: string, volid: string, bytes: number): Iso | undefined {
   const [, storage = "", owner, vmid, machine = ""] = ISO_VOLID.exec(volid) ?? [];
   return [ownerDigest(basics), digest(16, basics.cluster, basics.role)].includes(owner ?? "")

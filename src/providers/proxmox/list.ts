@@ -10,13 +10,16 @@ import { filePart, partsOf } from "./parts.js";
 import type { Basics } from "./spec.js";
 import { candidateVmids, isInRange } from "./vmids.js";
 
-/** Half of a node's lane, so that other calls never queue behind a list. */
+/** Half of the concurrent requests that one node may get, so that other calls never queue behind a list. */
 const READS_AT_A_TIME = 8;
 
-/** By VMID. Undefined stands for a guest that is gone. */
+/** The guests that were read, by VMID. Undefined stands for a guest that no longer exists. */
 type Sightings = Map<number, Sighting | undefined>;
 
-/** Names and IDs come from each VM's own marks: the cluster's list can show a former holder's name for a VMID. */
+/**
+ * Names and IDs come from each VM's ownership marks. The cluster's list can still show an earlier guest's name for a
+ * VMID.
+ */
 export async function listMachines(context: ListContext<ClassContext>): Promise<Listing> {
   const { basics } = context;
   const marks = [basics.cluster, basics.role, basics.namespace, basics.region];
@@ -26,7 +29,7 @@ export async function listMachines(context: ListContext<ClassContext>): Promise<
   const shared = await context.share(["VMs", marks], (signal) =>
     readVms({ ...context, signal }, cluster, isos, new Map()),
   );
-  // A class with another ISO storage or VMID range can have a few more to look at.
+  // The shared result may be from a class with another ISO storage or VMID range, so read any guests that it lacks.
   const sightings = await readVms(context, cluster, isos, shared);
   const guests = [...sightings.values()].filter((guest) => guest !== undefined);
   const vms = guests.flatMap((guest) => proveOwned(basics, guest, guest.config) ?? []);
@@ -45,7 +48,10 @@ export async function listMachines(context: ListContext<ClassContext>): Promise<
   return { machines, parts: [...parts, ...isos.map((iso) => filePart(cluster, "iso", iso))] };
 }
 
-/** A VM is older than its ISO. With the ISOs read first, a create that is under way never looks like a leftover. */
+/**
+ * A VM is created before its ISO. Reading the ISOs before the VMs means that a create in progress never looks like a
+ * leftover.
+ */
 async function readIsos(context: ClassContext): Promise<{ isos: Iso[]; cluster: Cluster }> {
   const { connection, basics, signal } = context;
   const places = isoPlaces(basics, await connection.cluster(signal));
@@ -53,7 +59,7 @@ async function readIsos(context: ClassContext): Promise<{ isos: Iso[]; cluster: 
   return { isos, cluster: await connection.cluster(signal) };
 }
 
-/** Each guest that may be the class's. It costs a request, unless it is `known`. */
+/** Reads each guest that may belong to the class. That costs one request for each guest that is not in `known`. */
 async function readVms(context: ClassContext, cluster: Cluster, isos: Iso[], known: Sightings): Promise<Sightings> {
   const { basics } = context;
   const withIso = new Set(isos.map(({ vmid }) => vmid));
@@ -74,13 +80,16 @@ async function readVms(context: ClassContext, cluster: Cluster, isos: Iso[], kno
   return new Map(entries.flat());
 }
 
-/** A clone has no tags of ours until it is configured, but its VMID fits its name. */
+/**
+ * Whether the guest is probably ours. A clone has none of our tags until it is configured, but its VMID is one of the
+ * candidates for its name.
+ */
 function isLikely(basics: Basics, guest: Guest): boolean {
   if ([basics.cluster, basics.role].every((key) => guest.tags.includes(key.toLowerCase()))) return true;
   return isInRange(basics, guest.vmid) && candidateVmids(basics, guest.name ?? "").includes(guest.vmid);
 }
 
-/** For its first seconds, the list does not know a clone's name. */
+/** Whether the guest may be a new clone. For the first few seconds, the cluster's list does not show a clone's name. */
 function isUnsampled(basics: Basics, guest: Guest): boolean {
   return isInRange(basics, guest.vmid) && (!guest.name || guest.name === `VM ${guest.vmid}`);
 }

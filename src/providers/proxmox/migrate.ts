@@ -1,4 +1,4 @@
-/** Moves a stopped VM to another node. Nothing is lost by that, so it needs no proof. */
+/** Moves a stopped VM to another node. That loses no data, so it is allowed even if the VM may have run. */
 import { MINUTE } from "../../support/clock.js";
 import { type Drive, drivesOf } from "./api/config.js";
 import { startOf } from "./api/tasks.js";
@@ -13,7 +13,9 @@ import { isUnstarted } from "./power.js";
 import { ensureEjected } from "./settings.js";
 
 export const MIGRATE_PRIVILEGE = "VM.Migrate";
-/** A migration can copy whole disks before it fails, and most causes last. */
+/**
+ * How long to wait before migrating again. A migration can copy whole disks before it fails, and most causes persist.
+ */
 const PAUSE_AFTER_FAILURE_MS = 60 * MINUTE;
 
 export async function mayMigrate({ connection, clock, signal }: MachineContext, vm: Vm): Promise<boolean> {
@@ -21,7 +23,10 @@ export async function mayMigrate({ connection, clock, signal }: MachineContext, 
   return !(await connection.tasks.hasFailedToMigrate(vm, clock.now() - PAUSE_AFTER_FAILURE_MS, signal));
 }
 
-/** Proxmox copies a local disk, but neither a local CD-ROM nor a linked clone. The user data is uploaded anew. */
+/**
+ * Whether all drives can follow the VM to `target`. Proxmox copies a local disk, but not a local CD-ROM or linked
+ * clone. The ISO with the user data is no obstacle, because the driver uploads it again.
+ */
 export function canMigrate({ config }: Vm, target: string, cluster: Cluster): boolean {
   function canFollow({ storage, kind, volid }: Drive): boolean {
     const there = storageAt(cluster, target, storage);
@@ -30,7 +35,7 @@ export function canMigrate({ config }: Vm, target: string, cluster: Cluster): bo
   return drivesOf(config).every((drive) => drive.volid === "none" || isUserDataIso(drive.volid) || canFollow(drive));
 }
 
-/** The VM on its new node, or undefined if Proxmox has refused. */
+/** Returns the VM on its new node, or undefined if Proxmox has rejected the migration. */
 export async function migrate(
   context: MachineContext,
   vm: Vm,
@@ -57,7 +62,10 @@ export async function migrate(
   return reread(context, { ...vm, node: target });
 }
 
-/** One in the drive would stop the migration, and any other would stay behind with its bootstrap token. */
+/**
+ * Deletes the VM's ISOs on local storage. An attached one would block the migration, and any other would stay behind
+ * with its bootstrap token.
+ */
 async function removeLocalIsos(context: MachineContext, vm: Vm, cluster: Cluster): Promise<void> {
   const isos = await isosOf(context, vm, cluster);
   const local = isos.filter(({ storage }) => !cluster.storages.some((one) => one.storage === storage && one.shared));
@@ -65,7 +73,10 @@ async function removeLocalIsos(context: MachineContext, vm: Vm, cluster: Cluster
   for (const iso of local) await removeIso(context, iso);
 }
 
-/** The history on the node that it has left is complete now. */
+/**
+ * Keeps the record that the VM has never run valid on its new node. The VM has left the old node, so that node's task
+ * history is now final and needs only this one check.
+ */
 async function carryProof(context: MachineContext, before: Vm, node: string): Promise<void> {
   const { connection, machine, signal } = context;
   const clone = connection.unstarted.of(machine);

@@ -1,4 +1,6 @@
-/** Frees a kept VM from a node where it cannot start: by a migration, or else, on proof, by a new clone. */
+/**
+ * Moves a kept VM away from a node where it cannot start: by a migration, or else, if it has never run, by a new clone.
+ */
 import { objectKey } from "../../support/object-key.js";
 import { sum } from "../../support/sum.js";
 import { MIB } from "../../support/units.js";
@@ -16,18 +18,21 @@ import type { Site } from "./site.js";
 import { findSites } from "./sites.js";
 import type { Spec } from "./spec.js";
 
-/** Stands for a clone that has no VMID yet, so that its booking outlives the VM that it replaces. */
+/** The VMID in the booking for a clone that has none yet. Deleting the old VM thus does not cancel that booking. */
 const NO_VMID = 0;
-/** More than the ISO that comes and goes with a VM. */
+/** How much more free space another storage must have. It exceeds the size of the ISO that moves with a VM. */
 const MIN_GAIN_BYTES = 16 * MIB;
 
 export interface Moved {
   vm: Vm;
-  /** It is a new clone. */
+  /** True if the VM was replaced by a new clone, and false if it was migrated. */
   isNew: boolean;
 }
 
-/** Takes the VM to the best other node that has room and `suits`. Undefined if there is none, or no way to get there. */
+/**
+ * Moves the VM to the best other node that has capacity and that `suits` accepts. Returns undefined if there is no such
+ * node, or no way to get there.
+ */
 export async function move(
   context: MachineContext,
   spec: Spec,
@@ -44,10 +49,10 @@ export async function move(
     const open = others.filter(({ node }) => !connection.refusals.stands(node.node, demand));
     return rank(open, demand).flatMap((room) => (suits(room) ? room.site : []));
   }
-  /** With no wait between the choice and this, concurrent moves see each other. */
+  /** Call this right after choosing the site, with no `await` in between, so that concurrent moves see each other. */
   function book(site: Site, vmid: number): string {
     const { node } = site.node;
-    // On a shared storage, the list counts its disks already.
+    // On a shared storage, the cluster's list already counts the VM's disks.
     const spaces = site.spaces.filter(({ storage }) => !storage.shared);
     connection.ledger.book(
       objectKey(machine),
@@ -67,7 +72,7 @@ export async function move(
   return target && remake(context, spec, vm, cluster, book(target, NO_VMID));
 }
 
-/** For a VM that `hasNeverRun`. */
+/** Replaces the VM with a new clone. Call this only if `hasNeverRun` is true for the VM. */
 export async function remake(
   context: MachineContext,
   spec: Spec,
@@ -79,7 +84,10 @@ export async function remake(
   return { vm: await cloneVm(context, spec, without(cluster, vm), target), isNew: true };
 }
 
-/** Whether the node has its own storage of the kind that is full, with more space. No VM can then be sent back. */
+/**
+ * Whether `node` has a local storage with the same name as the full one, and with more free space. Requiring more space
+ * keeps a VM from moving back and forth.
+ */
 export function hasMoreSpace(cluster: Cluster, vm: Vm, node: string, fullScope: string): boolean {
   const { storages } = without(cluster, vm);
   const full = storages.find((one) => one.node === vm.node && storageScope(cluster, one) === fullScope);
@@ -88,7 +96,7 @@ export function hasMoreSpace(cluster: Cluster, vm: Vm, node: string, fullScope: 
   return full !== undefined && other !== undefined && freeOn(other) > freeOn(full) + MIN_GAIN_BYTES;
 }
 
-/** The cluster once the VM has gone. A new list would not show its space as free yet. */
+/** Returns the cluster as it will be without the VM. A new list would not yet show the VM's space as free. */
 function without(cluster: Cluster, vm: Vm): Cluster {
   const storages = cluster.storages.map((one) => {
     const own = disksGoingWith(vm).filter(

@@ -6,7 +6,7 @@ import { listUpTo } from "../shared/fields.js";
 import { CSI_OWNER, onceValid, whole, word } from "./fields.js";
 import { FAMILIES, type Family, isLinkLocal, numberOf, subnetOf } from "./ip.js";
 
-/** A VM's addresses are among its marks, and those must fit into its description. */
+/** A VM's addresses are part of its ownership marks, which must fit into its description. */
 const MAX_STATIC_NICS = 8;
 const MAX_STATIC_ADDRESSES = 65_536;
 const MAX_ROUTES = 32;
@@ -24,12 +24,12 @@ export interface Range {
   routes?: { to: string; via: string; metric?: number | undefined }[] | undefined;
 }
 
-/** A class's range, with what tells it from the others. */
+/** An address range, together with the NIC and the network that it belongs to. */
 export interface PlacedRange extends Range {
   family: Family;
   /** The index of its NIC. */
   nic: number;
-  /** The bridge and VLAN. One address may be in use on each. */
+  /** The bridge and VLAN. The same address may be used once on each segment. */
   segment: string;
   path: FieldPath;
 }
@@ -50,19 +50,19 @@ function rangeSchema(family: Family): z.ZodType<Range> {
     );
   }, `must be a network's first address and its prefix length, such as ${example.network}`);
   const route = z.strictObject({
-    to: network.describe(`The network, such as \`${example.network}\`.`),
-    via: address.describe("The router, in the NIC's subnet."),
+    to: network.describe(`The destination network, such as \`${example.network}\`.`),
+    via: address.describe("The router's address, which must be in the NIC's subnet."),
     metric: whole(0, 2 ** 31)
       .optional()
-      .describe("Of two routes to one network, the lower metric wins."),
+      .describe("The route's metric. Of two routes to one network, the guest prefers the lower metric."),
   });
   return z
     .strictObject({
-      start: address.describe("The first address. It belongs to the first VMID of `vmidRange`."),
-      end: address.describe("The last address."),
-      prefixLength: whole(1, bits).describe("Of the subnet that holds the range."),
-      gateway: address.optional().describe("The default route. It lies in the subnet, outside the range."),
-      routes: listUpTo(MAX_ROUTES, route).optional().describe("Further routes."),
+      start: address.describe("The first address of the range. The VM with the first VMID of `vmidRange` gets it."),
+      end: address.describe("The last address of the range."),
+      prefixLength: whole(1, bits).describe("The prefix length of the subnet that contains the range."),
+      gateway: address.optional().describe("The default gateway. It must be in the subnet, but outside the range."),
+      routes: listUpTo(MAX_ROUTES, route).optional().describe("Additional static routes."),
     })
     .check(onceValid((range: Range) => rangeFaults(family, range)));
 }
@@ -73,7 +73,7 @@ function* rangeFaults(family: Family, range: Range): Generator<Fault> {
   const subnet = `the subnet of ${range.start}/${range.prefixLength}`;
   if (end < start) yield { path: ["end"], message: "must not be below start" };
   if (end > last) yield { path: ["end"], message: `must be in ${subnet}` };
-  // A subnet of two addresses is a link between two hosts, and sets none aside.
+  // A subnet of two addresses is a point-to-point link, and reserves neither of them.
   if (last - first > 1n && start === first) yield { path: ["start"], message: "must not be the subnet's own address" };
   if (last - first > 1n && end === last && family === "ipv4")
     yield { path: ["end"], message: "must not be the broadcast address" };
@@ -96,25 +96,27 @@ const dnsSchema = z.strictObject({
     z.string().refine((text) => isAddress(text), "must be an IP address"),
   )
     .min(1, "must not be empty")
-    .describe("The name servers."),
+    .describe("The addresses of the DNS servers."),
   search: listUpTo(8, z.hostname("must be a domain, such as example.com")).optional().describe("The search domains."),
 });
 
 const networkSchema = z
   .strictObject({
-    bridge: word("vmbr0").describe("A bridge or an SDN VNet."),
+    bridge: word("vmbr0").describe("The bridge or SDN VNet that the NIC is connected to."),
     vlan: whole(1, 4094).optional().describe("The VLAN tag."),
-    mtu: whole(1, 65_520).optional().describe("The MTU of a virtio NIC. `1` takes the bridge's."),
+    mtu: whole(1, 65_520).optional().describe("The MTU of a virtio NIC. `1` means the bridge's MTU."),
     model: z.enum(["virtio", "e1000", "e1000e", "rtl8139", "vmxnet3"]).default("virtio").describe("The NIC's model."),
     firewall: z.boolean().default(false).describe("Puts the NIC behind the Proxmox firewall."),
-    queues: whole(1, 64).optional().describe("The packet queues of a virtio NIC. One for each vCPU is usual."),
+    queues: whole(1, 64)
+      .optional()
+      .describe("The number of packet queues of a virtio NIC. One for each vCPU is usual."),
     dhcp: z
       .boolean()
       .optional()
-      .describe("Whether the guest asks DHCP for an IPv4 address. Default: only without `ipv4` and `ipv6`."),
+      .describe("Whether the guest asks DHCP for an IPv4 address. Default: true if neither `ipv4` nor `ipv6` is set."),
     ipv4: rangeSchema("ipv4").optional().describe("A range of static IPv4 addresses. Each VM gets one."),
     ipv6: rangeSchema("ipv6").optional().describe("A range of static IPv6 addresses. Each VM gets one."),
-    dns: dnsSchema.optional().describe("For a NIC with static addresses."),
+    dns: dnsSchema.optional().describe("DNS settings, for a NIC with static addresses."),
   })
   .superRefine(({ model, queues, dhcp, ipv4, ipv6, dns }, context) => {
     const refuse = (key: string, message: string): void => context.addIssue({ code: "custom", path: [key], message });
@@ -131,7 +133,7 @@ export const networksSchema = listUpTo(32, networkSchema)
     error: `must have at most ${MAX_STATIC_NICS} NICs with static addresses`,
   });
 
-/** In the order of the NICs, IPv4 first. */
+/** Returns all address ranges in the order of the NICs, with each NIC's IPv4 range first. */
 export function rangesOf(networks: Network[] = []): PlacedRange[] {
   return networks.flatMap((network, nic) => {
     const segment = [network.bridge.toLowerCase(), network.vlan].filter(Boolean).join("+");
@@ -142,7 +144,7 @@ export function rangesOf(networks: Network[] = []): PlacedRange[] {
   });
 }
 
-/** Each VMID stands for one address of each range. */
+/** Checks that each VMID in `vmidRange` can be mapped to one address of each range. */
 export function pairingFaults(
   networks: Network[] | undefined,
   { start, end }: { start: number; end: number },

@@ -1,6 +1,7 @@
 /**
- * The files of the ISO from which a guest learns who it is: cloud-init's NoCloud format, in the forms that Talos and
- * Afterburn read too. They are written as JSON, which is YAML, and keeps a name such as 1e3 or "no" a string.
+ * The files on the ISO that give a guest its identity. They are in cloud-init's NoCloud format, limited to forms that
+ * Talos and Afterburn also read. They are written as JSON, which is valid YAML and keeps a name such as 1e3 or "no" a
+ * string.
  */
 import { addressesAt, type StaticAddress } from "./addresses.js";
 import { keysOf, macOf } from "./api/config.js";
@@ -9,10 +10,13 @@ import type { Network } from "./network-spec.js";
 import type { Vm } from "./ownership.js";
 import { instanceTypeOf, type Spec } from "./spec.js";
 
-/** Above what any guest gives a default route by itself, so that the first NIC's wins. */
+/**
+ * The route metric for NICs after the first. It is higher than any guest's default, so the first NIC's route is
+ * preferred.
+ */
 const LATER_NIC_METRIC = 2000;
 
-/** The VM must have each of the class's NICs. */
+/** Builds the ISO. The VM must already have all of the class's NICs, because the ISO names their MAC addresses. */
 export function noCloudImage(spec: Spec, vm: Vm, userData: Buffer): Buffer {
   const asFile = (content: object): Buffer => Buffer.from(`${JSON.stringify(content)}\n`);
   const { machine, uuid, providerID } = vm.marks;
@@ -29,9 +33,9 @@ export function noCloudImage(spec: Spec, vm: Vm, userData: Buffer): Buffer {
   return writeIso("cidata", {
     "meta-data": asFile(metaData),
     "user-data": userData,
-    // Afterburn reads nothing unless it is there.
+    // Afterburn reads nothing from the ISO unless this file exists.
     "vendor-data": Buffer.alloc(0),
-    // Without the file, cloud-init finds a NIC that is passed through.
+    // For a VM without virtual NICs, omit the file, so that cloud-init finds a passed-through NIC by itself.
     ...(nics.length > 0 && { "network-config": asFile({ version: 1, config: [...nics, ...nameServersOf(spec)] }) }),
   });
 }
@@ -63,7 +67,10 @@ function staticEntryOf({ address, range }: StaticAddress, dns: Network["dns"]): 
   };
 }
 
-/** Talos and Afterburn read no NIC's own name servers, and Afterburn takes only one such entry. */
+/**
+ * Merges all DNS settings into one global entry. Talos and Afterburn ignore those of a NIC, and Afterburn reads only
+ * one.
+ */
 function nameServersOf({ networks = [] }: Spec): object[] {
   const all = networks.flatMap(({ dns }) => dns ?? []);
   const address = [...new Set(all.flatMap(({ servers }) => servers))];

@@ -1,6 +1,6 @@
 /**
- * What makes a VM ours. Only the name and the description can be set in the clone request, so the description holds
- * the proof. Tags and VMIDs only say where to look.
+ * Decides whether a VM is ours. A clone request can set only the name and the description, so the description holds the
+ * ownership marks. Tags and VMIDs only help to find candidates.
  */
 import { createHash, randomUUID } from "node:crypto";
 import * as z from "zod";
@@ -19,31 +19,33 @@ const marksSchema = z.object({
   cluster: z.string(),
   role: z.string(),
   machine: z.string(),
-  /** Format version 1 has none of these three. */
+  /** VMs of format version 1 lack `namespace`, `region` and `disks`. */
   namespace: z.string().optional(),
   region: z.string().optional(),
   /** The keys of the disks that are made for the Machine, such as `scsi0`. */
   disks: z.array(z.string()).optional(),
-  /** Those of them that the class adds to the template's, in the class's order. */
+  /** The keys of the data disks among `disks`, in the order of the class's `dataDisks`. */
   dataDisks: z.array(z.string()).optional(),
-  /** The static ones. */
+  /** The VM's static addresses. */
   addresses: z.array(z.string()).optional(),
   /** A copy or a restored backup has the same description under another VMID, and is not ours. */
   vmid: z.number(),
   uuid: z.string(),
-  /** Fixed at the clone, so that no later change of a class can rename a live VM. */
+  /** Fixed when the VM is cloned, so that a later change to the class cannot change a running VM's ID. */
   providerID: z.string(),
 });
 
 export type Marks = z.output<typeof marksSchema>;
 
-/** A VM that is proven to be ours, as it was just read. */
+/** A VM whose ownership marks show that it is ours, as it was just read. */
 export interface Vm extends VmAddress {
   config: Config;
   marks: Marks;
 }
 
-/** Hex digits that stand for `parts`. What is derived from them lives in Proxmox, so this must never change. */
+/**
+ * Returns a hexadecimal hash of `parts`. Tags, file names and VMIDs in Proxmox derive from it, so it must never change.
+ */
 export function digest(length: number, ...parts: string[]): string {
   return createHash("sha256").update(parts.join("\n")).digest("hex").slice(0, length);
 }
@@ -54,7 +56,8 @@ export function newMarks(
   clone: Pick<Marks, "machine" | "vmid" | "disks" | "dataDisks" | "addresses">,
 ): Marks {
   const { vmid } = clone;
-  // The UUID begins with the VMID: no list shows UUIDs, and this way either form of ID leads straight to the VM.
+  // The UUID begins with the VMID. No list shows UUIDs, and this way both formats of provider ID lead straight to the
+  // VM.
   const uuid = vmid.toString(16).padStart(8, "0") + randomUUID().slice(8);
   const providerID = spec.providerIDFormat === "uuid" ? `proxmox://${uuid}` : `proxmox://${region}/${vmid}`;
   return { cluster, role, namespace, region, ...clone, uuid, providerID };
@@ -65,13 +68,13 @@ export function describeVm(marks: Marks, tags: Spec["tags"]): string {
   return [notice, MARKS_LEAD + JSON.stringify(marks), `tags: ${JSON.stringify(tags)}`].join("\n\n");
 }
 
-/** The VM, if it is the class's, and still has its Machine's name. */
+/** Returns the VM if it belongs to the class's cluster, still has its Machine's name, and is not a template. */
 export function proveOwned(basics: Basics, { node, vmid }: VmAddress, config: Config): Vm | undefined {
   const marks = marksOf(vmid, config);
   return marks && isOfClass(basics, marks) && !whyDisowned(marks, config) ? { node, vmid, config, marks } : undefined;
 }
 
-/** The marks that were written for this very VM, whoever's it is. */
+/** Parses the ownership marks in the description, whichever cluster they name. Marks for another VMID are ignored. */
 export function marksOf(vmid: number, config: Config): Marks | undefined {
   const lines = config.description?.split("\n").map((line) => line.trim());
   const json = lines?.find((line) => line.startsWith(MARKS_LEAD))?.slice(MARKS_LEAD.length);
@@ -85,18 +88,23 @@ export function isOfClass(basics: Basics, marks: Marks): boolean {
   return isOfCluster && isInNamespace(marks.namespace, basics.namespace) && region === basics.region;
 }
 
-/** Why a VM that was made for a Machine is now somebody's to keep. */
+/**
+ * Returns why a VM that was created for a Machine must now be left alone, or undefined if nothing prevents using it.
+ */
 export function whyDisowned({ machine }: Marks, { name, template }: Config): string | undefined {
   if (template === "1") return "it has been made a template";
   return name === machine ? undefined : `it has been renamed to "${name}"`;
 }
 
-/** Whether the VM has had its settings. Until then it is a plain copy of the template. */
+/** Whether the driver has applied the class's settings to the VM. Until then it is a plain copy of the template. */
 export function isConfigured({ config, marks }: Vm): boolean {
   return properties(config.smbios1).uuid === marks.uuid;
 }
 
-/** Unlike a name, a tag stays in the cluster's list while the VM's node is down. It stands for class and Machine. */
+/**
+ * The tag that identifies a VM's class and Machine. Unlike a name, a tag stays in the cluster's list while the node is
+ * down.
+ */
 export function machineTag(basics: Basics, machineClass: ClassInput["machineClass"], machine: string): string {
   return `mcm-${classDigest(machineClass)}-${machineDigest(basics, machine)}`;
 }
@@ -121,13 +129,13 @@ export interface VmID {
   region?: string;
 }
 
-/** What the Machine's provider ID points at. Undefined while it has none. */
+/** Parses the Machine's provider ID. Returns undefined while the Machine has none. */
 export function targetOf(basics: Basics, { name, providerID }: Machine): VmID | "leftover" | undefined {
   if (providerID === "") return undefined;
   if (providerID === leftoverID(name)) return "leftover";
   const id = idIn(providerID);
   if (!id) throw invalidField(["machine", "providerID"], "must be proxmox://<region>/<vmid> or proxmox://<uuid>");
-  // Another Proxmox cluster has the same VMIDs.
+  // The region must match, because the same VMID can exist in another Proxmox cluster.
   if ((id.region ?? basics.region) === basics.region) return id;
   throw outsidePlace(providerID, `the class's region, ${basics.region}`);
 }

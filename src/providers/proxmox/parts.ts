@@ -1,4 +1,4 @@
-/** VMs, disks and ISOs as the driver sees them. */
+/** Converts VMs, disks and ISOs into `Part`s, the cloud-neutral form in which the driver sees them. */
 import { type Part, usageIn } from "../../kit/index.js";
 import { GIB } from "../../support/units.js";
 import { asOnePart } from "../shared/unstarted-clones.js";
@@ -12,11 +12,11 @@ import type { Basics } from "./spec.js";
 import { isInRange } from "./vmids.js";
 
 export interface Standing {
-  /** A stopped VM that has run keeps its share of the node's memory. A clone that never ran does not count. */
+  /** A VM that has run counts as using its node's memory, even while it is stopped. A clone that never ran does not. */
   hasRun: boolean;
 }
 
-/** The VM comes first. */
+/** Returns the VM, followed by its disks and ISOs. */
 export function partsOf(
   basics: Basics,
   cluster: Cluster,

@@ -1,4 +1,4 @@
-/** Proxmox neither chooses a node nor refuses one that is full, so both happen here. */
+/** Chooses a node for a VM. Proxmox neither picks a node nor rejects a full one, so the driver does both. */
 import { DriverError, type Shortage } from "../../kit/index.js";
 import { sum } from "../../support/sum.js";
 import { timesIn } from "../../support/times-in.js";
@@ -11,28 +11,33 @@ import { tagOf } from "./ownership.js";
 import type { Devices, Site, Space } from "./site.js";
 import type { Spec } from "./spec.js";
 
-/** Proxmox asks 2 GiB for its own services, and each guest's QEMU process takes more than the guest is given. */
+/**
+ * The memory that is left to the host. Proxmox needs 2 GiB for its own services, and each guest's QEMU process uses
+ * more than the guest's configured memory.
+ */
 const HOST_RESERVE = { minBytes: 2 * GIB, share: 0.05 };
 
 export interface Demand {
   spec: Spec;
   cluster: Cluster;
-  /** Creates that the list may not show yet. */
+  /** The capacity claimed by creates that the cluster's list may not show yet. */
   bookings: Booking[];
   ofClass: string;
-  /** The Machine's MachineDeployment, which stays the same when a roll brings a new class. */
+  /** The Machine's MachineDeployment, which stays the same when a rolling update changes the class. */
   ofPool?: string | undefined;
 }
 
 export interface Room {
   site: Site;
-  /** Memory that is not yet given to a guest, whether that runs or not. The same goes for devices. */
+  /** The memory that is not assigned to any guest, running or stopped. Free devices are counted in the same way. */
   memoryBytes: number;
   devices: (Devices & { free: number })[];
   spaces: (Space & { freeBytes: number })[];
-  /** Whether the memory is also unused just now. Caches count as used, so this ranks nodes and refuses none. */
+  /**
+   * Whether enough memory is also unused right now. Caches count as used, so this only ranks nodes, and excludes none.
+   */
   idle: boolean;
-  /** How many VMs it has of the Machine's pool, and of its class. */
+  /** How many VMs of the Machine's MachineDeployment, and of its class, the node has. */
   ofPool: number;
   ofClass: number;
 }
@@ -45,7 +50,7 @@ export function roomAt(site: Site, { spec, cluster, bookings, ofClass, ofPool }:
     (one) => one.node === node && !one.template && !booked.has(one.vmid),
   );
   const coming = bookings.filter((booking) => booking.node === node);
-  // A guest whose size the list does not know yet is most likely another driver's, and like ours.
+  // If the list does not show a guest's size yet, it is most likely another driver's new clone. Assume our own size.
   const given = sum(listed.map((guest) => (guest.lock === "clone" ? size : guest.maxmem || size)));
   const comingBytes = sum(coming.map(({ memoryBytes }) => memoryBytes));
 
@@ -82,7 +87,7 @@ function memoryForGuests({ memoryOvercommitPercent: percent }: Spec, nodeBytes: 
   return percent === 0 ? Number.POSITIVE_INFINITY : (nodeBytes * percent) / 100;
 }
 
-/** Why the node has no room to run one more VM, whatever its storages have. */
+/** Returns why the node lacks the memory or PCI devices for one more VM, or undefined. It does not consider storage. */
 export function whyFull({ site, memoryBytes, devices }: Room, spec: Spec): string | undefined {
   const { node } = site.node;
   if (memoryBytes < spec.memoryMiB * MIB) return `node ${node} has ${timesIn(memoryBytes, MIB)} MiB left`;
@@ -92,7 +97,10 @@ export function whyFull({ site, memoryBytes, devices }: Room, spec: Spec): strin
   );
 }
 
-/** The sites with room for one more VM, best first: idle memory, fewest of the pool, fewest of the class, most memory. */
+/**
+ * Returns the sites with capacity for one more VM, best first. The criteria are, in order: enough unused memory, fewest
+ * VMs of the MachineDeployment, fewest VMs of the class, and most memory left.
+ */
 export function rank(sites: Site[], demand: Demand): Room[] {
   return sites
     .map((site) => roomAt(site, demand))
@@ -124,7 +132,10 @@ export function bookingAt(
   };
 }
 
-/** Any one of its shortages, if it ended, would make room or show what else is lacking. */
+/**
+ * Builds the error for when no site has capacity. It reports the first thing that each site lacks, so ending any one of
+ * its shortages either makes the VM fit, or reveals what else is lacking.
+ */
 export function noRoom(sites: Site[], outages: string[], demand: Demand): DriverError {
   const { cluster, spec } = demand;
   const reasons: string[] = [];
@@ -144,12 +155,12 @@ export function noRoom(sites: Site[], outages: string[], demand: Demand): Driver
     return spaceShortage(storageScope(cluster, storage), bytes - freeBytes);
   });
   const message = `no node has room for a VM of ${spec.memoryMiB} MiB: ${[...reasons, ...outages].join(", ")}`;
-  // Every node reports a shared storage.
+  // All nodes report the same shortage of a shared storage, so remove duplicates.
   const distinct = [...new Map(shortages.map((one) => [one.scope, one])).values()];
   return new DriverError(distinct.length > 0 ? distinct : [{ resource: "hosts", scope: "every node" }], message);
 }
 
-/** The shortage of a storage that has refused `bytes` more. */
+/** Describes the shortage on a storage that had no space for `bytes` more. */
 export function lackOf(cluster: Cluster, place: StorageAddress, bytes: number): Shortage {
   const { maxdisk, disk = 0 } = storageAt(cluster, place.node, place.storage) ?? {};
   return spaceShortage(storageScope(cluster, place), maxdisk ? bytes - (maxdisk - disk) : 0);

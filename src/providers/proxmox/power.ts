@@ -5,20 +5,25 @@ import { change } from "./change.js";
 import type { MachineContext } from "./context.js";
 import type { Vm } from "./ownership.js";
 
-/** Under HA the task only files a request, which the HA manager picks up in a later round. */
+/**
+ * Under HA, a start or stop task only queues a request, which the HA manager carries out later. We wait this long for
+ * it.
+ */
 const HA_TIMEOUT_MS = 3 * MINUTE;
 
 export function start(context: MachineContext, vm: Vm): Promise<void> {
   return context.connection.unstarted.starting(context.machine, () => switchTo(context, vm, "start"));
 }
 
-/** This process has made it, and seen each of its own starts refused. */
+/** Whether this process cloned the VM, and saw each of its own attempts to start it fail for lack of capacity. */
 export function isUnstarted({ connection, machine }: MachineContext, vm: Vm): boolean {
   const clone = connection.unstarted.of(machine);
   return clone?.uuid === vm.marks.uuid && clone.node === vm.node;
 }
 
-/** The proof that lets a kept VM go without its Machine's order: no guest has run on its disks. */
+/**
+ * Whether no guest has ever run on the VM's disks. Only then may a kept VM be deleted while its Machine still exists.
+ */
 export async function hasNeverRun(context: MachineContext, vm: Vm): Promise<boolean> {
   const { connection, machine, signal } = context;
   const clone = connection.unstarted.of(machine);
@@ -28,12 +33,18 @@ export async function hasNeverRun(context: MachineContext, vm: Vm): Promise<bool
   );
 }
 
-/** Cuts the power. The controller has drained the node, and a guest can ignore a shutdown. */
+/**
+ * Stops the VM without a guest shutdown. The controller has already drained the node, and a guest can ignore a
+ * shutdown.
+ */
 export function stop(context: MachineContext, vm: Vm): Promise<void> {
   return switchTo(context, vm, "stop");
 }
 
-/** Call it once running clones have ended: a clone's lock is then one that a crashed host left behind. */
+/**
+ * Throws if the VM is locked. Call it after running clone tasks have ended: a `clone` lock is then left over from a
+ * crash.
+ */
 export function refuseIfLocked({ vmid, node, config: { lock } }: Vm): void {
   // A hibernated VM can be started and destroyed.
   if (!lock || lock === "suspended") return;

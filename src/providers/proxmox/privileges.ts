@@ -1,4 +1,4 @@
-/** The privileges that a class needs, and which of them the login lacks. */
+/** The privileges that a class needs, and which of them the user lacks. */
 import type { Findings } from "../../kit/index.js";
 import { drivesOf, hasAgent, keysOf, properties, settingsOf } from "./api/config.js";
 import type { Config } from "./api/types.js";
@@ -15,7 +15,7 @@ interface Need {
   /** Any of these ACL paths will do. */
   paths: string[];
   privileges: string[];
-  /** Without it the class works, but for this. */
+  /** Set if the class also works without these privileges. The text says what is lost, and completes the warning. */
   optionalFor?: string;
 }
 
@@ -31,7 +31,7 @@ export async function checkPrivileges(
     const held = new Set<string>();
     for (const path of paths) {
       const onPath = Object.entries((await context.connection.permissions(path, context.signal))[path] ?? {});
-      // On /vms itself a privilege is of no use: it has to reach the VMs below.
+      // A privilege on /vms counts only if it propagates to the VMs below.
       for (const [privilege, propagates] of onPath) if (propagates || path !== "/vms") held.add(privilege);
     }
     const missing = privileges.filter((privilege) => !held.has(privilege));
@@ -81,7 +81,10 @@ function needsOf(spec: Spec, templates: Template[], version: string): Need[] {
   ];
 }
 
-/** The ACL paths of the host's devices and folders that a template has. A clone needs them, even if it drops them later. */
+/**
+ * Returns the ACL paths of the host devices and directories that a template uses. Cloning needs privileges on them,
+ * even if the driver later removes them from the clone.
+ */
 function mappingPathsOf(config: Config): string[] {
   return [
     ...settingsOf(config, "hostpci").flatMap(({ mapping }) => (mapping ? `/mapping/pci/${mapping}` : [])),
@@ -93,7 +96,7 @@ function mappingPathsOf(config: Config): string[] {
   ];
 }
 
-/** The keys of the host's devices that a template has by their address. */
+/** Returns the keys of the host devices that a template refers to directly by address, and not through a mapping. */
 function unmappedDevicesOf(config: Config): string[] {
   return [...keysOf(config, "hostpci"), ...keysOf(config, "usb")].filter((key) => {
     const { "": bare, host = bare } = properties(config[key]);
@@ -101,7 +104,10 @@ function unmappedDevicesOf(config: Config): string[] {
   });
 }
 
-/** A clone needs the template's bridges too. A VNet's ACL path holds its zone, which we do not know, so any zone counts. */
+/**
+ * Returns the bridges that we may not use, including the template's, which cloning needs too. A VNet's ACL path
+ * contains its SDN zone, which we do not know, so a privilege in any zone counts.
+ */
 async function deniedBridges(
   { connection, signal }: ClassContext,
   spec: Spec,

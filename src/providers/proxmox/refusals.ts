@@ -3,26 +3,27 @@ import { MIB } from "../../support/units.js";
 import type { Cluster } from "./api/types.js";
 import type { Spec } from "./spec.js";
 
-/** The VM that a node is asked for, and the cluster just then. */
+/** The VM that we want to start on a node, and the state of the cluster at that time. */
 interface Ask {
   spec: Spec;
   ofClass: string;
   cluster: Cluster;
 }
 
-/** Bytes of a node's memory. */
+/** A node's spare memory in bytes, measured in two ways. */
 interface Spare {
   unused: number;
-  /** Not given to a running guest. */
+  /** The memory that is not assigned to a running guest. */
   ungiven: number;
 }
 
 /**
- * The nodes that have had no memory for a class's VM. The figures do not show every shortage, huge pages for one, so no
- * VM is moved to such a node until it has gained room for one. One for each Proxmox cluster.
+ * Remembers the nodes on which a class's VM failed to start for lack of memory. Proxmox's statistics do not show every
+ * shortage, such as one of huge pages. So no VM is moved to such a node until its spare memory has grown by the size of
+ * one VM. There is one instance for each Proxmox cluster.
  */
 export class Refusals {
-  /** The least that each has had to spare since its refusal. */
+  /** The lowest spare memory that each node has had since the failed start. */
   readonly #lows = new Map<string, Spare>();
 
   note(node: string, ask: Ask): void {

@@ -18,7 +18,7 @@ import { didYouMean } from "../../support/nearest.js";
 import { acrossFields } from "../shared/fields.js";
 
 export interface Credentials {
-  /** Entry nodes, each ending in `/api2/json`. */
+  /** The API URLs of the entry nodes, each ending in `/api2/json`. */
   urls: string[];
   login: { tokenID: string; tokenSecret: string } | { username: string; password: string };
   tls: TlsOptions;
@@ -55,7 +55,9 @@ const loginKeys = {
   url: urlsSchema
     .optional()
     .describe(
-      "One or more entry nodes, separated by commas, such as `https://pve1.example.com:8006`. If the Secret has no key but `userData`, `caCert` and `insecure`, the driver's `PVE_API`, `PVE_USER`, `PVE_PASSWORD` and `PVE_INSECURE` apply.",
+      "The API URLs of one or more Proxmox nodes, separated by commas, such as `https://pve1.example.com:8006`. " +
+        "If the Secret has no key but `userData`, `caCert` and `insecure`, the driver uses its environment " +
+        "variables `PVE_API`, `PVE_USER`, `PVE_PASSWORD` and `PVE_INSECURE` instead.",
     ),
   tokenID: z
     .string()
@@ -67,13 +69,15 @@ const loginKeys = {
     .regex(/^[!-~]+$/, "must be the token's value alone")
     .optional()
     .describe("The API token's value."),
-  username: usernameSchema.optional().describe("`user@realm`, for a ticket login in place of a token."),
-  password: z.string().optional().describe("The user's password. The user cannot have a second factor."),
+  username: usernameSchema
+    .optional()
+    .describe("A user as `user@realm`, to log in with a password in place of an API token."),
+  password: z.string().optional().describe("The user's password. The user must not have two-factor authentication."),
   caCert: z
     .string()
     .refine(isCertificate, "must be a PEM certificate")
     .optional()
-    .describe("The cluster's CA in PEM, as in `/etc/pve/pve-root-ca.pem`. Default: the system's roots."),
+    .describe("The cluster's CA certificate in PEM form, from `/etc/pve/pve-root-ca.pem`. Default: the system's CAs."),
   insecure: z
     .string()
     .regex(/^(1|t|true|0|f|false)$/i, "must be true or false")
@@ -83,7 +87,8 @@ const loginKeys = {
 
 const oneLogin = acrossFields((secret, refuse) => {
   const begun = PAIRS.filter((pair) => pair.some((key) => secret[key]));
-  // The variables apply only as a whole, so that a Secret's password never goes to an address that it did not name.
+  // Never combine the Secret with the environment variables, so that its password cannot go to a URL that it does not
+  // name.
   if (!secret.url && begun.length > 0) refuse("is required when the Secret has a login", "url");
   if (secret.url && begun.length === 0)
     refuse("is required with tokenSecret, or else username and password", "tokenID");
@@ -96,15 +101,21 @@ const oneLogin = acrossFields((secret, refuse) => {
 const loginSchema = z.object(loginKeys).check(oneLogin);
 
 export const secretSchema = z
-  .object({ ...loginKeys, userData: z.string().describe("cloud-init or Ignition data. It reaches the VM unchanged.") })
+  .object({
+    ...loginKeys,
+    userData: z.string().describe("User data for cloud-init or Ignition. The driver passes it to the VM unchanged."),
+  })
   .check(oneLogin);
 
 const variablesSchema = z.object({ PVE_API: urlsSchema, PVE_USER: usernameSchema, PVE_PASSWORD: z.string().min(1) });
 
-/** A Secret that was meant to name a cluster must not count as empty, or the call would go to the one in PVE_API. */
+/**
+ * Reports misspelt or blank keys in a Secret without `url`. Such a Secret was meant to name a cluster, and treating it
+ * as empty would send the call to the cluster in PVE_API.
+ */
 export function strayKeyFaults(secret: ClassInput["secret"]): Fault[] {
   const values = secretText(secret);
-  // With any part of a login, the schema asks for the rest.
+  // If the Secret has a URL or any credential, the schema already reports what is missing.
   if (["url", ...PAIRS.flat()].some((key) => values[key])) return [];
   const known = Object.keys(loginKeys);
   return Object.keys(secret)
@@ -155,7 +166,7 @@ export function accessOf({ urls, login }: Credentials, { secret }: ClassInput): 
   };
 }
 
-/** Takes the address with or without `/api2/json`, and as the browser shows it. */
+/** Normalises a URL. It accepts one with or without `/api2/json`, and one that was copied from the web interface. */
 function apiUrl(text: string): string {
   const { origin, pathname } = new URL(text);
   return `${origin}${pathname.replace(/\/(api2\/json\/?)?$/, "")}/api2/json`;

@@ -29,14 +29,20 @@ export async function ensureRootDisk(context: MachineContext, spec: Spec, vm: Vm
   });
 }
 
-/** A clone inherits its template's protection, which forbids replacing its cloud-init drive, and destroying it. */
+/**
+ * Clears the protection that a clone inherits from its template. It would forbid removing the cloud-init drive, and
+ * destroying the VM.
+ */
 export function ensureUnprotected(context: MachineContext, vm: Vm): Promise<Vm> {
   return ensure(context, vm, (current) =>
     current.config.protection === "1" && !isConfigured(current) ? { protection: 0 } : {},
   );
 }
 
-/** Adds the NICs that the template lacks. Proxmox draws their MAC addresses, by which the ISO must name them. */
+/**
+ * Adds the NICs that the template lacks. This comes before the ISO, which needs the MAC addresses that Proxmox
+ * generates.
+ */
 export function ensureNics(context: MachineContext, spec: Spec, vm: Vm): Promise<Vm> {
   return ensure(context, vm, ({ config }) =>
     Object.fromEntries(Object.entries(nicsOf(spec, config)).filter(([key]) => !config[key])),
@@ -54,7 +60,10 @@ export function ensureSettings(context: MachineContext, spec: Spec, vm: Vm, isoV
   return ensure(context, vm, (current) => missingSettings(context, spec, current, isoVolid));
 }
 
-/** Writes what `missing` finds. With the digest, Proxmox refuses if the VM is not the one that we read. */
+/**
+ * Applies the settings that `missing` returns. The digest makes Proxmox reject the write if the VM has changed since we
+ * read it.
+ */
 async function ensure(context: MachineContext, vm: Vm, missing: (vm: Vm) => Parameters): Promise<Vm> {
   const isComplete = (current: Vm): boolean => Object.keys(missing(current)).length === 0;
   if (isComplete(vm)) return vm;
@@ -103,7 +112,7 @@ function missingSettings(context: MachineContext, spec: Spec, vm: Vm, isoVolid: 
   const replaced = [...(networks ? keysOf(config, "net") : []), ...(pciDevices ? keysOf(config, "hostpci") : [])];
   const surplus = [
     ...replaced.filter((key) => !(key in wanted)),
-    // The guest would see two discs with the label cidata.
+    // Remove other cloud-init drives and ISOs, or the guest would see two discs with the label cidata.
     ...drives.flatMap(({ key, kind, volid }) =>
       key !== slot && (kind === "cloudinit" || isUserDataIso(volid)) ? key : [],
     ),
@@ -115,7 +124,10 @@ function missingSettings(context: MachineContext, spec: Spec, vm: Vm, isoVolid: 
   return missing;
 }
 
-/** The template's tags stay, as they are spelt: taking off one that the datacenter has registered needs an administrator. */
+/**
+ * Returns the tags that the VM should have. The template's tags stay, with their spelling, because only an
+ * administrator may remove a tag that the datacenter has registered.
+ */
 function tagsOf({ basics, machineClass }: MachineContext, spec: Spec, vm: Vm, present: string[]): string[] {
   const own = [
     basics.cluster,
@@ -125,7 +137,7 @@ function tagsOf({ basics, machineClass }: MachineContext, spec: Spec, vm: Vm, pr
     ...(spec.vmTags ?? []),
   ];
   const isAmong = (tags: string[], tag: string): boolean => tags.some((one) => one.toLowerCase() === tag.toLowerCase());
-  // A template that was made of a Machine's VM has that Machine's tags.
+  // Drop inherited tags of the driver. A template that was made from a Machine's VM has that Machine's tags.
   const kept = present.filter((tag) => isAmong(own, tag) || !isDriversTag(tag));
   return [...kept, ...own.filter((tag) => !isAmong(kept, tag))];
 }
@@ -134,21 +146,27 @@ function nicsOf({ networks = [] }: Spec, config: Config): Record<string, string>
   return Object.fromEntries(networks.map((nic, index) => [`net${index}`, nicOf(nic, config[`net${index}`])]));
 }
 
-/** Keeps the clone's MAC address, which an SDN zone may already have given an IP address. */
+/** Keeps the clone's MAC address, because an SDN zone may already have assigned an IP address to it. */
 function nicOf({ model, bridge, vlan, mtu, firewall, queues }: Network, present = ""): string {
   const mac = macOf(present);
   const options = [vlan && `tag=${vlan}`, mtu && `mtu=${mtu}`, firewall && "firewall=1", queues && `queues=${queues}`];
   return [mac ? `${model}=${mac}` : model, `bridge=${bridge}`, ...options.filter(Boolean)].join(",");
 }
 
-/** The CSI plugin reads the VMID from the serial number, and the cloud controller manager the type from the SKU. */
+/**
+ * The CSI plugin reads the VMID from the serial number, and the cloud controller manager the instance type from the
+ * SKU.
+ */
 function smbiosOf(spec: Spec, { vmid, marks }: Vm): string {
   const base64 = (text: string): string => Buffer.from(text).toString("base64");
   const serial = `h=${marks.machine};i=${vmid}`;
   return `uuid=${marks.uuid},base64=1,serial=${base64(serial)},sku=${base64(instanceTypeOf(spec))}`;
 }
 
-/** SCSI, since guests on q35 with OVMF miss a disc on IDE. The last slot, since the CSI plugin fills them from the first. */
+/**
+ * Picks the slot for the ISO. It is SCSI because guests on q35 with OVMF do not see a disc on IDE. It is the last free
+ * slot because the CSI plugin fills the slots from the first.
+ */
 function cdromSlotOf({ config }: Vm): string {
   const drives = drivesOf(config).filter(({ key, kind }) => kind === "cdrom" && key.startsWith("scsi"));
   const slot =
@@ -157,7 +175,10 @@ function cdromSlotOf({ config }: Vm): string {
   return slot;
 }
 
-/** Proxmox's default controller is one that cloud kernels have no driver for, unless the template's own disks use it. */
+/**
+ * Whether the VM needs a VirtIO SCSI controller. Cloud kernels have no driver for Proxmox's default controller. But if
+ * the template's own disks are on SCSI, its controller evidently works.
+ */
 function lacksScsi({ config, marks }: Vm): boolean {
   const isTemplates = (key: string): boolean => key.startsWith("scsi") && !marks.dataDisks?.includes(key);
   return !config.scsihw?.startsWith("virtio") && !diskKeysOf(config).some(isTemplates);

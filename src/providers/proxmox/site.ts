@@ -1,9 +1,9 @@
-/** Where a class's VMs can be made. */
+/** Types that describe where a class's VMs can be created. */
 import type { Fault } from "../../kit/index.js";
 import type { Node, Storage } from "./api/types.js";
 import type { Template } from "./templates.js";
 
-/** A node that could take a VM of the class, if it has room. */
+/** A node that can take a VM of the class, provided that it has capacity. */
 export interface Site {
   node: Node;
   template: Template;
@@ -16,14 +16,14 @@ export interface Space {
   storage: Storage;
   /** The size of the disks. */
   bytes: number;
-  /** What they take at once. A linked clone takes space only as it is written to. */
+  /** The space that the disks take as soon as they are created. A linked clone takes space only as it is written to. */
   takenBytes: number;
 }
 
-/** A node's devices of one mapping. */
+/** A node's PCI devices of one mapping. */
 export interface Devices {
   mapping: string;
-  /** By one VM of the class. */
+  /** How many devices one VM of the class needs. */
   needed: number;
   total: number;
   /** How many each guest has, by VMID. */
@@ -31,7 +31,7 @@ export interface Devices {
 }
 
 export interface Obstacle extends Fault {
-  /** It is about a privilege, not about the spec. */
+  /** True if the cause is a missing privilege, and not the providerSpec. */
   denied?: boolean;
 }
 
@@ -42,6 +42,6 @@ export interface Sites {
   faults: Obstacle[];
   /** Why nodes that are up cannot take the class. */
   unfit: Obstacle[];
-  /** Why nodes cannot take it for now. */
+  /** Why nodes are temporarily unable to take the class. */
   outages: string[];
 }

@@ -13,7 +13,10 @@ import type { Spec } from "./spec.js";
 import { findTemplates, type Template } from "./templates.js";
 import { unlisted } from "./unlisted.js";
 
-/** A clone falls back to raw on these types of storage, and a new disk fails. */
+/**
+ * These storage types hold only raw disks. A clone falls back to raw there, but creating a disk in another format
+ * fails.
+ */
 const RAW_ONLY = ["lvmthin", "zfs", "zfspool"];
 
 export async function findSites(context: ClassContext, spec: Spec, cluster: Cluster): Promise<Sites> {
@@ -29,7 +32,7 @@ export async function findSites(context: ClassContext, spec: Spec, cluster: Clus
     else found.sites.push(verdict);
   }
   await addDevices(context, spec, cluster, found);
-  // Waiting would not help: the class has to change.
+  // No node fits and none is merely down, so waiting would not help. Report the reasons as errors of the class.
   if (found.sites.length === 0 && found.outages.length === 0) found.faults.push(...found.unfit.splice(0));
   return found;
 }
@@ -59,7 +62,7 @@ function judge(spec: Spec, cluster: Cluster, templates: Template[], node: Node):
   const [nearest] = inReach;
   if (!nearest)
     return unfit(`node ${name} has no such template, and only shared storage clones across nodes`, "template");
-  // The copy is made on the template's node, and only then moved.
+  // Proxmox copies a clone on the template's node and moves it afterwards, so that node needs the storage too.
   const template =
     inReach.find((one) => storageAt(cluster, one.node, spec.clone.storage ?? one.root.storage)) ?? nearest;
   const rootID = spec.clone.storage ?? template.root.storage ?? "";

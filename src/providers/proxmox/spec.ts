@@ -24,7 +24,7 @@ const vmidRangeSchema = z
   .strictObject({ start: vmid.describe("The lowest VMID."), end: vmid.describe("The highest VMID.") })
   .refine(({ start, end }) => start <= end, { path: ["end"], error: "must not be below start" });
 
-/** What proves ownership. */
+/** Requires the cluster key and the role key, which become part of a VM's ownership marks. */
 const hasOwnerKeys = acrossFields((tags, refuse) => {
   for (const prefix of [CLUSTER_PREFIX, ROLE_PREFIX]) {
     const [key, ...others] = Object.keys(tags).filter((one) => one.startsWith(prefix));
@@ -45,7 +45,7 @@ const templateSchema = z
       .array(z.string().regex(PVE_TAG, PVE_TAG_RULE))
       .min(1, "must not be empty")
       .optional()
-      .describe("Tags that the template has, all of them. Each node may have its own such template."),
+      .describe("Selects the template that has all of these tags. Each node may have its own such template."),
   })
   .refine((template) => Object.keys(template).length === 1, "must have exactly one of id, name and tags");
 
@@ -54,8 +54,10 @@ const cloneSchema = z
     full: z
       .boolean()
       .default(true)
-      .describe("Copies the disks. `false` makes a linked clone, on the template's storage."),
-    storage: storageSchema.optional().describe("Where a full clone's disks go. Default: the template's storage."),
+      .describe("Whether to copy the template's disks. `false` makes a linked clone, on the template's storage."),
+    storage: storageSchema
+      .optional()
+      .describe("The storage for a full clone's disks. Default: the template's storage."),
     format: formatSchema.optional().describe("The format of a full clone's disks on a file storage."),
   })
   .superRefine((clone, context) => {
@@ -70,19 +72,24 @@ const rootDiskSchema = z.strictObject({
     .regex(/^(scsi|virtio|sata|ide)\d{1,2}$/, "must be a disk's key, such as scsi0 or virtio0")
     .optional()
     .describe("The disk to grow, such as `scsi0`. Default: the template's first disk in boot order."),
-  sizeGiB: whole(1, 2 ** 20).describe("The size to grow it to. It cannot be below the template's."),
+  sizeGiB: whole(1, 2 ** 20).describe("The root disk's size in GiB. It cannot be smaller than in the template."),
 });
 
 const dataDiskSchema = z.strictObject({
-  sizeGiB: whole(1, 2 ** 20).describe("The disk's size."),
-  storage: storageSchema.optional().describe("Where it goes. Default: the root disk's storage."),
-  format: formatSchema.optional().describe("Its format on a file storage."),
-  backup: z.boolean().default(true).describe("Whether the VM's backups include it."),
+  sizeGiB: whole(1, 2 ** 20).describe("The disk's size in GiB."),
+  storage: storageSchema.optional().describe("The storage for the disk. Default: the root disk's storage."),
+  format: formatSchema.optional().describe("The disk's format on a file storage."),
+  backup: z.boolean().default(true).describe("Whether the VM's backups include the disk."),
 });
 
 const pciDeviceSchema = z.strictObject({
-  mapping: word("gpu").describe("A PCI mapping of the datacenter. The VM gets one of its devices, whole."),
-  pcie: z.boolean().default(false).describe("Attaches it as PCI Express. The template's machine type must be q35."),
+  mapping: word("gpu").describe(
+    "The name of a PCI mapping of the datacenter. The VM gets one whole device of that mapping.",
+  ),
+  pcie: z
+    .boolean()
+    .default(false)
+    .describe("Attaches the device as PCI Express. The template's machine type must be q35."),
 });
 
 const vmTagSchema = z
@@ -93,21 +100,25 @@ const vmTagSchema = z
 
 const fieldsSchema = z.strictObject({
   region: regionSchema.describe(
-    "The cluster's `region` in the settings of the cloud controller manager and CSI plugin.",
+    "A name for the Proxmox cluster. It must match `region` in the settings of the cloud controller manager and " +
+      "CSI plugin.",
   ),
   template: templateSchema.describe("The template to clone: exactly one of `id`, `name` and `tags`."),
   nodes: z
     .array(word("pve1"))
     .min(1, "must not be empty")
     .optional()
-    .describe("The nodes to place VMs on. Default: each one that has the template and the storages."),
+    .describe("The Proxmox nodes to place VMs on. Default: every node that has the template and the storages."),
   cores: whole(1, 1024).describe("Cores per socket."),
   sockets: whole(1, 16).default(1).describe("CPU sockets."),
-  memoryMiB: whole(16, 2 ** 24).describe("Memory."),
+  memoryMiB: whole(16, 2 ** 24).describe("Memory in MiB."),
   cpuType: word("host").optional().describe("The CPU model, such as `host` or `x86-64-v3`. Default: the template's."),
   instanceType: word("m1.large")
     .optional()
-    .describe("The SMBIOS SKU, which becomes the Node's instance type label. Default: such as `4VCPU-8GB`."),
+    .describe(
+      "The SMBIOS SKU, which becomes the Node's instance type label. Default: a name made from the size, such " +
+        "as `4VCPU-8GB`.",
+    ),
   clone: cloneSchema.prefault({}).describe("How the template is cloned."),
   rootDisk: rootDiskSchema.optional().describe("Grows the root disk. Default: the template's size."),
   dataDisks: listUpTo(16, dataDiskSchema)
@@ -115,33 +126,46 @@ const fieldsSchema = z.strictObject({
     .describe("Empty disks, in the template's first free SCSI slots. They are deleted with the VM."),
   networks: networksSchema
     .optional()
-    .describe("The NICs, from `net0` on. They replace the template's. Default: the template's, each with DHCP."),
+    .describe(
+      "The VM's NICs, starting with `net0`. They replace the template's. Default: the template's NICs, each with DHCP.",
+    ),
   pciDevices: listUpTo(16, pciDeviceSchema)
     .optional()
-    .describe("Host devices, from `hostpci0` on. They replace the template's. Default: the template's."),
+    .describe(
+      "PCI devices to pass through, starting with `hostpci0`. They replace the template's. Default: the " +
+        "template's devices.",
+    ),
   isoStorage: storageSchema.describe(
-    "A storage with content `iso` for the user data. Use one that holds nothing else.",
+    "The storage for the ISOs with user data. It must allow the content `iso`, and should hold nothing else.",
   ),
   pool: poolSchema.optional().describe("The resource pool that VMs join."),
-  startOnBoot: z.boolean().optional().describe("Starts the VM when its node boots. Default: as the template has it."),
-  ha: z.boolean().default(false).describe("Makes each VM an HA resource. Its disks and ISO must be on shared storage."),
+  startOnBoot: z.boolean().optional().describe("Starts the VM when its node boots. Default: the template's setting."),
+  ha: z
+    .boolean()
+    .default(false)
+    .describe("Adds each VM to Proxmox's high availability (HA). Its disks and ISO must be on shared storage."),
   vmTags: listUpTo(32, vmTagSchema)
     .optional()
-    .describe("Your own Proxmox tags, beside the template's and the driver's."),
+    .describe("Your own Proxmox tags, in addition to the template's and the driver's."),
   vmidRange: vmidRangeSchema
     .default(DEFAULT_VMID_RANGE)
     .describe(
-      "Where VMIDs come from. With static addresses it has one VMID for each address. Without, keep it at most half full.",
+      "The range of VMIDs for new VMs. With static addresses, it must have exactly one VMID for each address. " +
+        "Otherwise, make it large enough to stay at least half empty.",
     ),
   memoryOvercommitPercent: whole(0, 1000)
     .optional()
     .describe(
-      "How much of a node's memory its guests may be given in all. `0` turns the check off. Default: all but the host's reserve, which is 5 % and at least 2 GiB.",
+      "The percentage of a node's memory that may be assigned to its guests in total. `0` turns the check off. " +
+        "Default: all memory except a reserve for the host, which is 5 % and at least 2 GiB.",
     ),
   providerIDFormat: z
     .enum(["vmid", "uuid"])
     .default("vmid")
-    .describe("For new VMs: `proxmox://<region>/<vmid>`, or `proxmox://<SMBIOS UUID>` for capmox mode."),
+    .describe(
+      "The format of a new VM's provider ID. `vmid` gives `proxmox://<region>/<vmid>`, and `uuid` gives " +
+        "`proxmox://<SMBIOS UUID>`, for a cloud controller manager in capmox mode.",
+    ),
   tags: z
     .record(z.string(), z.string())
     .check(hasOwnerKeys)
@@ -149,7 +173,8 @@ const fieldsSchema = z.strictObject({
       error: `must be at most ${MAX_TAGS_BYTES} bytes as JSON`,
     })
     .describe(
-      `One key \`${CLUSTER_PREFIX}*\` and one \`${ROLE_PREFIX}*\` mark the cluster's VMs and become Proxmox tags. The whole map goes into the VM's description.`,
+      `One key \`${CLUSTER_PREFIX}*\` and one \`${ROLE_PREFIX}*\` mark the cluster's VMs and become Proxmox ` +
+        "tags. The whole map goes into the VM's description.",
     ),
 });
 
@@ -157,7 +182,7 @@ export const specSchema = fieldsSchema.check(
   onceValid(({ networks, vmidRange }: Spec) => pairingFaults(networks, vmidRange)),
 );
 
-/** Whose VMs a class is about, and where they are. Only the region and the two owner keys are required. */
+/** The fields that status, list and delete need. Only the region and the cluster and role keys must be valid. */
 export const basicsSchema = z
   .object({
     region: regionSchema,

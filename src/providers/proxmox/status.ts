@@ -12,7 +12,7 @@ export async function getMachineStatus(context: MachineContext): Promise<Machine
   const survey = await (target ? surveyTarget(context, target) : surveyByName(context));
   const vm = await bestVm(context, survey);
   if (!vm) {
-    // A VM that has been given its provider ID is no stub, unless it is all but destroyed.
+    // With a provider ID, a stub is not a clone in progress: the VM was complete once, so it is being destroyed.
     const stub = target ? undefined : survey.stubs[0];
     return stub
       ? { state: "unfinished", reason: `VM ${stub.vmid} is locked (${stub.config.lock})` }
@@ -32,7 +32,10 @@ export function infoOf({ marks }: Vm, reported: string[] = []): MachineInfo {
   return { providerID: marks.providerID, nodeName: marks.machine, addresses };
 }
 
-/** What the guest agent says of the VM's own NICs, if it answers. It is silent during boot, or not installed. */
+/**
+ * Returns the addresses that the guest agent reports for the VM's own NICs. The list is empty if the agent does not
+ * respond, as during boot or when it is not installed.
+ */
 export async function addressesOf({ connection, log, signal }: MachineContext, vm: Vm): Promise<string[]> {
   if (!hasAgent(vm.config)) return [];
   const interfaces = await connection.guestInterfaces(vm, signal).catch((error: unknown) => {

@@ -7,7 +7,7 @@ import type { Vm } from "./ownership.js";
 import { keptPart } from "./parts.js";
 import { isUnstarted } from "./power.js";
 
-/** How far back a start is looked for. Without a bound, the node reads its whole archive of tasks. */
+/** How far back to search for a start of the VM. Without a limit, the node reads its whole archive of tasks. */
 const HISTORY_MS = 24 * 60 * MINUTE;
 
 export async function takeStock(context: MachineContext): Promise<Stock> {
@@ -18,7 +18,10 @@ export async function takeStock(context: MachineContext): Promise<Stock> {
   return { hasServer: false, kept: [keptPart(context.basics, cluster, vm, isUnstarted(context, vm))] };
 }
 
-/** The list's status is some seconds old, and the tasks tell of those. */
+/**
+ * Whether the VM has not been started yet. The status in the cluster's list is seconds old, so this also checks the
+ * tasks.
+ */
 async function awaitsFirstStart(context: MachineContext, vm: Vm, cluster: Cluster): Promise<boolean> {
   const { connection, clock, signal } = context;
   if (vm.config.lock || cluster.guests.get(vm.vmid)?.status === "running") return false;

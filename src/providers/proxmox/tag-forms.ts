@@ -3,7 +3,7 @@
 export const CLUSTER_PREFIX = "kubernetes.io-cluster-";
 export const ROLE_PREFIX = "kubernetes.io-role-";
 export const ADDRESS_PREFIX = "mcm-ip-";
-/** The digests of a class and of a Machine. */
+/** Matches the tag with the digests of a class and of a Machine. */
 export const MACHINE_TAG = /^mcm-([0-9a-f]{6})-([0-9a-f]{12})$/;
 
 export function isDriversTag(text: string): boolean {

@@ -16,7 +16,7 @@ export interface Templates {
   /** Lowest VMID first, and one for each node at most. */
   templates: Template[];
   faults: Fault[];
-  /** Why a template cannot be read for now. */
+  /** Why a template is temporarily unreadable. */
   outages: string[];
 }
 
@@ -72,7 +72,7 @@ function noMatch({ id, name, tags }: Spec["template"], guests: Guest[], cluster:
   if (id !== undefined) return `the cluster has no VM ${id}`;
   const names = guests.flatMap((guest) => (guest.template && guest.name) || []);
   const wanted = name === undefined ? `with the tags ${tags?.join(", ")}` : `named ${name}${didYouMean(name, names)}`;
-  // After five minutes the list no longer says what a dead node's guests are.
+  // Five minutes after a node fails, the cluster's list no longer shows its guests' names, or which are templates.
   const unseen = guests.some((guest) => !guest.name && isOffline(cluster, guest.node));
   return `the cluster has no template ${wanted}${unseen ? ", unless it is on a node that is offline" : ""}`;
 }

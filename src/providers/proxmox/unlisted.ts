@@ -3,13 +3,16 @@ import { didYouMean } from "../../support/nearest.js";
 import type { ClassContext } from "./context.js";
 import type { Obstacle } from "./site.js";
 
-/** What a login needs, and below which ACL path, for a list to show one. */
+/** The privilege, and the parent of the ACL path, that a user needs for Proxmox to list an object of each kind. */
 const SHOWN_WITH = {
   storage: ["Datastore.Audit", "/storage"],
   "PCI mapping": ["Mapping.Use", "/mapping/pci"],
 } as const;
 
-/** For a name that is not among those `listed`. Lists leave out what the login may not see. */
+/**
+ * Builds the error for a name that is not in `listed`. Lists omit what the user may not see, so it also checks the
+ * privilege.
+ */
 export async function unlisted(
   { connection, signal }: ClassContext,
   kind: keyof typeof SHOWN_WITH,

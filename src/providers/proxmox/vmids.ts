@@ -2,14 +2,20 @@ import { CSI_OWNER } from "./fields.js";
 import { machineDigest } from "./ownership.js";
 import type { Basics } from "./spec.js";
 
-/** With a range that is half full, all of them are taken for one Machine in four billion. */
+/**
+ * The number of candidate VMIDs. If the range is half full, only one Machine in four billion finds all of them taken.
+ */
 const CANDIDATES = 32;
-/** Addresses are scarce, so each of a range up to this size can be had. A larger range can be filled to about 98 %. */
+/**
+ * The number of candidates with static addresses, which are scarce. A range up to this size can be used completely, and
+ * a larger one to about 98 %.
+ */
 const STATIC_CANDIDATES = 1024;
 
 /**
- * The VMIDs that a Machine may get, best first. A clone has neither name nor description while its first disk is
- * copied, so the VMID is all that a restarted driver can know it by. Proxmox's `nextid` reserves nothing.
+ * Returns the VMIDs that a Machine may get, best first. They derive from its name because a clone has neither name nor
+ * description while its first disk is copied, so a restarted driver can recognise it only by its VMID. Proxmox's
+ * `nextid` does not help, as it reserves nothing.
  */
 export function candidateVmids(basics: Basics, machine: string): number[] {
   const { start, end } = basics.vmidRange;

@@ -3,7 +3,10 @@ import * as z from "zod";
 import type { Fault } from "../../kit/index.js";
 import { isRecord } from "../../support/json.js";
 
-/** For `.check()`: a rule across the fields of a map, which runs beside their own faults, and so on unchecked input. */
+/**
+ * Builds a `.check()` for a rule that involves several fields of an object. The rule also runs when some fields are
+ * invalid, so that all errors are reported at once. It must therefore cope with unvalidated input.
+ */
 export function acrossFields(
   rule: (fields: Record<string, unknown>, refuse: (message: string, ...path: string[]) => void) => void,
 ): z.core.$ZodCheck<unknown> {
@@ -15,7 +18,10 @@ export function acrossFields(
   );
 }
 
-/** In place of `z.int()`, whose failure stops even those rules, so that further faults would go unnamed. */
+/**
+ * Use this in place of `z.int()`. When that fails, zod skips even `acrossFields` rules, so their errors would be
+ * missed.
+ */
 export function wholeNumber(): z.ZodNumber {
   return z.number().refine(Number.isSafeInteger, "must be a whole number").meta({ type: "integer" });
 }
@@ -24,7 +30,7 @@ export function listUpTo<Entry extends z.ZodType>(limit: number, entry: Entry): 
   return z.array(entry).max(limit, `must have at most ${limit} entries`);
 }
 
-/** For a cloud that takes shorter names than Kubernetes does. `why` completes the message. */
+/** Reports a name that is valid in Kubernetes but too long for the cloud. `why` completes the error message. */
 export function nameLengthFaults(
   object: "machine" | "machineClass",
   name: string,

@@ -1,7 +1,9 @@
 import type { Runtime } from "../../kit/index.js";
 import { type Cache, createCache } from "../../support/cache.js";
 
-/** What the calls of one connection look up once and share for a while. A look-up that fails is not remembered. */
+/**
+ * A short-lived cache of look-ups, such as name to ID, that all calls of one connection share. Failures are not cached.
+ */
 export class Lookups {
   readonly #cache: Cache<unknown>;
 
@@ -9,12 +11,15 @@ export class Lookups {
     this.#cache = createCache(clock, lifetimeMs);
   }
 
-  /** One key must always stand for one type. `load` serves every caller, so it gets a signal of its own. */
+  /**
+   * Returns the cached value, or loads it. A key must always be used with the same type. One `load` serves all callers
+   * that wait for the key, so it gets its own abort signal.
+   */
   get<T>(key: string, signal: AbortSignal, load: (shared: AbortSignal) => Promise<T>): Promise<T> {
     return this.#cache.get(key, load, signal) as Promise<T>;
   }
 
-  /** For when any of them has proved wrong. */
+  /** Empties the cache. Call this when a cached value has turned out to be wrong. */
   forget(): void {
     this.#cache.clear();
   }

@@ -3,14 +3,17 @@ import type { ClassInput, Listing } from "../../kit/index.js";
 /** MCM names a Machine after its MachineDeployment, the hash of its MachineSet, and five random characters. */
 const MACHINE_NAME = /^(.+)-[a-z0-9]+-[a-z0-9]{5}$/;
 
-/** The name of the Machine's MachineDeployment, unless it is not named as MCM names them. */
+/** Returns the name of the Machine's MachineDeployment, or undefined if the name does not follow MCM's pattern. */
 export function poolOf(machine: string): string | undefined {
   return MACHINE_NAME.exec(machine)?.[1];
 }
 
 /**
- * For what has no marks: whether its name is a listed one, or is made like those of a pool that the list or the class
- * shows. Gardener names a class after its pool and a hash, and a pool after its cluster, so `clusters` also finds pools that are gone.
+ * Returns a test for resources without ownership marks: does a name look like that of one of this cluster's Machines?
+ * It does if it is in the listing, or follows the pattern of a worker pool that the listing or the class reveals.
+ *
+ * Gardener names a class after its pool plus a hash, and a pool after its cluster. Passing `clusters` therefore also
+ * matches the names of pools that no longer exist.
  */
 export function namedLikeMachine(
   { machineClass }: ClassInput,

@@ -1,12 +1,12 @@
 import { valueAt } from "../../support/json.js";
 
-/** The text at a path of a PersistentVolumeSpec, unless it is absent or empty. */
+/** Returns the string at a path in a PersistentVolumeSpec, or undefined if it is absent or empty. */
 export function volumeField(pvSpec: unknown, ...path: string[]): string | undefined {
   const value = valueAt(pvSpec, ...path);
   return typeof value === "string" && value !== "" ? value : undefined;
 }
 
-/** The handle of a volume of one of these CSI drivers. */
+/** Returns the volume's handle if the volume belongs to one of these CSI drivers. */
 export function csiHandle(pvSpec: unknown, ...drivers: string[]): string | undefined {
   const isTheirs = drivers.includes(volumeField(pvSpec, "csi", "driver") ?? "");
   return isTheirs ? volumeField(pvSpec, "csi", "volumeHandle") : undefined;

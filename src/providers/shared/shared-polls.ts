@@ -3,20 +3,20 @@ import { type Batcher, createBatcher } from "../../support/batcher.js";
 import { type Cache, createCache } from "../../support/cache.js";
 import { MINUTE } from "../../support/clock.js";
 
-/** Groups, such as classes, come and go with every rollout, and must not pile up. */
+/** Groups, such as classes, change with every rollout. Their entries expire so that they do not pile up in memory. */
 const GROUP_LIFETIME_MS = 60 * MINUTE;
 
-/** Lists at least the resources with these IDs, as far as it can, each under its ID. */
+/** Lists the resources with these IDs as pairs of ID and state. It may return others too, and may miss some. */
 type List<State> = (group: string, ids: string[], signal: AbortSignal) => Promise<[string, State][]>;
 
-/** Lets the concurrent waits of one group, such as a class or a node, share a list. */
+/** Lets callers that poll resources of the same group, such as a class or a node, share one list request. */
 export class SharedPolls<State> {
   readonly #runtime: Runtime;
   readonly #limit: number;
   readonly #list: List<State>;
   readonly #groups: Cache<Batcher<State | undefined>>;
 
-  /** `limit` is the most IDs that one list serves. */
+  /** `limit` is the maximum number of IDs that one list request serves. */
   constructor(runtime: Runtime, limit: number, list: List<State>) {
     this.#runtime = runtime;
     this.#limit = limit;
@@ -24,7 +24,10 @@ export class SharedPolls<State> {
     this.#groups = createCache(runtime.clock, GROUP_LIFETIME_MS);
   }
 
-  /** Undefined means "read it by its ID": that is cheaper for a lone wait, and absence from a list proves nothing. */
+  /**
+   * Returns the resource's state from a shared list. On undefined, the caller must read the resource by its ID: either
+   * nobody else is polling, so a direct read is cheaper, or the list lacks it, which does not prove that it is gone.
+   */
   async read(group: string, id: string, signal: AbortSignal): Promise<State | undefined> {
     const { clock } = this.#runtime;
     const load = async (ids: string[], shared: AbortSignal): Promise<(wanted: string) => State | undefined> => {

@@ -2,8 +2,8 @@ import { DriverError, type Machine, type Part, type Usage } from "../../kit/inde
 import { objectKey } from "../../support/object-key.js";
 
 /**
- * The clones that this process made, and whose every start it saw refused. Nothing in the cloud records that for long,
- * so after a restart no clone counts as unstarted.
+ * Remembers the clones that this process created, and that it saw fail every start for lack of capacity. Such a clone
+ * holds nobody's data. The cloud keeps no lasting record of this, so after a restart no clone counts as unstarted.
  */
 export class UnstartedClones<Clone> {
   readonly #clones = new Map<string, Clone>();
@@ -20,7 +20,7 @@ export class UnstartedClones<Clone> {
     this.#clones.delete(objectKey(machine));
   }
 
-  /** Runs a start. The clone stays unstarted only if that ends with a shortage. */
+  /** Runs `start`. The clone still counts as unstarted afterwards only if `start` failed for lack of capacity. */
   async starting(machine: Machine, start: () => Promise<void>): Promise<void> {
     const clone = this.of(machine);
     this.forget(machine);
@@ -33,7 +33,9 @@ export class UnstartedClones<Clone> {
   }
 }
 
-/** A clone's disks go only with it, so it is kept and released as one part, which uses all that they do. */
+/**
+ * Merges a clone and its files into one `Part` with their combined usage, as they are kept and deleted only together.
+ */
 export function asOnePart(vm: Part, files: readonly Part[]): Part {
   const uses: Usage[] = [];
   for (const usage of [vm, ...files].flatMap((part) => part.uses)) {

@@ -1,4 +1,6 @@
-/** Which of a server's volumes go with it. A class's or a person's own volume does not. */
+/**
+ * Protects attached volumes, such as those that a class names or a person added, from being deleted with the server.
+ */
 import { DriverError } from "../../kit/index.js";
 import type { Server } from "./api/answers.js";
 import type { MachineContext } from "./context.js";
@@ -16,7 +18,8 @@ export async function cascadingVolumes(
     const attachments = await connection.listAttachments(id, signal);
     return others.filter((one) => attachments.some((each) => each.volumeId === one && each.deleteOnTermination));
   } catch (caught) {
-    // Upstream's keys need no rights on volumes, and a volume cascades only if its owner has asked for that.
+    // Only warn if the read is rejected. Keys that were set up for upstream may have no permissions on volumes, and a
+    // volume is deleted with its server only if its owner asked for that.
     if (!isRefusal(caught)) throw caught;
     warnings.push(`${caught.message}; any that was attached with deleteOnTermination goes with the server`);
     return [];

@@ -1,4 +1,7 @@
-/** What `audit` tells beyond the list: volumes and NICs without labels, what STACKIT would refuse, and the commands. */
+/**
+ * Adds what `audit` shows beyond ListMachines: volumes and NICs without our labels, volumes that STACKIT has failed to
+ * delete, and the commands to inspect or remove each resource.
+ */
 import { type Audit, type AuditedPart, type Listing, usageIn } from "../../kit/index.js";
 import { valueAt } from "../../support/json.js";
 import { namedLikeMachine } from "../shared/machine-names.js";
@@ -27,7 +30,8 @@ export async function audit(context: ListContext, listing: Listing): Promise<Aud
     `--region=${basics.region}`,
   ];
   const namedByClass = [...nicIds, basics.bootVolume?.source?.id, valueAt(context.spec, "volumes")].flat();
-  // A project can hold several clusters, and only a network tells them apart.
+  // A project can hold several clusters, and only the network tells their resources apart. So a NIC may match any pool
+  // of the cluster, while a volume must match a known pool.
   const isOfPool = namedLikeMachine(context, listing);
   const isOfCluster = namedLikeMachine(context, listing, clusterNames(context));
 
@@ -68,7 +72,7 @@ export async function audit(context: ListContext, listing: Listing): Promise<Aud
   const isLeaked = ({ id, name, device }: Nic): boolean =>
     !device && !namedByClass.includes(id) && isOfCluster(name ?? "");
   return {
-    // Those that are in use give the size of a server's boot volume.
+    // Volumes that are in use are included too, because they supply the size of each server's boot volume.
     parts: [...(volumes ?? []).map(auditedVolume), ...(nics ?? []).filter(isLeaked).map(auditedNic)],
     warnings: [
       ...(volumes ? [] : ["the key may not list volumes, so none that has lost its server is shown"]),

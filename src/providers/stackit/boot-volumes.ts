@@ -1,6 +1,6 @@
 /**
- * STACKIT deletes a boot volume by itself, some time after its server, and may fail to. The volume is made without
- * labels, so it is marked while its server still shows whose it is.
+ * Makes sure that boot volumes are deleted. STACKIT deletes one by itself some time after its server, but may fail to.
+ * The volume is created without labels, so the driver labels it while the server still shows whose volume it is.
  */
 import { DriverError, type Part, waitFor } from "../../kit/index.js";
 import { MINUTE } from "../../support/clock.js";
@@ -15,15 +15,18 @@ const TIMEOUT_MS = 10 * MINUTE;
 const DELETABLE = /^(AVAILABLE|ERROR(?!_DELETING).*)$/;
 
 /**
- * Why a volume is expected to go.
- * - `marked`: this call has marked it.
- * - `leftover`: an earlier call has.
- * - `unmarked`: this call has seen its server go, and no later one can find it.
- * - `existing`: it is the user's, whose class has asked STACKIT to delete it. The driver never does.
+ * Why we expect a boot volume to be deleted.
+ * - `marked`: this call has labelled it for deletion.
+ * - `leftover`: an earlier call has labelled it.
+ * - `unmarked`: this call has seen its server deleted but could not label it, so no later call can find it.
+ * - `existing`: it is the user's own volume, and the class has asked STACKIT to delete it. The driver never does.
  */
 export type Doom = "marked" | "leftover" | "unmarked" | "existing";
 
-/** Upstream's keys need no rights on volumes, so a refusal does not keep the server. */
+/**
+ * Labels the boot volume for deletion. Keys that were set up for upstream may have no permissions on volumes, so a
+ * rejection does not block the server's deletion.
+ */
 export async function markDoomed(context: MachineContext, server: Server, id: string): Promise<Doom> {
   const { connection, log, signal } = context;
   try {
@@ -35,7 +38,7 @@ export async function markDoomed(context: MachineContext, server: Server, id: st
   }
 }
 
-/** For a boot volume that is to survive. A delete that got no further than the mark may have come before. */
+/** Removes the deletion label from a boot volume that must survive. An earlier, interrupted delete may have set it. */
 export async function clearMark({ connection, signal }: MachineContext, id: string): Promise<void> {
   const volume = await connection.getVolume(id, signal).catch(ignoreRefusal);
   if (volume?.labels[DOOMED_LABEL]) await connection.updateVolume(id, { labels: { [DOOMED_LABEL]: null } }, signal);
@@ -47,14 +50,19 @@ export async function doomedVolumesOf(context: MachineContext): Promise<Volume[]
   return (volumes ?? []).filter((volume) => isDoomed(volume, context) && volume.name === machine.name);
 }
 
-/** A volume can name its server for a while after that has gone. */
+/**
+ * Whether an existing server has the volume. A volume can still refer to its server for a while after that is deleted.
+ */
 export async function isInUse({ connection, signal }: ClassContext, { serverId }: Volume): Promise<boolean> {
   return Boolean(serverId && (await connection.getServer(serverId, signal)));
 }
 
 export const IN_USE = "another server has it";
 
-/** Returns when the volume is gone, or with the reason why it stays. It is judged anew at each look. */
+/**
+ * Waits until the volume is gone, deleting it if necessary, or returns the reason why it stays. Each poll checks again
+ * whether the volume may be deleted.
+ */
 export async function removeVolume(context: MachineContext, id: string, doom: Doom): Promise<Part> {
   const { connection, clock, signal } = context;
   let seen: Volume | undefined;
@@ -69,7 +77,7 @@ export async function removeVolume(context: MachineContext, id: string, doom: Do
     if (!DELETABLE.test(volume.status)) return undefined;
     deletableSince ??= clock.now();
     if (doom !== "existing") refusal = await askToDelete();
-    // STACKIT also refuses when its own deletion has just begun, so one refusal says little.
+    // STACKIT also rejects the request when its own deletion has just begun, so keep trying for a while.
     if (clock.now() - deletableSince < LATE_WRITE_MS) return undefined;
     return refusal ?? "STACKIT was asked to delete it, and has kept it";
   }
@@ -93,7 +101,8 @@ export async function removeVolume(context: MachineContext, id: string, doom: Do
   const wait = { what: `boot volume ${id} to go`, pace: connection.pace.volumeRemoval, timeoutMs: TIMEOUT_MS, read };
   const { stays } = await waitFor(context, { ...wait, isDone: (now) => now.isGone || Boolean(now.stays) }).catch(
     (caught) => {
-      // A marked volume gets a second wait in the next call. After that it must not block its Machine.
+      // A volume that this call has labelled fails the call, and gets a second wait in the next one. Any other timeout
+      // must not block the Machine's deletion.
       if (caught instanceof WaitTimeout && doom !== "marked") return { stays: DriverError.from(caught).message };
       throw caught;
     },

@@ -1,4 +1,4 @@
-/** Proves a class against its project, with reads only. */
+/** Verifies a class against its STACKIT project, without changing anything. */
 import { DriverError, type FieldPath, type Finding, type Findings, invalidField, type Quota } from "../../kit/index.js";
 import { path } from "../../support/http/client.js";
 import { didYouMean } from "../../support/nearest.js";
@@ -10,17 +10,17 @@ import { scopeOf } from "./parts.js";
 import { encodedUserData } from "./payload.js";
 import { bootsFromExisting, type Spec } from "./spec.js";
 
-/** STACKIT states no limit. This is that of OpenStack, on which it runs. */
+/** STACKIT documents no limit for user data. This is the limit of OpenStack, on which STACKIT runs. */
 const USER_DATA_LIMIT = 65_535;
 
 type Judgement = [level: Finding["level"], message: string];
-/** A field of the spec, and how to judge it. */
+/** A field of the providerSpec, and the function that checks it. */
 type Probe = [field: FieldPath, judge: () => Promise<Judgement>];
 type Named = { id?: string | null; name?: string | null };
 
 export async function check(context: ClassContext, spec: Spec, findings: Findings): Promise<void> {
   const { connection, signal } = context;
-  // Without access, every other look would fail in the same words.
+  // Without access, every other request would fail with the same error, so check only the user data.
   if (!(await checkAccess(context, findings))) return checkUserData(context, spec, findings);
 
   let types: answers.MachineType[] = [];
@@ -64,7 +64,7 @@ async function checkLeftoversShow({ connection, machineClass, signal }: ClassCon
   });
 }
 
-/** A create needs none of these reads, so a refused one leaves its field unproven and not wrong. */
+/** A create needs none of these reads. So if one is denied, its field only gets a warning that it was not verified. */
 function unlessDenied(caught: unknown): Judgement {
   if (caught instanceof StackitError && caught.code === "PermissionDenied")
     return ["warning", `not proven: ${caught.message}`];
@@ -169,7 +169,10 @@ function checkUserData(context: ClassContext, spec: Spec, findings: Findings): v
   else findings.add("ok", path, size);
 }
 
-/** STACKIT does not tell what its hosts have free. */
+/**
+ * Returns the quotas that limit the class. They are all that we can check, as STACKIT does not report its hosts'
+ * capacity.
+ */
 async function quotasFor(context: ClassContext, spec: Spec, { vcpus, ram }: answers.MachineType): Promise<Quota[]> {
   const newVolume = bootsFromExisting(spec) ? undefined : spec.bootVolume;
   const nics = spec.networking.networkId ? 1 : 0;

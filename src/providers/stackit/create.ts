@@ -12,7 +12,7 @@ import { serverPayload, valueBehind } from "./payload.js";
 import { bootsFromExisting, type Spec } from "./spec.js";
 
 const BUILD_TIMEOUT_MS = 10 * MINUTE;
-/** Someone put the server into one of these, and it stays there until they act again. */
+/** States that somebody has put the server into on purpose. It does not leave them by itself, so waiting is useless. */
 const HALTED = ["INACTIVE", "DEALLOCATED", "PAUSED", "RESCUE"];
 
 export async function createMachine(context: MachineContext, spec: Spec): Promise<MachineInfo> {
@@ -76,7 +76,10 @@ async function clearFailure(context: MachineContext, server: Server): Promise<Dr
   }
 }
 
-/** A create has no order to delete an existing volume, whatever the class says of its Machine's end. */
+/**
+ * Deletes a failed server. A create must never delete an existing boot volume, even if the class sets
+ * `deleteOnTermination`.
+ */
 async function removeDead(context: MachineContext, server: Server): Promise<void> {
   warnOfRemains(context.log, await removeServer(context, server, bootsFromExisting(context.basics)));
 }

@@ -38,14 +38,19 @@ export async function previewDeletion(context: MachineContext): Promise<Deletion
   return { parts };
 }
 
-/** Undefined for a leftover's entry that is stale, since its name has a server again. */
+/**
+ * Returns the servers to delete. Returns undefined if the call has a leftover's ID but that name has a server again,
+ * which means that the orphan collector's list is stale.
+ */
 async function findServers(context: MachineContext): Promise<Server[] | undefined> {
   const { connection, machine } = context;
   if (machine.providerID !== leftoverID(connection.projectID, machine.name)) return serversToDelete(context);
   return (await hasNamesake(context)) ? undefined : [];
 }
 
-/** Returns when the server and the boot volume that goes with it are gone. The caller has proved that it is ours. */
+/**
+ * Deletes the server, and waits until it and its boot volume are gone. The caller must have checked that it is ours.
+ */
 export async function removeServer(
   context: MachineContext,
   server: Server,
@@ -91,7 +96,9 @@ export async function removeServer(
   return report;
 }
 
-/** A list can show a new server that its ID does not reach yet. */
+/**
+ * Requests the deletion. A new server can be in the list while its ID still gets a 404, so this retries for a while.
+ */
 async function requestDeletion(context: MachineContext, { id, status, launchedAt }: Server): Promise<void> {
   const { connection, clock, signal } = context;
   const unseenUntil = launchedAt || status === "DELETING" ? 0 : clock.now() + UNSEEN_MS;
@@ -106,7 +113,8 @@ async function reportRemoval(context: MachineContext, id: string, doom: Doom, re
   try {
     report.parts.push(await removeVolume(context, id, doom));
   } catch (caught) {
-    // Asking again would not change this, and upstream's keys need no rights on volumes.
+    // Only warn about a rejection. A retry would not help, and keys set up for upstream may have no permissions on
+    // volumes.
     if (!isRefusal(caught)) throw caught;
     report.warnings.push(`boot volume ${id} may have outlived its server: ${caught.message}`);
   }
@@ -116,7 +124,10 @@ function unreported<T extends { id: string }>(volumes: T[], parts: Part[]): T[] 
   return volumes.filter(({ id }) => parts.every((part) => part.id !== id));
 }
 
-/** Upstream and format version 1 asked STACKIT to delete an existing boot volume, unless the class forbade it. */
+/**
+ * Whether an existing boot volume must be protected. Upstream and format version 1 created servers that delete such a
+ * volume with them, unless the class forbade it.
+ */
 function sparesBoot({ basics }: MachineContext): boolean {
   return bootsFromExisting(basics) && !deletesBootVolume(basics);
 }

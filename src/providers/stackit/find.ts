@@ -13,10 +13,16 @@ import {
 } from "./ownership.js";
 import { isRunning } from "./parts.js";
 
-/** A new server can answer 404 at first. STACKIT's SDK waits 15 s for that in another service, and not always enough. */
+/**
+ * How long a new server may answer 404. STACKIT's SDK waits 15 s for this in another service, which is not always
+ * enough.
+ */
 export const UNSEEN_MS = 30 * SECOND;
 
-/** The class's servers under the Machine's name, running ones first, then the oldest. Names are not unique. */
+/**
+ * Returns the class's servers with the Machine's name, which is not unique. Running ones come first, and then the
+ * oldest.
+ */
 export async function serversByName(context: MachineContext): Promise<Server[]> {
   const rank = (server: Server): string => `${isRunning(server) ? 0 : 1} ${server.createdAt} ${server.id}`;
   return (await namesakes(context, MACHINE_LABEL))
@@ -24,7 +30,10 @@ export async function serversByName(context: MachineContext): Promise<Server[]> 
     .sort((a, b) => (rank(a) < rank(b) ? -1 : 1));
 }
 
-/** With a provider ID, only that server: the orphan collector passes a duplicate's ID under a live Machine's name. */
+/**
+ * With a provider ID, this returns only that server, as the orphan collector passes a duplicate's ID with a live
+ * Machine's name.
+ */
 export async function serversOfMachine(context: MachineContext): Promise<Server[]> {
   const { connection, machine, signal } = context;
   if (!machine.providerID) return serversByName(context);
@@ -33,14 +42,17 @@ export async function serversOfMachine(context: MachineContext): Promise<Server[
   return server ? [server] : [];
 }
 
-/** A server with the early labels gave its Machine an ID at once, so only a delete by name is worth a second list. */
+/**
+ * Like `serversOfMachine`, but a search by name also covers the labels of upstream's early versions. Those versions
+ * gave a Machine its provider ID at once, so the extra list is worth it only for a delete.
+ */
 export async function serversToDelete(context: MachineContext): Promise<Server[]> {
   if (context.machine.providerID) return serversOfMachine(context);
   const found = await allDone([MACHINE_LABEL, EARLY_LABELS.machine].map((label) => namesakes(context, label)));
   return distinct(found.flat()).filter((server) => belongsToClass(server, context));
 }
 
-/** In any class. */
+/** Whether any server of this cluster, in any class, has the Machine's name. */
 export async function hasNamesake(context: MachineContext): Promise<boolean> {
   return (await namesakes(context, MACHINE_LABEL)).some((server) => belongsToCluster(server, context));
 }

@@ -15,12 +15,16 @@ import {
 } from "./ownership.js";
 import { serverPart, volumePart } from "./parts.js";
 
-/** The class's servers, and the marked boot volumes of its whole namespace, since one can outlive its class. */
+/**
+ * Lists the class's servers, and the boot volumes that are labelled for deletion. It lists those for the whole
+ * namespace, because a volume can outlive its class.
+ */
 export async function listMachines(context: ListContext): Promise<Listing> {
   const { connection, machineClass, share, signal } = context;
   const { name: className, namespace } = machineClass;
   const [current, early, volumes = []] = await Promise.all([
-    // No other label is on all of the class's servers and on no stranger's. So ten classes read each server once.
+    // Filter by class, because no other label is on all of its servers and on nobody else's. Listing several classes
+    // thus reads each server only once.
     connection.listServers(CLASS_LABEL, className, signal),
     share("early servers", (shared) => connection.listServers(EARLY_LABELS.role, "node", shared)),
     share({ volumesOf: namespace }, (shared) =>
@@ -31,7 +35,8 @@ export async function listMachines(context: ListContext): Promise<Listing> {
   const names = new Set(servers.map(({ name }) => name));
   const left: Volume[] = [];
   for (const volume of volumes.filter((one) => isDoomed(one, context) && !names.has(one.name))) {
-    // An attached one is rarely more than a delete under way, and one class is enough to ask.
+    // An attached volume usually just means that a delete is in progress. Only the volume's own class spends a request
+    // to check whether that server still exists.
     const isFree = volume.labels[CLASS_LABEL] === className ? !(await isInUse(context, volume)) : !volume.serverId;
     if (isFree) left.push(volume);
   }

@@ -4,7 +4,7 @@ import type { MachineContext } from "./context.js";
 import { formatProviderID } from "./ownership.js";
 import type { Basics } from "./spec.js";
 
-/** The pod networks that a NIC still drops. NICs that others attached are not ours to open. */
+/** Returns the pod CIDRs that the NIC does not allow yet. NICs that somebody else attached are left alone. */
 export function blockedAddresses(nic: Nic, { networking, allowedAddresses = [] }: Basics): string[] {
   if (nic.networkId !== networking.networkId && !networking.nicIds?.includes(nic.id)) return [];
   const allowed = new Set(nic.allowedAddresses?.map((cidr) => cidr.toLowerCase()));

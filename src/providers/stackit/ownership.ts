@@ -1,4 +1,4 @@
-/** The labels that prove whose a server or a volume is, and provider IDs. */
+/** The labels that show which cluster and Machine a server or volume belongs to, and the formats of provider IDs. */
 import {
   type ClassInput,
   type Fault,
@@ -12,13 +12,18 @@ import { type Basics, LABEL_VALUE, LABEL_VALUE_RULE, uuid } from "./spec.js";
 
 export const MACHINE_LABEL = "kubernetes.io/machine";
 export const CLASS_LABEL = "kubernetes.io/machineclass";
-/** Upstream's two labels do not tell apart two clusters of one project that use the same names. It ignores this one. */
+/**
+ * Upstream's two labels cannot distinguish two clusters in one project that use the same names. Upstream ignores this
+ * one.
+ */
 export const NAMESPACE_LABEL = "kubernetes.io/machine-namespace";
-/** STACKIT's extension for Gardener gives it to every class. */
+/** STACKIT's Gardener extension adds this label to every class. */
 const CLUSTER_LABEL = "kubernetes.io/cluster";
-/** On a boot volume whose server was ordered to go: the volume's own ID, which no copy has. */
+/**
+ * Marks a boot volume whose server is being deleted. The value is the volume's own ID, so it is not valid on a copy.
+ */
 export const DOOMED_LABEL = "mcm-driver.doomed";
-/** Upstream's up to v0.2. The role is always "node". */
+/** The labels that upstream wrote up to v0.2. The role is always "node". */
 export const EARLY_LABELS = {
   machine: "mcm.gardener.cloud/machine",
   class: "mcm.gardener.cloud/machineclass",
@@ -26,7 +31,7 @@ export const EARLY_LABELS = {
 };
 
 type Marked = Pick<Server | Volume, "name" | "labels">;
-/** The little of a context that says whose a server is. */
+/** The fields of a context that are needed to decide who owns a server. */
 type Owner = ClassInput & { basics: Basics };
 
 export function ownerLabels({ machine, machineClass }: MachineCall): Record<string, string> {
@@ -37,7 +42,10 @@ export function ownerLabels({ machine, machineClass }: MachineCall): Record<stri
   };
 }
 
-/** The volume gets the Machine's name, so that a renaming shows. */
+/**
+ * Returns the name and labels that mark a boot volume for deletion. It gets the Machine's name, so a renaming can be
+ * detected.
+ */
 export function doomedMarks(call: MachineCall, server: Server, volumeID: string): Marked {
   const cluster = server.labels[CLUSTER_LABEL];
   const labels = { ...ownerLabels(call), ...(cluster && { [CLUSTER_LABEL]: cluster }), [DOOMED_LABEL]: volumeID };
@@ -49,7 +57,7 @@ export function isDoomed(volume: Volume, context: Owner): boolean {
   return labels[DOOMED_LABEL] === id && labels[MACHINE_LABEL] === name && belongsToCluster(volume, context);
 }
 
-/** Both names become label values. */
+/** Checks that the names of the class and the Machine are valid label values, because both become labels. */
 export function nameFaults(className: string, machineName: string): Fault[] {
   return Object.entries({ machineClass: className, machine: machineName })
     .filter(([, name]) => !LABEL_VALUE.test(name))
@@ -60,7 +68,7 @@ export function belongsToCluster(marked: Marked, context: Owner): boolean {
   return !whyForeign(marked, context);
 }
 
-/** In Gardener, both are the Shoot's technical ID. */
+/** Returns the names that may identify the cluster. In Gardener, both are the Shoot's technical ID. */
 export function clusterNames({ machineClass, basics }: Owner): string[] {
   return [machineClass.namespace, basics.labels[CLUSTER_LABEL]].filter((name) => typeof name === "string");
 }
@@ -69,7 +77,10 @@ export function belongsToClass(server: Server, context: Owner): boolean {
   return labelsOf(server)[CLASS_LABEL] === context.machineClass.name && belongsToCluster(server, context);
 }
 
-/** For the server that the Machine's provider ID names. The ID vouches for the class, which a Machine can change. */
+/**
+ * Throws unless the server that the provider ID names belongs to this Machine. The class label need not match, because
+ * a Machine can change its class.
+ */
 export function requireOwned(server: Server, context: Owner & MachineCall): void {
   const { name } = context.machine;
   const labels = labelsOf(server);
@@ -80,7 +91,10 @@ export function requireOwned(server: Server, context: Owner & MachineCall): void
   if (why) throw leftAlone(`server ${server.id}`, name, why);
 }
 
-/** A label that the server or the class lacks decides nothing. A copy has the labels under another name. */
+/**
+ * Returns why the resource is not this cluster's, or undefined if it is. A label is compared only if both the resource
+ * and the class have it. A copy is recognised because its name differs from its Machine label.
+ */
 function whyForeign(marked: Marked, { machineClass, basics }: Owner): string | undefined {
   const { name } = marked;
   const labels = labelsOf(marked);
@@ -93,7 +107,7 @@ function whyForeign(marked: Marked, { machineClass, basics }: Owner): string | u
   return key && `it is named "${name}", and its label ${key} is "${labels[key]}"`;
 }
 
-/** With the early labels under today's keys. */
+/** Returns the labels, with those of upstream's early versions mapped to the current keys. */
 function labelsOf({ labels }: Marked): Record<string, string | null | undefined> {
   return { [MACHINE_LABEL]: labels[EARLY_LABELS.machine], [CLASS_LABEL]: labels[EARLY_LABELS.class], ...labels };
 }

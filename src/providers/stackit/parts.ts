@@ -1,16 +1,18 @@
-/** Servers and volumes as the driver sees them. */
+/** Converts servers and volumes into `Part`s, the cloud-neutral form in which the driver sees them. */
 import { type Part, type Resource, usageIn } from "../../kit/index.js";
 import type { Server, Volume } from "./api/answers.js";
 import type { ClassContext } from "./context.js";
 
-/** A guest runs on through these, if it ran before. */
+/** States in which a guest that was running keeps running. */
 const BUSY = ["BACKING-UP", "SNAPSHOTTING", "MIGRATING", "UPDATING"];
 
 export function isRunning({ status, powerStatus }: Server): boolean {
   return status === "ACTIVE" || (BUSY.includes(status) && (powerStatus ?? "RUNNING") === "RUNNING");
 }
 
-/** No guest has run on it. Any other server in ERROR may hold data, and goes only with its Machine. */
+/**
+ * Whether the server failed before any guest ran. Any other server in ERROR may hold data, so only a delete removes it.
+ */
 export function hasFailedToStart({ status, launchedAt }: Server): boolean {
   return status === "ERROR" && !launchedAt;
 }
@@ -26,7 +28,9 @@ export function volumePart(context: ClassContext, { id, status, size }: Partial<
   return { kind: "volume", id, state: status, uses };
 }
 
-/** A class without a zone gets the metro zone. */
+/**
+ * Returns the zone, network or project in which this kind of capacity is counted. The default zone is the metro zone.
+ */
 export function scopeOf({ connection, basics }: ClassContext, resource: Resource, zone?: string | null): string {
   const { region, networking } = basics;
   if (resource === "hosts") return `zone ${zone ?? `${region}-m`}`;

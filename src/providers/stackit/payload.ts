@@ -10,7 +10,7 @@ export function serverPayload(spec: Spec, context: MachineContext): { name: stri
     ...rest,
     name: context.machine.name,
     labels: { ...labels, ...ownerLabels(context) },
-    // This always carries deleteOnTermination, which the API would take as false.
+    // Always send `deleteOnTermination`, because the API treats a missing value as false.
     bootVolume: bootVolume && {
       ...bootVolume,
       size: bootVolume.size || undefined,
@@ -24,7 +24,9 @@ export function encodedUserData(spec: Spec, { secret }: ClassInput): string {
   return (spec.userData ? Buffer.from(spec.userData) : secret.userData)?.toString("base64") ?? "";
 }
 
-/** STACKIT says "keypair not found" without the name. This finds the value that such a reason is about. */
+/**
+ * Finds the value in the class that an error is about. STACKIT says, for example, "keypair not found" without the name.
+ */
 export function valueBehind(reason: string, spec: Spec): string | undefined {
   const values: [RegExp, string | undefined][] = [
     [/machine type/i, spec.machineType],

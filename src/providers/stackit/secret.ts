@@ -14,14 +14,14 @@ const keyFileSchema = z.union([
       tokenEndpoint: z.string().nullish(),
     }),
   }),
-  // What classes for a mock carry, with STACKIT_NO_AUTH.
+  // An empty key file, `{}`, which classes for a mock server use together with STACKIT_NO_AUTH.
   z.strictObject({ credentials: z.undefined().optional() }),
 ]);
 
 export type ServiceAccountKey = NonNullable<z.output<typeof keyFileSchema>["credentials"]>;
 
 export const secretSchema = z.object({
-  "project-id": uuid.describe("The STACKIT project."),
+  "project-id": uuid.describe("The ID of the STACKIT project."),
   "serviceaccount.json": z
     .string()
     .refine(

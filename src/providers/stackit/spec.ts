@@ -6,7 +6,7 @@ import { acrossFields, listUpTo, wholeNumber } from "../shared/fields.js";
 export const LABEL_VALUE = /^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$/;
 export const LABEL_VALUE_RULE = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end";
 
-/** The API takes lower case only. */
+/** The API accepts UUIDs only in lower case. */
 export const uuid = z
   .guid({ error: ({ code }) => (code === "invalid_format" ? "must be a UUID" : undefined) })
   .toLowerCase();
@@ -33,12 +33,12 @@ const metadata = z.record(
     ),
 );
 
-/** Each entry can cost a request. */
+/** Lists are limited because each entry can cost a request. */
 const MAX_ENTRIES = 64;
 
 const networking = z
   .strictObject({
-    networkId: uuid.optional().describe("The network in which each server gets a new NIC."),
+    networkId: uuid.optional().describe("The ID of the network in which each server gets a new NIC."),
     nicIds: listUpTo(MAX_ENTRIES, uuid)
       .optional()
       .describe(`At most ${MAX_ENTRIES} existing NICs to attach. Only one machine can use them.`),
@@ -49,16 +49,19 @@ const bootVolume = z.strictObject({
   size: wholeNumber()
     .min(0, "must not be negative")
     .optional()
-    .describe("In GB. Required for a volume that is made from an image."),
-  performanceClass: z.string().nullish().describe("Such as `storage_premium_perf4`. Default: STACKIT's."),
+    .describe("The volume's size in GB. Required for a volume that is made from an image."),
+  performanceClass: z
+    .string()
+    .nullish()
+    .describe("The volume's performance class, such as `storage_premium_perf4`. Default: STACKIT's default class."),
   deleteOnTermination: z
     .boolean()
     .optional()
     .describe("Whether the volume is deleted with its server. Default: true, but false for an existing volume."),
   source: z
     .strictObject({
-      type: z.enum(["image", "volume", "snapshot"]).describe("The kind of thing that `id` names."),
-      id: uuid.describe("The image, volume or snapshot."),
+      type: z.enum(["image", "volume", "snapshot"]).describe("The kind of source that `id` refers to."),
+      id: uuid.describe("The ID of the image, volume or snapshot."),
     })
     .optional()
     .describe("What the server boots from. Required unless `imageId` is set."),
@@ -77,18 +80,18 @@ const hasSize = acrossFields((spec, refuse) => {
 
 export const specSchema = z
   .strictObject({
-    region: region.describe("Such as `eu01`."),
+    region: region.describe("The STACKIT region, such as `eu01`."),
     machineType: z
       .string()
       .regex(/^[A-Za-z0-9][-A-Za-z0-9._]{0,126}$/, "must be a machine type such as c2i.2")
-      .describe("Such as `c2i.2`."),
-    imageId: uuid.optional().describe("The image to boot. Required unless `bootVolume.source` is set."),
+      .describe("The machine type, such as `c2i.2`."),
+    imageId: uuid.optional().describe("The ID of the image to boot. Required unless `bootVolume.source` is set."),
     bootVolume: bootVolume.optional().describe("The root disk, made together with the server."),
-    networking: networking.describe("Either `networkId` or `nicIds`."),
+    networking: networking.describe("How the server is connected. Set either `networkId` or `nicIds`."),
     allowedAddresses: z
       .array(z.union([z.cidrv4(), z.cidrv6()], "must be a CIDR such as 100.96.0.0/11"))
       .optional()
-      .describe("CIDRs that the server may send from: the pod networks."),
+      .describe("Additional CIDRs that the server may send traffic from. List the pod networks here."),
     securityGroups: listUpTo(MAX_ENTRIES, z.string().min(1))
       .optional()
       .describe(`IDs or names of at most ${MAX_ENTRIES} security groups.`),
@@ -99,36 +102,41 @@ export const specSchema = z
       .string()
       .regex(/^[a-z0-9]+-(\d+|m)$/, "must be a zone such as eu01-1 or eu01-m")
       .optional()
-      .describe("Such as `eu01-1`. Default: the metro zone, `eu01-m`."),
+      .describe("The availability zone, such as `eu01-1`. Default: the metro zone, `eu01-m`."),
     keypairName: z
       .string()
       .regex(/^[A-Za-z0-9@._-]{1,127}$/, "must be at most 127 letters, digits, '@', '.', '_' and '-'")
       .optional()
-      .describe("An SSH key pair of the service account."),
-    affinityGroup: uuid.optional().describe("The affinity group that the server joins."),
+      .describe("The name of an SSH key pair of the service account."),
+    affinityGroup: uuid.optional().describe("The ID of the affinity group that the server joins."),
     serviceAccountMails: z
       .array(z.email("must be an e-mail address"))
       .max(1, "must have at most one entry")
       .optional()
-      .describe("The service account that the server acts as."),
+      .describe("The e-mail address of the service account that the server acts as. At most one."),
     agent: z
-      .strictObject({ provisioned: z.boolean().optional().describe("Whether to install it. Default: the image's.") })
+      .strictObject({
+        provisioned: z.boolean().optional().describe("Whether to install the agent. Default: the image's setting."),
+      })
       .optional()
       .describe("The STACKIT server agent."),
     labels: z
       .record(labelKey, z.string().regex(LABEL_VALUE, `must be ${LABEL_VALUE_RULE}`))
       .optional()
-      .describe("Labels of the server. Class tags (`mcm-driver.*`) go here."),
+      .describe("Labels of the server. The driver's own options (`mcm-driver.*`) go here too."),
     metadata: metadata
       .optional()
-      .describe("Metadata of the server. Keys have no `/`. A key or value has at most 255 characters."),
-    userData: z.string().optional().describe("Replaces the Secret's user data, and so gets no bootstrap token."),
+      .describe("Metadata of the server. Keys must not contain `/`. A key or value has at most 255 characters."),
+    userData: z
+      .string()
+      .optional()
+      .describe("Replaces the Secret's user data. MCM does not insert a bootstrap token into this field."),
   })
   .check(hasSource, hasSize);
 
 export type Spec = z.output<typeof specSchema>;
 
-/** Only the region is required. */
+/** The fields that status, list and delete need. Only the region is required. */
 export const basicsSchema = z.object({
   region,
   networking: networking.catch({}),
@@ -148,7 +156,7 @@ export const basicsSchema = z.object({
 
 export type Basics = z.output<typeof basicsSchema>;
 
-/** Whether the class boots from a volume that was there before the server, and so is its user's. */
+/** Whether the class boots from a volume that existed before the server, and therefore belongs to the user. */
 export function bootsFromExisting({ bootVolume }: Pick<Basics, "bootVolume">): boolean {
   return bootVolume?.source?.type === "volume";
 }

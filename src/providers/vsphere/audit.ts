@@ -1,4 +1,7 @@
-/** What `audit` tells beyond the list: clones that upstream never got to mark, ages, and the commands. */
+/**
+ * Adds what `audit` shows beyond ListMachines: clones that upstream created but never marked, the age of each VM, and
+ * the commands to inspect or remove it.
+ */
 import { type Audit, type AuditedPart, type Listing, usageIn } from "../../kit/index.js";
 import { namedLikeMachine } from "../shared/machine-names.js";
 import type { Entity } from "./api/inventory.js";
@@ -15,7 +18,7 @@ const UNMARKED = "it lacks the cluster's marks, and only its name and folder sug
 export function audit(context: ClassContext, listing: Listing): Promise<Audit> {
   const { connection, basics, signal } = context;
   const isNamedLikeMachine = namedLikeMachine(context, listing, clusterNames(basics));
-  // Upstream sets its marks before it powers a clone on.
+  // Upstream sets its custom attributes before it powers a clone on, so an unmarked clone is always powered off.
   const isUnmarkedClone = (vm: VmSummary): boolean =>
     lacksMarks(vm, basics) && vm.powerState === "poweredOff" && !looksRenamed(vm) && isNamedLikeMachine(vm.name);
   const isWanted = (vm: VmSummary): boolean =>
@@ -40,7 +43,10 @@ export function audit(context: ClassContext, listing: Listing): Promise<Audit> {
   });
 }
 
-/** Destroying a VM deletes all its disks, so one with a persistent volume gets no command. */
+/**
+ * Describes an unmarked clone. Destroying a VM deletes all its disks, so one with a persistent volume gets no remove
+ * command.
+ */
 async function strayPart(
   { connection, signal }: ClassContext,
   folder: Entity,
@@ -57,7 +63,7 @@ async function strayPart(
   return [{ ...part, stays: UNMARKED, remove: ["govc", "vm.destroy", pathFlag(folder, vm.name)] }];
 }
 
-/** An object's ID would name some VM in any vCenter that govc is pointed at. */
+/** Names the VM by its path. An ID such as `vm-42` would match an unrelated VM if govc points at another vCenter. */
 function pathFlag({ path }: Entity, name: string | undefined): string {
   return `-vm.ipath=${path}/${name}`;
 }

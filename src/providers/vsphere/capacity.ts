@@ -1,4 +1,6 @@
-/** What vCenter's figures show of the hosts, datastores and pool that a class names. A figure that it withholds is NaN. */
+/**
+ * Reads the free capacity of the hosts, datastores and pool that a class names. A value that vCenter withholds is NaN.
+ */
 import { MIB } from "../../support/units.js";
 import type { Entity } from "./api/inventory.js";
 import { type ManagedObject, retrieve } from "./api/properties.js";
@@ -23,7 +25,7 @@ export interface Host {
   /** Connected, and not in maintenance. */
   isUp: boolean;
   threads: number;
-  /** Of memory. */
+  /** The host's free memory. */
   freeBytes: number;
   datastoreIDs: string[];
 }
@@ -60,7 +62,7 @@ export async function readCapacity(
   };
 }
 
-/** Whether it could run a VM with that many CPUs, given the memory. */
+/** Whether the host could run a VM with that many CPUs, if it has enough memory. */
 export function canRun({ isUp, threads }: Host, cpus: number): boolean {
   return isUp && !(threads < cpus);
 }

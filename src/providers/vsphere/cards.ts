@@ -2,9 +2,11 @@
 import { type Element, type Fields, typed } from "./api/xml.js";
 
 const CARD_TYPES = /^Virtual(E1000e?|PCNet32|Vmxnet\w*|SriovEthernetCard)$/;
-/** Where each kind of backing names its network. */
+/** The fields in which the different kinds of backing name their network. */
 const NETWORK_NAMES = ["deviceName", "port.portgroupKey", "opaqueNetworkId"];
-/** vCenter then picks a MAC address. Only an empty value takes NSX's port off. */
+/**
+ * Clears a card's identity, so that vCenter picks a new MAC address. Only an empty `externalId` removes an NSX port.
+ */
 const NO_IDENTITY = { addressType: "assigned", macAddress: undefined, externalId: "" };
 
 export function cardsOf(devices: readonly Element[]): Element[] {
@@ -16,7 +18,9 @@ export function isPluggedInto(devices: readonly Element[], backing: Element): bo
   return NETWORK_NAMES.every((path) => !backing.at(path) || backing.at(path)?.text === present?.at(path)?.text);
 }
 
-/** The device change that plugs the first card into a network. A template without a card gets upstream's E1000. */
+/**
+ * The device change that connects the first card to a network. As in upstream, a template without a card gets an E1000.
+ */
 export function cardChange(devices: readonly Element[], backing: Element): Fields {
   const connectable = { startConnected: true, allowGuestControl: true, connected: false };
   const [card] = cardsOf(devices);
@@ -27,7 +31,10 @@ export function cardChange(devices: readonly Element[], backing: Element): Field
   };
 }
 
-/** The device changes of a clone. Its further cards stay on their networks, but not on the template's address or port. */
+/**
+ * The device changes for a clone. Cards after the first stay on their networks, but lose the template's MAC address and
+ * port.
+ */
 export function cardChangesForClone(devices: readonly Element[], backing: Element): Fields[] {
   const pinned = cardsOf(devices)
     .slice(1)

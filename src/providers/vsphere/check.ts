@@ -1,4 +1,4 @@
-/** Proves a class against vCenter, with reads only. */
+/** Verifies a class against vCenter, without changing anything. */
 import type { Findings } from "../../kit/index.js";
 import { MIB } from "../../support/units.js";
 import { bootOf } from "./boot-config.js";
@@ -12,7 +12,7 @@ import type { Spec } from "./spec.js";
 import type { Template } from "./template.js";
 import { deliveryFor, MAX_VALUE_BYTES } from "./user-data.js";
 
-/** As long as a Node's name can be, for the size of the user data. */
+/** A host name of the maximum length, used to compute the size of the user data. */
 const SAMPLE_NAME = "m".repeat(63);
 
 export async function check(context: ClassContext, spec: Spec, findings: Findings): Promise<void> {

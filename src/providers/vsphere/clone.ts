@@ -1,4 +1,4 @@
-/** Makes the VM, powered off and marked. */
+/** Clones the VM. The clone is powered off, and already has its ownership marks. */
 import { randomUUID } from "node:crypto";
 import { DriverError, type Shortage, writeOnce } from "../../kit/index.js";
 import { fingerprint } from "../../support/fingerprint.js";
@@ -19,8 +19,8 @@ import { bytesToStart, cpuChange } from "./size.js";
 import type { Spec } from "./spec.js";
 
 /**
- * The VM of the Machine's name afterwards. It can be an earlier attempt's or a stranger's: the caller checks whose.
- * Without a location, DRS has the choice.
+ * Clones the template, and returns the VM that has the Machine's name afterwards. That can be the VM of an earlier
+ * attempt or somebody else's, so the caller must check its ownership. Without `at`, DRS chooses the location.
  */
 export async function clone(context: MachineContext, spec: Spec, plan: Plan, at?: Location): Promise<Vm | undefined> {
   const { connection, basics, machine, signal } = context;
@@ -57,7 +57,10 @@ export async function clone(context: MachineContext, spec: Spec, plan: Plan, at?
   }
 }
 
-/** Stands for all in a class that neither a move nor a new configuration can bring to a clone, or take from it. */
+/**
+ * Returns a fingerprint of the settings that neither a move nor a reconfiguration can fully change, but only a new
+ * clone.
+ */
 export function shapeOf(spec: Spec): string {
   const { templateVM, customization, systemDisk, guestId, vapp, extraConfig, memoryReservationLockedToMax } = spec;
   const inherits = {
@@ -68,10 +71,10 @@ export function shapeOf(spec: Spec): string {
   return fingerprint({ templateVM, customization, systemDisk, guestId, vapp, extraConfig, inherits });
 }
 
-/** Space on any one of the datastores would do. */
+/** Returns one shortage for each full datastore, because space on any of them would be enough. */
 async function spaceShortages(context: MachineContext, spec: Spec, plan: Plan, full: Entity[]): Promise<Shortage[]> {
   const needed = plan.template.usedBytes + bytesToStart(spec, plan.template);
-  // The shortage is certain, even where its amount cannot be read.
+  // If the read fails, the shortage must still be reported, only without an amount.
   const capacity = await readCapacity(context, plan).catch(() => undefined);
   return full.map(({ ref, name }) => {
     const datastore = capacity?.datastores.find((one) => one.ref.id === ref.id);
@@ -79,13 +82,19 @@ async function spaceShortages(context: MachineContext, spec: Spec, plan: Plan, f
   });
 }
 
-/** vCenter allows a name once in a folder, so a clone that outlived its driver cannot lead to a second VM. */
+/**
+ * vCenter allows a name only once in a folder. `DuplicateName` may therefore mean that an earlier clone request has
+ * succeeded, so this makes the caller look for the VM.
+ */
 function asEarlierClone(caught: unknown): never {
   if (!VimError.is(caught, "DuplicateName")) throw caught;
   throw caught.with({ outcomeUnknown: true }).adding("the user cannot see what has that name");
 }
 
-/** The VM of that name once the template's running clones have ended. Until then it can be invisible, or unmarked. */
+/**
+ * Waits for the template's running clones, and then finds the Machine's VM. While a VM is being cloned, it can be
+ * invisible or lack its ownership marks.
+ */
 export async function afterClones(context: MachineContext, { template, folder }: Plan): Promise<Vm | undefined> {
   const { connection, machine, signal } = context;
   await connection.tasks.awaitEarlierOn(template.ref, signal);
@@ -106,10 +115,10 @@ function cloneSpec(marks: Marks, spec: Spec, plan: Plan, { datastore, host }: Lo
     template: false,
     config: {
       instanceUuid: marks.instance,
-      // Here already, so that DRS places the VM by its real size.
+      // Set the size in the clone call already, so that DRS places the VM by its real size.
       ...cpuChange(spec, plan.template),
       memoryMB: spec.memory || undefined,
-      // Ownership travels in the clone call: marking afterwards would leak the VM on a crash in between.
+      // The ownership marks are part of the clone call. If they were set afterwards, a crash could leak the VM.
       extraConfig: extraConfigOf({}, marks),
     },
     customization: plan.customization,

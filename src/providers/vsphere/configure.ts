@@ -1,4 +1,4 @@
-/** Gives a clone that is powered off the class's settings and the call's user data. */
+/** Applies the class's settings and the call's user data to a powered-off clone. */
 import { fingerprint } from "../../support/fingerprint.js";
 import type { Vm } from "./api/vms.js";
 import { bootOf } from "./boot-config.js";
@@ -14,12 +14,15 @@ import { ensureByTask } from "./steps.js";
 import { bytesToGrow, diskGrowth, readTemplate } from "./template.js";
 import { deliveryFor } from "./user-data.js";
 
-/** Whether it has had this very class and user data. */
+/** Whether the VM was configured with exactly this providerSpec and user data. */
 export function isConfigured(context: MachineContext, spec: Spec, vm: Vm): boolean {
   return vm.marks.configured === configuredMark(context, spec, vm);
 }
 
-/** One task sets everything and records what it set, so a kept VM is touched again only if something has changed. */
+/**
+ * One task applies all settings and records their fingerprint, so a kept VM is reconfigured only if something has
+ * changed.
+ */
 export async function ensureConfigured(context: MachineContext, spec: Spec, vm: Vm, isNew: boolean): Promise<void> {
   const { connection, basics, machine, signal } = context;
   if (isConfigured(context, spec, vm)) return;

@@ -1,4 +1,7 @@
-/** Clone, configure, label, upgrade, power on. Each step looks first, so any attempt goes on where the last one ended. */
+/**
+ * A create clones, configures, sets the custom attributes, upgrades and powers on. Each step first checks whether it is
+ * already done, so an attempt continues where the last one stopped.
+ */
 import { DriverError, type MachineCall, type MachineInfo, waitFor } from "../../kit/index.js";
 import { MINUTE } from "../../support/clock.js";
 import { spaceShortage } from "../shared/space.js";
@@ -22,19 +25,19 @@ import { afterRunningTasks, ensure, ensureByTask, unreadable } from "./steps.js"
 import { HARDWARE_VERSION, needsUpgrade } from "./template.js";
 import { deliveryFor } from "./user-data.js";
 
-/** From power-on until VMware Tools reports an address. */
+/** How long to wait after power-on for VMware Tools to report an address. */
 const ADDRESS_TIMEOUT_MS = 10 * MINUTE;
 
 interface Found {
   vm: Vm;
-  /** It has just been cloned from the class's template. */
+  /** True if the VM has just been cloned from the class's template. */
   isNew: boolean;
 }
 
 export async function createMachine(context: MachineContext, spec: Spec): Promise<MachineInfo> {
   let found = await ensureVm(context, spec);
   if (!found.isNew && found.vm.powerState === "poweredOff" && !isConfigured(context, spec, found.vm)) {
-    // No clone is given up for a class that could not make another.
+    // Validate the class first, so that we never delete a clone that the class could not replace.
     await prepare(context, spec);
     if (await followClass(context, spec, found.vm)) found = await ensureVm(context, spec);
   }
@@ -56,7 +59,7 @@ async function boot(context: MachineContext, spec: Spec, found: Found, freedom?:
     const error = DriverError.from(caught);
     if (error.code !== "ResourceExhausted") throw keeping(context, error, vm);
 
-    // Its disk has grown since it was read. The shortage is certain, even if it cannot be read again.
+    // Read the VM again, because its disk has grown. If that read fails, the shortage must still be reported.
     const refused = (await connection.vms.read(vm.ref, signal).catch(() => undefined)) ?? vm;
     const prospects = await prospectsOf(context, spec, refused);
     const site = freedom && prospects && (await moveToRoom(context, refused, error, prospects));
@@ -93,14 +96,14 @@ async function ensureVm(context: MachineContext, spec: Spec, location?: Location
   return { vm, isNew };
 }
 
-/** Finds every fault of the class that shows without a write. */
+/** Resolves the class, and throws for every error in it that can be found without changing anything. */
 async function prepare(context: MachineContext, spec: Spec): Promise<Plan> {
   const plan = await resolvePlan(context.connection, spec, context.signal);
   deliveryFor(plan.template, spec, bootOf(context, spec, context.machine.name));
   return plan;
 }
 
-/** Upstream's marks, so that a rollback to it finds this VM. */
+/** Sets the custom attributes by which upstream recognises its VMs, so that it finds this VM after a rollback. */
 async function ensureAttributes(context: MachineContext, spec: Spec, vm: Vm): Promise<void> {
   for (const [name, value] of Object.entries(spec.tags)) {
     await ensure(context, vm, {
@@ -121,7 +124,7 @@ async function ensureUpgraded(context: MachineContext, vm: Vm): Promise<void> {
     });
   } catch (caught) {
     if (VimError.is(caught, "AlreadyUpgraded")) return;
-    // Upstream goes on without the upgrade, so existing classes may run on hosts or with roles that forbid it.
+    // Upstream continues without the upgrade, so existing classes may use hosts or roles that forbid it. Only warn.
     if (!VimError.is(caught, "NotSupported", "InvalidState", "NoPermission")) throw caught;
     context.log.warn(`${caught.message}; the CSI driver needs that version`);
   }

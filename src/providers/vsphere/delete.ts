@@ -1,4 +1,7 @@
-/** Power off, detach, destroy. Destroying a VM deletes every disk that it has, so others' must be off it first. */
+/**
+ * A delete powers off, detaches and destroys. Destroying a VM deletes all its disks, so any disk that was not created
+ * for the Machine must be detached first.
+ */
 import { type DeletionReport, DriverError, InvalidInput, type Part } from "../../kit/index.js";
 import { retrieve, retrieveOne } from "./api/properties.js";
 import type { Vm } from "./api/vms.js";
@@ -12,7 +15,7 @@ import { hasNeverRun } from "./power.js";
 import { afterRunningTasks, ensureByTask, unreadable } from "./steps.js";
 import { findTemplate } from "./template.js";
 
-/** A VM that may be destroyed, with the mark that names its own disks. */
+/** A VM that may be destroyed, with the `disks` mark that lists its own disks. */
 interface Doomed {
   vm: Vm;
   disks: string;
@@ -42,7 +45,10 @@ export async function releaseKept(context: MachineContext, parts: readonly Part[
   return removed ? [keptPart(removed, true)] : [];
 }
 
-/** Destroys the clone if it `hasNeverRun`, and gives it then. It cuts no power, so vCenter refuses after a late start. */
+/**
+ * Destroys the clone and returns it, if `hasNeverRun` is true. It never powers the VM off, so vCenter rejects the
+ * destroy if somebody has started the VM meanwhile.
+ */
 export async function removeUnstarted(context: MachineContext, id: string): Promise<Vm | undefined> {
   if (context.connection.unstarted.of(context.machine)?.id !== id) return undefined;
   const doomed = await findDoomed(context);
@@ -62,7 +68,10 @@ async function findDoomed(context: MachineContext): Promise<Doomed | undefined> 
   return doomed;
 }
 
-/** The template is asked only where that can make a difference, and one that is gone blocks nothing. */
+/**
+ * Guesses the `disks` mark for a VM that has none. It reads the template only if that can change the result, and a
+ * template that no longer exists does not block the delete.
+ */
 async function guessDisks(context: MachineContext, vm: Vm): Promise<string> {
   const { connection, signal } = context;
   const { datacenter, templateVM } = context.basics;
@@ -110,7 +119,7 @@ async function detach(context: MachineContext, { vm, disks }: Doomed): Promise<v
     await ensureByTask(context, vm, {
       action: `detach ${foreign.map(fileOf).join(", ")} from ${vm.name}`,
       method: "ReconfigVM_Task",
-      // Without a fileOperation, the file stays.
+      // Without a `fileOperation`, this only detaches the disk, and its file stays.
       args: { spec: { deviceChange: foreign.map((device) => ({ operation: "remove", device })) } },
       done: (now) => !now || foreignIn({ vm: now, disks }).length === 0,
     });
@@ -119,7 +128,10 @@ async function detach(context: MachineContext, { vm, disks }: Doomed): Promise<v
   }
 }
 
-/** A snapshot keeps its hold on a disk that was detached, and goes with the VM. */
+/**
+ * Throws if a snapshot may contain somebody else's disk. A snapshot still refers to a disk after it is detached, and is
+ * deleted with the VM.
+ */
 async function refuseForeignDisksInSnapshots(context: MachineContext, doomed: Doomed): Promise<void> {
   const { connection, signal } = context;
   const { vm, disks } = doomed;
@@ -137,7 +149,7 @@ async function refuseForeignDisksInSnapshots(context: MachineContext, doomed: Do
 }
 
 function foreignIn({ vm, disks }: Doomed): Element[] {
-  // Without the configuration, "no disks" would be a guess.
+  // An unreadable VM shows no devices, which must not be mistaken for having no foreign disks.
   if (!vm.readable) throw unreadable(vm);
   return foreignDisks(vm.devices, disks);
 }

@@ -4,7 +4,7 @@ import type { Entity } from "./api/inventory.js";
 import { findOne, type NameField } from "./names.js";
 import type { Spec } from "./spec.js";
 
-/** What a class names, with the field that names it. */
+/** An inventory object, with the field of the class that names it. */
 export interface Chosen extends Entity {
   field: NameField;
 }
@@ -37,7 +37,7 @@ export function findStorage(inventory: readonly Entity[], datacenter: Entity, sp
   };
 }
 
-/** The first of these fields that is set. The schema makes sure of one. */
+/** Resolves the first of these fields that is set. The schema guarantees that one is. */
 function choose(
   inventory: readonly Entity[],
   datacenter: Entity,

@@ -1,17 +1,23 @@
 /**
- * Tells the disks that were made for a VM from all others, by the mark `disks`: for each, its device key, and from the
- * configuration on `=` and its UUID. A file's path says nothing, since Storage vMotion moves and renames files.
+ * Tells the disks that were created for a VM from all others, by the ownership mark `disks`. The mark lists each disk's
+ * device key, and once the VM is configured, `key=UUID`. A file's path proves nothing, because Storage vMotion moves
+ * and renames files.
  */
 import type { Vm } from "./api/vms.js";
 import type { Element } from "./api/xml.js";
 import { disksOf } from "./template.js";
 
-/** The mark for a clone of a template with these devices. A clone keeps the keys, and may get new UUIDs. */
+/**
+ * Returns the mark for a clone of a template with these devices. It has only the keys, as a clone may get new disk
+ * UUIDs.
+ */
 export function diskKeysMark(devices: readonly Element[]): string {
   return disksOf(devices).map(keyOf).join() || "none";
 }
 
-/** The mark with the UUIDs added, which tell a disk from one that later takes its place. */
+/**
+ * Returns the VM's mark with the disks' UUIDs added. They distinguish a disk from one that later takes the same slot.
+ */
 export function completedMark({ marks, devices }: Vm): string | undefined {
   const entries = marks.disks?.split(",").map((entry) => {
     const disk = disksOf(devices).find((one) => keyOf(one) === entry);
@@ -21,15 +27,16 @@ export function completedMark({ marks, devices }: Vm): string | undefined {
 }
 
 /**
- * The mark for a VM that has none, as upstream's and format version 1's: the template's first disk wherever it is now,
- * and its others if they lie beside the VM. Without a template, only the disk that is named like the VM's own file.
+ * Guesses the mark for a VM that has none, because upstream or format version 1 created it. The VM's own disks are the
+ * one in the slot of the template's first disk, and those in the template's other slots if their files are in the VM's
+ * directory. Without a template, only the disk that is named like the `.vmx` file counts.
  */
 export function guessedMark({ devices, vmxPath }: Vm, template?: readonly Element[]): string {
   const directory = vmxPath.slice(0, vmxPath.lastIndexOf("/") + 1);
   const [root, ...others] = disksOf(template ?? []).map(keyOf);
   const isInherited = (disk: Element): boolean =>
     keyOf(disk) === root || (others.includes(keyOf(disk)) && directory !== "" && fileOf(disk).startsWith(directory));
-  // A snapshot adds a number.
+  // A snapshot adds a six-digit number to the disk's file name.
   const isNamesake = (disk: Element): boolean => fileOf(disk).replace(/(-\d{6})?\.vmdk$/, ".vmx") === vmxPath;
   return disksOf(devices)
     .filter(template ? isInherited : isNamesake)
@@ -37,7 +44,9 @@ export function guessedMark({ devices, vmxPath }: Vm, template?: readonly Elemen
     .join();
 }
 
-/** The disks among `devices` that the mark does not name. The CSI driver's first-class disks are always among them. */
+/**
+ * Returns the disks that the mark does not list. The CSI driver's volumes (first-class disks) always count as foreign.
+ */
 export function foreignDisks(devices: readonly Element[], mark: string): Element[] {
   const entries = mark.split(",");
   const isOwn = (disk: Element): boolean => entries.includes(entryOf(disk)) || entries.includes(keyOf(disk));

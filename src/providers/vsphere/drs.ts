@@ -13,7 +13,10 @@ const STORAGE_DRS = {
   instead: "datastore in its place",
 };
 
-/** The datastore cluster or cluster that is asked. Where no host is named or recommended, vCenter takes any that fits. */
+/**
+ * Returns the datastore cluster or compute cluster whose DRS places the VM, if there is one. If no host is named or
+ * recommended, vCenter picks any host that fits.
+ */
 export function adviserOf({ compute, storage }: Pick<Plan, "compute" | "storage">): Chosen | undefined {
   if (storage.field === "datastoreCluster") return storage;
   return compute.field === "computeCluster" ? compute : undefined;

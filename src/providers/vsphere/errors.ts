@@ -1,16 +1,25 @@
-/** The one table from vCenter's faults to codes and shortages. It goes by type, since messages are localised or empty. */
+/**
+ * Translates vCenter's faults into MCM's error codes and into capacity shortages. It goes by the fault's type, because
+ * messages can be localised or empty.
+ */
 import { DriverError, outOf, type Verdict } from "../../kit/index.js";
 import type { Element } from "./api/xml.js";
 
-/** A datastore that is full at power-on, or on vSAN, has no type of its own. A message's key is not localised. */
+/**
+ * A datastore that is full at power-on, or on vSAN, has no fault type of its own. So this matches the message, or the
+ * message's key, which is not localised.
+ */
 const DATASTORE_FULL =
   /VMK_NO_SPACE|vob\.swap\.extend|vob\.vsan\.clomd\.needMoreDisks|No space left on device|Failed to extend swap file/;
-/** These say that nothing would take the VM, and their causes say why. */
+/** These faults say only that no host or datastore accepts the VM. Their nested causes say why. */
 const NO_PLACE = /^(NoCompatible\w+|NoActiveHostInCluster)$/;
-/** Causes that pass, as against those of configuration, such as CannotAccessNetwork. */
+/** Causes that are temporary, unlike configuration errors such as CannotAccessNetwork. */
 const HOST_UNAVAILABLE = /^(HostNot(Connected|Reachable)|InvalidHostState|HostInMaintenanceMode|\w*RuleViolation)$/;
 
-/** A fault can quote a value, and user data travels wrapped in forms that the driver's redaction does not know. */
+/**
+ * Matches long base64 text, to redact it. A fault can quote the user data, in encodings that the driver's general
+ * redaction does not recognise.
+ */
 const ENCODED = /[A-Za-z0-9+/]{64,}=*/g;
 
 /** The first row that matches any type in the fault wins, so a cause outranks the wrapper around it. */
@@ -30,14 +39,17 @@ const OTHERS: [RegExp, Verdict][] = [
   [/^(Invalid(Power|Host)?State|HostNotConnected|HostNotReachable|InaccessibleDatastore)$/, "FailedPrecondition"],
 ];
 
-/** Gardener takes "NotFound" in a message for a configuration problem, and needs "Unauthorized" to blame credentials. */
+/**
+ * Rewords fault names for Gardener, which classifies errors by their text: it treats "NotFound" as a configuration
+ * problem, and recognises bad credentials only by "Unauthorized".
+ */
 const WORDING: Record<string, string> = {
   ManagedObjectNotFound: "the object is gone",
   InvalidLogin: "Unauthorized (InvalidLogin)",
   NotAuthenticated: "Unauthorized (NotAuthenticated)",
 };
 
-/** vCenter's own refusal: of a call, of a task, or of one property. */
+/** An error that vCenter itself reports for a call, a task, or a single property. */
 export class VimError extends DriverError {
   readonly #type: string;
 
@@ -63,13 +75,16 @@ export class VimError extends DriverError {
     return caught instanceof VimError && types.includes(caught.#type);
   }
 
-  /** vCenter has not done it, and the VM is still there. A timeout, for one, leaves that open. */
+  /**
+   * Whether vCenter certainly did not make the change, and the VM still exists. A timeout, for example, leaves that
+   * open.
+   */
   static isFinal(caught: unknown): caught is VimError {
     return caught instanceof VimError && caught.code !== "Unavailable" && caught.#type !== "ManagedObjectNotFound";
   }
 }
 
-/** For a result of DRS or Storage DRS without a recommendation. `none` is the fault that vCenter has for that. */
+/** Builds the error for when DRS or Storage DRS recommends nothing. `none` is vCenter's fault type for that case. */
 export function placementError(action: string, none: string, result: Element | undefined): DriverError {
   const faults = result?.at("drsFault");
   const types = causesOf(faults).map(typeOf);
@@ -92,7 +107,7 @@ function typeOf(fault: Element | undefined): string {
   return (fault?.type ?? "").replace(/^.*:/, "");
 }
 
-/** vCenter 7 names one in `privilegeId`, and vCenter 8 all in `missingPrivileges`. */
+/** vCenter 7 names one missing privilege in `privilegeId`, and vCenter 8 names all in `missingPrivileges`. */
 function missingPrivileges(fault: Element | undefined): string[] {
   if (!fault || typeOf(fault) !== "NoPermission") return [];
   return [fault.at("privilegeId")?.text ?? "", ...textsIn(fault, "privilegeIds")].filter(Boolean);

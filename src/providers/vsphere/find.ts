@@ -7,14 +7,20 @@ import { inFolder } from "./names.js";
 import { isCopy, isOwned, machineOf, uuidIn } from "./ownership.js";
 import type { Basics } from "./spec.js";
 
-/** The Machine's own VM, or one that is not `readable` and so may be. Either lies in the class's folder. */
+/**
+ * Returns the Machine's VM, or a VM that is not `readable` and so may be the Machine's. Both are in the class's folder.
+ */
 export function findVm(context: MachineContext): Promise<Vm | undefined> {
   const uuid = uuidIn(context.machine.providerID);
-  // An ID is never given up for the name: the orphan collector sends stale IDs with the names of live Machines.
+  // Never fall back from the ID to the name, because the orphan collector sends stale IDs with the names of live
+  // Machines.
   return uuid ? byUuid(context, uuid) : byName(context);
 }
 
-/** vCenter is as silent about a VM that the user may no longer see. Only a folder that still answers proves absence. */
+/**
+ * vCenter finds nothing both for a deleted VM and for one that the user may no longer see. So the VM counts as absent
+ * only if its folder can still be read.
+ */
 function byUuid(context: MachineContext, uuid: string): Promise<Vm | undefined> {
   const { connection, basics, machine, signal } = context;
   return inFolder(context, async (folder) => {
@@ -22,7 +28,7 @@ function byUuid(context: MachineContext, uuid: string): Promise<Vm | undefined> 
     const found = (await connection.vms.byUuid(uuid, signal)).filter((vm) => isInPlace(vm) || !isCopy(vm));
     const [vm = await connection.vms.byName(folder.ref, machine.name, signal)] = found.filter(isInPlace);
     const twins = found.filter((one) => !isInPlace(one));
-    // An inaccessible VM has no UUID to be found by.
+    // An inaccessible VM shows no UUID, so this one may be the VM that we look for.
     if (vm && !vm.uuid) return vm;
     if (vm?.uuid !== uuid) {
       if (!twins[0]) return undefined;
@@ -37,7 +43,7 @@ function byUuid(context: MachineContext, uuid: string): Promise<Vm | undefined> 
 function whyDoubtful(machine: Machine, basics: Basics, folder: Entity, vm: Vm, twins: Vm[]): string | undefined {
   if (machineOf(vm, basics) !== machine.name) return "it is not marked as that machine of this cluster and namespace";
   if (isCopy(vm)) return "it is a copy, as its instance UUID is not the one in the option mcm-driver.instance";
-  // Format version 1 has no such option, and gave the VM its Machine's UID.
+  // VMs of format version 1 lack the option mcm-driver.instance, and have their Machine's UID as instance UUID.
   if (vm.marks.instance || vm.instanceUuid === machine.uid) return undefined;
   const rival = twins.find(({ folderID, instanceUuid }) => folderID === folder.ref.id || instanceUuid === machine.uid);
   return rival && `${rival.name} (${rival.ref.id}) has the same BIOS UUID, and either may be the copy`;
@@ -50,7 +56,8 @@ async function byName(context: MachineContext): Promise<Vm | undefined> {
     return vm && (!vm.readable || isOwned(vm, basics)) ? vm : undefined;
   } catch (caught) {
     if (!(caught instanceof InvalidInput)) throw caught;
-    // A mistyped folder must not keep a Machine that never had a VM from being deleted, nor a renamed one hide a VM.
+    // The folder was not found. If the name is mistyped, a Machine that never had a VM must still be deletable. But if
+    // the folder was renamed, the VM may exist, so search all folders before reporting it absent.
     const namesakes = (await connection.vmTree(signal)).filter(
       ({ ref, name }) => ref.type === "VirtualMachine" && name === machine.name,
     );

@@ -1,4 +1,7 @@
-/** Frees a kept clone from a place where it cannot start: by a move, or else, on proof, by making way for a new one. */
+/**
+ * Moves a kept clone away from where it cannot start. If a move fails and the clone has never run, it is deleted so
+ * that the caller can create a new one.
+ */
 import type { DriverError } from "../../kit/index.js";
 import type { Vm } from "./api/vms.js";
 import { cardChange, isPluggedInto } from "./cards.js";
@@ -12,7 +15,7 @@ import { type Prospects, prospectsOf, type Site } from "./prospects.js";
 import type { Spec } from "./spec.js";
 import { ensureByTask } from "./steps.js";
 
-/** For a class that may have changed since the clone was made. True if the clone has been moved or removed. */
+/** Moves or deletes a kept clone if its class has changed since it was created. Returns true if it did either. */
 export async function followClass(context: MachineContext, spec: Spec, vm: Vm): Promise<boolean> {
   const prospects = isMovable(context, vm) && (await prospectsOf(context, spec, vm));
   if (!prospects) return false;
@@ -23,8 +26,9 @@ export async function followClass(context: MachineContext, spec: Spec, vm: Vm): 
 }
 
 /**
- * After a refusal, gives the site to which the clone has been moved, or for which it has been removed. The figures
- * must show both the lack here and the room there, so that no clone goes back and forth while nothing changes.
+ * After a start has failed for lack of capacity, moves the clone to a better site, or deletes it so that the caller can
+ * clone there. Returns that site. vCenter's statistics must show both the lack here and the capacity there, so that a
+ * clone does not move back and forth.
  */
 export async function moveToRoom(
   context: MachineContext,
@@ -35,13 +39,13 @@ export async function moveToRoom(
   const lacksSpace = refusal.shortages[0]?.resource === "storage";
   const site = sites.find(({ host, hasMemory, seesFiles }) => {
     if (lacksSpace) return (isMisplaced || lackingBytes > 0) && (hasMemory || host.id === vm.hostID);
-    // A host that sees its files needs no move, only a power-on.
+    // A host that can access the VM's files needs no move, only a power-on, which `start` tries.
     return hasMemory && (isMisplaced || ((isHostDown || isHostFull) && !seesFiles));
   });
   return site && isMovable(context, vm) && (await vacate(context, vm, plan, site)) ? site : undefined;
 }
 
-/** A move would take another's disks along. */
+/** Only a plain, powered-off clone may move. A move would also take along any disk that belongs to somebody else. */
 function isMovable({ machine }: MachineContext, { powerState, hasSnapshot, devices, marks }: Vm): boolean {
   const isPlain = !hasSnapshot && foreignDisks(devices, marks.disks ?? "").length === 0;
   return !machine.providerID && powerState === "poweredOff" && isPlain;
@@ -65,7 +69,7 @@ function relocate(context: MachineContext, vm: Vm, plan: Plan, { host, datastore
   return ensureByTask(context, vm, {
     action: `move ${vm.name}`,
     method: "RelocateVM_Task",
-    // Without a folder, the API promises the datacenter's top one, where the VM would not be found again.
+    // Without `folder`, vCenter would move the VM to the datacenter's top folder, where the driver would not find it.
     args: { spec: { folder: folder.ref, datastore, pool, host, deviceChange } },
     done: (now) => now?.hostID === host.id && now.poolID === pool.id && now.datastoreIDs.includes(datastore.id),
   });

@@ -4,7 +4,9 @@ import { type Entity, matching, suggestion } from "./api/inventory.js";
 import type { ClassContext } from "./context.js";
 import { VimError } from "./errors.js";
 
-/** For each field: what it names, the types that can be, and the datacenter's folder that holds them. */
+/**
+ * For each field: its description in messages, the object types that it can name, and their folder in the datacenter.
+ */
 const FIELDS = {
   folder: ["VM folder", ["Folder"], "vm"],
   templateVM: ["template or VM", ["VirtualMachine"], "vm"],
@@ -27,7 +29,7 @@ export function findDatacenter(inventory: readonly Entity[], typed: string | und
   return onlyOne("datacenter", "datacenter", typed ?? "", typed === undefined ? all : matching(all, "", typed), all);
 }
 
-/** Everything that the name can mean, and at least one thing. */
+/** Returns every object that the name can mean, and throws if there is none. */
 export function findAll(tree: readonly Entity[], datacenter: Entity, field: NameField, typed: string): Entity[] {
   const [what, types, branch] = FIELDS[field];
   const base = `${datacenter.path}/${branch}`;
@@ -48,7 +50,7 @@ export function folderIn(inventory: readonly Entity[], datacenter: Entity, folde
   return findOne(inventory, datacenter, "folder", folder ?? `${datacenter.path}/vm`);
 }
 
-/** Runs `work` on the class's folder, and once more if an object that was looked up earlier has been replaced since. */
+/** Runs `work` with the class's folder. If a cached object has been replaced in vCenter, it runs `work` once more. */
 export function inFolder<T>(
   { connection, basics, signal }: ClassContext,
   work: (folder: Entity) => Promise<T>,

@@ -9,7 +9,7 @@ import type { Spec } from "./spec.js";
 
 export interface Network extends Entity {
   backing: Element;
-  /** Of a distributed port group. */
+  /** Set only for a distributed port group. */
   switchUuid?: string | undefined;
 }
 
@@ -21,7 +21,7 @@ export async function findNetwork(
 ): Promise<Network> {
   const namesakes = findAll(await connection.inventory(signal), datacenter, "network", network);
   const networks = await Promise.all(namesakes.map((entity) => describe(connection, entity, signal)));
-  // As upstream has it, switchUuid counts only where there is a choice.
+  // As in upstream, `switchUuid` matters only if several networks have the name.
   const found = networks.find((one) => networks.length === 1 || (switchUuid && one.switchUuid === switchUuid));
   if (found) return found;
   const choices = networks.map((one) => one.switchUuid ?? `none (${one.path})`).join(", ");

@@ -1,10 +1,13 @@
-/** Whose a VM is, and its provider ID. */
+/** Decides which cluster and Machine a VM belongs to, and builds its provider ID. */
 import * as z from "zod";
 import { invalidField } from "../../kit/index.js";
 import { isInNamespace } from "../shared/namespace-mark.js";
 import type { Marks, VmSummary } from "./api/vms.js";
 
-/** Upstream takes either form of each mark: the name as the value of `key`, or as the end of a key after `prefix`. */
+/**
+ * Upstream accepts the cluster and the role in two forms: as the value of `key`, or as the rest of a key after
+ * `prefix`.
+ */
 const FORMS = {
   cluster: { key: "mcm.gardener.cloud/cluster", prefix: "kubernetes.io/cluster/" },
   role: { key: "mcm.gardener.cloud/role", prefix: "kubernetes.io/role/" },
@@ -22,18 +25,21 @@ export function ownerFaults(tags: Tags): string[] {
   );
 }
 
-/** Whose VMs a class is about. */
+/** The fields of a class that determine which VMs it owns. */
 export interface Owner {
   tags: Tags;
   namespace: string;
 }
 
-/** What travels in the clone call. Upstream's attributes can only be set afterwards. */
+/** Returns the ownership marks for the clone call. Upstream's custom attributes can only be set after the clone. */
 export function marksFor({ tags, namespace }: Owner, machine: string): Marks {
   return { cluster: namesIn(tags, "cluster").join(), role: namesIn(tags, "role").join(), namespace, machine };
 }
 
-/** The name of the Machine that a VM of this cluster and role, or its original, was made for. */
+/**
+ * Returns the name of the Machine that the VM (or the VM it is a copy of) was created for. Returns undefined if the VM
+ * does not belong to this cluster and role.
+ */
 export function machineOf(vm: VmSummary, owner: Owner): string | undefined {
   if (vm.template) return undefined;
   // The driver's marks decide where they exist, since a clone can inherit attributes from its template.
@@ -48,12 +54,15 @@ export function machineOf(vm: VmSummary, owner: Owner): string | undefined {
   return KINDS.every(matches) ? vm.name : undefined;
 }
 
-/** Whether it is the Machine of its own name. Its folder is for the caller to prove. */
+/** Whether the VM is ours, still has its Machine's name, and is not a copy. The caller must check its folder. */
 export function isOwned(vm: VmSummary, owner: Owner): boolean {
   return machineOf(vm, owner) === vm.name && !isCopy(vm);
 }
 
-/** Upstream sets its attributes one by one after the clone. The VM has not got them all, and has none of another's. */
+/**
+ * Whether the VM may be a clone that upstream did not finish marking. Upstream sets its attributes one by one after the
+ * clone, so such a VM lacks some of ours, and has none of another cluster's.
+ */
 export function lacksMarks(vm: VmSummary, owner: Owner): boolean {
   const attributes = Object.fromEntries(vm.attributes);
   const namesNoOther = (kind: Kind): boolean =>
@@ -65,12 +74,15 @@ export function clusterNames({ tags }: Owner): string[] {
   return namesIn(tags, "cluster");
 }
 
-/** A replica or a restored backup keeps the BIOS UUID and the marks. */
+/** A replica or a restored backup has the original's BIOS UUID and ownership marks, but another instance UUID. */
 export function isCopy({ marks, instanceUuid }: VmSummary): boolean {
   return Boolean(marks.instance) && marks.instance !== instanceUuid;
 }
 
-/** Upstream's marks hold no name, but a renaming leaves the files' names. Those of a long name may be cut short. */
+/**
+ * Whether a VM that upstream created has been renamed. Its attributes do not record the Machine's name, but its files
+ * keep their names after a renaming. vSphere may truncate the file names of a VM with a long name.
+ */
 export function looksRenamed({ marks, name, vmxPath }: VmSummary): boolean {
   const [, stem = name] = /([^/ ]+)\.vmx$/.exec(vmxPath) ?? [];
   return !marks.machine && stem !== name && !(stem.length >= MIN_CUT_LENGTH && name.startsWith(stem));
@@ -80,19 +92,28 @@ export function idPrefixOf(region: string | undefined): string {
   return `vsphere://${region ?? ""}/`;
 }
 
-/** Byte for byte upstream's. MCM deletes a listed VM whose ID differs from its Machine's, so a new region must not show. */
+/**
+ * Returns exactly the ID that upstream would. MCM deletes a listed VM whose ID differs from its Machine's, so the ID
+ * uses the prefix stored on the VM, and does not follow a change of the class's region.
+ */
 export function providerIdOf(region: string | undefined, vm: VmSummary): string {
   return (vm.marks["id-prefix"] || idPrefixOf(region)) + vm.uuid;
 }
 
-/** The BIOS UUID in a Machine's ID, or in a Node's, which has no region. Undefined while the Machine has no ID. */
+/**
+ * Extracts the BIOS UUID from a Machine's provider ID, or from a Node's, which has no region. Undefined for an empty
+ * ID.
+ */
 export function uuidIn(providerID: string): string | undefined {
   const uuid = z.guid().safeParse(/^vsphere:\/\/(?:.*\/)?([^/]+)$/.exec(providerID)?.[1]).data;
   if (uuid || providerID === "") return uuid?.toLowerCase();
   throw invalidField(["machine", "providerID"], "must be vsphere://<region>/<BIOS UUID>");
 }
 
-/** Usually one. Where a class names several, a VM needs them all; upstream picks one at random. */
+/**
+ * Returns the cluster or role names in the tags, usually one. If a class has several, a VM must have them all, whereas
+ * upstream picks one at random.
+ */
 function namesIn(tags: Tags, kind: Kind): string[] {
   const { key, prefix } = FORMS[kind];
   const names = Object.entries(tags).flatMap(([tag, value]) => {

@@ -1,4 +1,4 @@
-/** VMs and disks as the driver sees them. */
+/** Converts VMs and disks into `Part`s, the cloud-neutral form in which the driver sees them. */
 import { type Part, usageIn } from "../../kit/index.js";
 import { GIB } from "../../support/units.js";
 import { asOnePart } from "../shared/unstarted-clones.js";
@@ -7,7 +7,7 @@ import type { Element } from "./api/xml.js";
 import { fileOf, ownDisks } from "./disks.js";
 import { bytesOf } from "./template.js";
 
-/** `disks` are its own. */
+/** Pass only the VM's own disks as `disks`. */
 export function partsOf(vm: VmSummary, disks: Element[]): Part[] {
   return [vmPart(vm), ...disks.map(diskPart)];
 }

@@ -12,7 +12,9 @@ export interface Location {
   host: Ref | undefined;
 }
 
-/** Asks Storage DRS or DRS, where the class leaves them the choice. Neither changes anything. */
+/**
+ * Asks Storage DRS or DRS for a location, if the class leaves the choice to them. Asking changes nothing in vCenter.
+ */
 export async function recommendLocation(
   connection: Connection,
   plan: Plan,
@@ -34,7 +36,8 @@ export async function recommendLocation(
       cloneSpec,
       cloneName: clone.name,
       folder: folder.ref,
-      // Else it may count on room that only moving other VMs would make. DRS does not, by default.
+      // Otherwise Storage DRS may count on space that only moving other VMs would free. DRS does not do that by
+      // default.
       disallowPrerequisiteMoves: true,
     };
     const call = { on: "storageResourceManager", method: "RecommendDatastores", args: { storageSpec } } as const;
@@ -56,7 +59,7 @@ async function recommend(
   signal: AbortSignal,
 ): Promise<Ref> {
   const action = `place the VM in ${adviser.path}`;
-  // Neither a refusal nor an empty answer tells that DRS is off.
+  // Neither an error nor an empty result says that DRS is off, so both cases check that separately.
   const [result] = await connection.session
     .call({ ...call, action, repeatable: true }, signal)
     .catch(async (caught) => {

@@ -26,7 +26,7 @@ export interface Resolution {
   faults: Fault[];
 }
 
-/** The plan, or one InvalidArgument that names every field that does not fit. */
+/** Returns the plan, or throws one InvalidArgument that names every invalid field. */
 export function resolvePlan(connection: Connection, spec: Spec, signal: AbortSignal): Promise<Plan> {
   return connection.lookups.get(fingerprint("plan", spec), signal, async (shared) => {
     const { found, faults } = await resolve(connection, spec, shared);
@@ -35,7 +35,7 @@ export function resolvePlan(connection: Connection, spec: Spec, signal: AbortSig
   });
 }
 
-/** Resolves as much as it can, so that one run names every fault. */
+/** Resolves as much as it can, so that one run reports every error. */
 export async function resolve(connection: Connection, spec: Spec, signal: AbortSignal): Promise<Resolution> {
   const faults: Fault[] = [];
   async function attempt<T>(find: () => T | Promise<T>): Promise<T | undefined> {

@@ -1,4 +1,4 @@
-/** Starts a VM, on another host of its cluster if its own will not have it. */
+/** Starts a VM, and tries other hosts of its cluster if its own host cannot run it. */
 import { DriverError, outOf } from "../../kit/index.js";
 import type { Vm } from "./api/vms.js";
 import type { Ref } from "./api/xml.js";
@@ -8,7 +8,7 @@ import { prospectsOf } from "./prospects.js";
 import type { Spec } from "./spec.js";
 import { ensureByTask } from "./steps.js";
 
-/** A pool's limit or the failover reserve makes every host refuse, and a cluster can have 96. */
+/** Limits the hosts to try. A pool's limit or the failover reserve makes every host fail, and a cluster can have 96. */
 const MAX_OTHER_HOSTS = 3;
 
 export function start(context: MachineContext, spec: Spec, vm: Vm): Promise<void> {
@@ -17,12 +17,14 @@ export function start(context: MachineContext, spec: Spec, vm: Vm): Promise<void
   );
 }
 
-/** This process has made it, and seen each of its own starts refused. */
+/** Whether this process cloned the VM, and saw each of its own attempts to start it fail for lack of capacity. */
 export function isUnstarted({ connection, machine }: MachineContext, vm: Vm): boolean {
   return connection.unstarted.of(machine)?.id === vm.ref.id;
 }
 
-/** The proof that lets a kept VM go without its Machine's order: no guest has run on its disks. */
+/**
+ * Whether no guest has ever run on the VM's disks. Only then may a kept VM be deleted while its Machine still exists.
+ */
 export async function hasNeverRun(context: MachineContext, vm: Vm): Promise<boolean> {
   const { connection, machine, signal } = context;
   if (machine.providerID || !isUnstarted(context, vm) || vm.powerState !== "poweredOff") return false;
@@ -53,7 +55,10 @@ function powerOn(context: MachineContext, vm: Vm, host?: Ref): Promise<void> {
   return ensureByTask(context, vm, { action: `power on ${vm.name}`, method: "PowerOnVM_Task", args: { host }, done });
 }
 
-/** At random, so that a wave spreads, and hosts that refuse despite their figures hide no other for ever. */
+/**
+ * Picks hosts at random. A batch of creates thus spreads out, and hosts that keep failing despite free capacity cannot
+ * hide the others for ever.
+ */
 function someOf(hosts: readonly Ref[], count: number): Ref[] {
   const drawn = hosts.map((host) => ({ host, lot: Math.random() })).sort((a, b) => a.lot - b.lot);
   return drawn.slice(0, count).map(({ host }) => host);

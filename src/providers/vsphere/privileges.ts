@@ -10,7 +10,7 @@ import { needsUpgrade } from "./template.js";
 
 const UPGRADE = "VirtualMachine.Config.UpgradeVirtualHardware";
 const MOVE = "Resource.ColdMigrate";
-/** A create goes on without these. Each has what a warning adds. */
+/** A create works without these privileges. Each maps to the text that is appended to its warning. */
 const OPTIONAL: Record<string, string> = {
   [UPGRADE]: "",
   [MOVE]: ", so after a restart a waiting clone cannot move to another datastore or pool",
@@ -19,7 +19,7 @@ const OPTIONAL: Record<string, string> = {
 interface Need {
   field: string | undefined;
   on: { ref: Ref; path: string } | undefined;
-  /** False stands for one that this class does not need. */
+  /** `false` takes the place of a privilege that this class does not need. */
   privileges: (string | false)[];
 }
 

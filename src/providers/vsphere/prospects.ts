@@ -1,4 +1,4 @@
-/** Where a clone that has not started could run, by vCenter's figures. */
+/** Finds where a clone that has not started could run, according to vCenter's statistics. */
 import { DriverError } from "../../kit/index.js";
 import type { Vm } from "./api/vms.js";
 import type { Ref } from "./api/xml.js";
@@ -15,7 +15,7 @@ export interface Site {
   host: Ref;
   datastore: Ref;
   hasMemory: boolean;
-  /** The host has the VM's files where they are now. */
+  /** True if the host can access the VM's files where they are now. */
   seesFiles: boolean;
 }
 
@@ -23,18 +23,21 @@ export interface Prospects {
   plan: Plan;
   /** The class names another pool, host or datastore than the VM has. */
   isMisplaced: boolean;
-  /** Of the VM's own host. */
+  /** This field and the next describe the VM's current host. */
   isHostDown: boolean;
   isHostFull: boolean;
-  /** What its own datastore is short of for a start. 0 unless the figures show that. */
+  /** How much space the VM's datastore lacks for a start. It is 0 unless the statistics show a lack. */
   lackingBytes: number;
   /** Other hosts on which a power-on is worth a try. */
   hosts: Ref[];
-  /** Best first: most memory, then no copying, then most space. */
+  /** Sorted best first: by most free memory, then the VM's current datastore, then most free space. */
   sites: Site[];
 }
 
-/** Undefined if they cannot be read: the VM may well start where it is, whatever has become of its class. */
+/**
+ * Returns undefined if the prospects cannot be read. That is not an error, because the VM may still start where it is,
+ * even if its class has become invalid.
+ */
 export async function prospectsOf(context: MachineContext, spec: Spec, vm: Vm): Promise<Prospects | undefined> {
   try {
     return await readProspects(context, spec, vm);
@@ -67,7 +70,8 @@ async function readProspects(context: MachineContext, spec: Spec, vm: Vm): Promi
   const roomy = datastores
     .filter((one) => one.isUp && hasSpace(one))
     .sort((a, b) => Number(isHome(b)) - Number(isHome(a)) || b.freeBytes - a.freeBytes);
-  // A power-on cannot leave the cluster. Memory can be overcommitted, so any host is better than one that is down.
+  // A power-on can use only hosts of the VM's own cluster. If the VM's host is down, hosts without free memory are
+  // worth a try too, because memory can be overcommitted.
   const neighbours = host || isInPool ? able.filter((one) => one !== host && seesFiles(one)) : [];
   return {
     plan,

@@ -1,4 +1,4 @@
-/** How many more machines of a class fit. An estimate: it counts no overcommitment, thin disks or failover reserve. */
+/** Estimates how many more machines of a class fit. It ignores overcommitment, thin disks and the failover reserve. */
 import type { Findings } from "../../kit/index.js";
 import { sum } from "../../support/sum.js";
 import { timesIn } from "../../support/times-in.js";
@@ -33,7 +33,7 @@ export async function checkRoom(
   else findings.add("warning", [], "vCenter does not tell how much room is left");
 }
 
-/** Undefined where the user can read no such figure. */
+/** Returns how many VMs of size `each` fit, or undefined if the user cannot read the free amounts. */
 function fitting(free: number[], each: number): number | undefined {
   const counts = free.map((bytes) => timesIn(bytes, each));
   return counts.length > 0 && !counts.some(Number.isNaN) ? sum(counts) : undefined;

@@ -24,7 +24,9 @@ const loginSchema = z.object({
 });
 
 export const secretSchema = loginSchema.extend({
-  userData: z.string().describe("What the machine runs at its first boot: a script, a cloud-config or Ignition."),
+  userData: z
+    .string()
+    .describe("The user data that the VM runs at its first boot: a script, a cloud-config or an Ignition config."),
 });
 
 export interface Credentials {
@@ -44,7 +46,10 @@ export function readCredentials({ secret }: ClassInput): Credentials {
   };
 }
 
-/** Plain HTTP would show the password to the network, so it is for a tunnel or a simulator on this host only. */
+/**
+ * Returns the URL of the API. Plain HTTP would expose the password, so it is allowed only for a loopback address, as
+ * with a tunnel or a simulator.
+ */
 function sdkUrl(host: string): string | undefined {
   const text = host.includes("://") ? host : `https://${host}`;
   if (!URL.canParse(text)) return undefined;

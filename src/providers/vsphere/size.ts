@@ -6,18 +6,21 @@ import { bytesToGrow, disksOf, type Template } from "./template.js";
 export interface Size {
   cpus: number;
   memoryBytes: number;
-  /** Memory that is not reserved has a swap file beside the VM, from its start on. */
+  /** A running VM has a swap file in its directory, as large as its unreserved memory. */
   swapBytes: number;
 }
 
-/** Of a VM that the class makes from this template. */
+/** Returns the size of a VM that the class clones from this template. */
 export function sizeOf(spec: Spec, template: Template): Size {
   const memoryBytes = (spec.memory || template.memoryMiB) * MIB;
   const swapBytes = spec.memoryReservationLockedToMax ? 0 : memoryBytes;
   return { cpus: spec.numCpus || template.numCpus, memoryBytes, swapBytes };
 }
 
-/** A VM's CPUs must fill its sockets. Where the class's do not fill the template's, it gets the largest that they do. */
+/**
+ * The CPU count must be a multiple of the cores per socket. If the template's cores per socket do not divide the
+ * class's count, this picks the next lower number that does.
+ */
 export function cpuChange({ numCpus }: Spec, { coresPerSocket }: Template): Fields {
   if (!numCpus || !coresPerSocket) return { numCPUs: numCpus || undefined };
   let cores = coresPerSocket;
@@ -25,7 +28,10 @@ export function cpuChange({ numCpus }: Spec, { coresPerSocket }: Template): Fiel
   return { numCPUs: numCpus, numCoresPerSocket: cores === coresPerSocket ? undefined : cores };
 }
 
-/** The space that a plain copy of the template takes on top, until it runs. A thin disk grows without any. */
+/**
+ * Returns the additional space that a fresh clone needs to start: its swap file and its disk's growth. Growing a thin
+ * disk takes no space.
+ */
 export function bytesToStart(spec: Spec, template: Template): number {
   const isThin = disksOf(template.devices)[0]?.at("backing.thinProvisioned")?.text === "true";
   return sizeOf(spec, template).swapBytes + (isThin ? 0 : bytesToGrow(template.devices, spec));

@@ -1,4 +1,4 @@
-/** The providerSpec, which is upstream's. */
+/** The providerSpec, with the same fields as upstream's. */
 import * as z from "zod";
 import { acrossFields, wholeNumber } from "../shared/fields.js";
 import { MARK_PREFIX } from "./api/vms.js";
@@ -19,7 +19,7 @@ const namesOwner = acrossFields((tags, refuse) => {
   for (const message of ownerFaults(tags)) refuse(message);
 });
 
-/** Each costs a create a request, and another if vCenter does not know it yet. */
+/** Each tag costs a create one request, and a second one if vCenter does not have that custom attribute yet. */
 const MAX_TAGS = 64;
 
 const areFew = acrossFields((tags, refuse) => {
@@ -29,37 +29,54 @@ const areFew = acrossFields((tags, refuse) => {
 const tags = z.record(name, xmlText).check(namesOwner, areFew);
 
 const fields = z.strictObject({
-  region: xmlText.optional().describe("Only a part of the provider ID, `vsphere://<region>/<BIOS UUID>`."),
+  region: xmlText.optional().describe("A name that is used only in the provider ID, `vsphere://<region>/<BIOS UUID>`."),
   datacenter: name.optional().describe("The datacenter. Needed when the user can see more than one."),
   folder: name.optional().describe("The VM folder, which must exist. Default: the datacenter's top VM folder."),
   templateVM: name.describe("The template or VM to clone, by name or path."),
-  hostSystem: name.optional().describe("Places the VM on this host. Outranks `computeCluster` and `resourcePool`."),
-  computeCluster: name.optional().describe("Places the VM in this cluster, where DRS says. Outranks `resourcePool`."),
+  hostSystem: name
+    .optional()
+    .describe("Places the VM on this host. Takes precedence over `computeCluster` and `resourcePool`."),
+  computeCluster: name
+    .optional()
+    .describe("Places the VM in this cluster, on the host that DRS recommends. Takes precedence over `resourcePool`."),
   resourcePool: name.optional().describe("Places the VM in this resource pool."),
-  datastoreCluster: name.optional().describe("Stores the VM where Storage DRS says. Outranks `datastore`."),
+  datastoreCluster: name
+    .optional()
+    .describe("Stores the VM in this datastore cluster, as Storage DRS recommends. Takes precedence over `datastore`."),
   datastore: name.optional().describe("Stores the VM on this datastore."),
   network: name.describe("The network or port group of the VM's first network card."),
-  switchUuid: name.optional().describe("Picks the distributed switch, when several have a port group of that name."),
+  switchUuid: name
+    .optional()
+    .describe("The UUID of the distributed switch. Needed if several networks have the name given in `network`."),
   numCpus: count.optional().describe("Virtual CPUs. Default: the template's."),
   memory: count.optional().describe("Memory in MiB. Default: the template's."),
   memoryReservationLockedToMax: z.boolean().optional().describe("Reserves all of the VM's memory on its host."),
   guestId: name
     .optional()
-    .describe("The guest OS, which also decides how `userData` travels. Default: the template's."),
+    .describe("The guest OS ID, which also decides how `userData` is delivered. Default: the template's."),
   systemDisk: z
-    .strictObject({ size: count.min(1, "must be at least 1").describe("In GiB, and no less than the template's.") })
+    .strictObject({
+      size: count
+        .min(1, "must be at least 1")
+        .describe("The disk's size in GiB. It cannot be smaller than in the template."),
+    })
     .optional()
     .describe("Grows the first disk."),
-  extraConfig: z.record(extraConfigKey, xmlText).optional().describe("Further VMX options."),
-  sshKeys: z.array(name).optional().describe("Public keys that are added to `userData`."),
+  extraConfig: z.record(extraConfigKey, xmlText).optional().describe("Additional VMX options for the VM."),
+  sshKeys: z.array(name).optional().describe("Public SSH keys, which the driver adds to `userData`."),
   vapp: z
-    .strictObject({ properties: z.record(name, xmlText).optional().describe("Values by the property's ID.") })
+    .strictObject({
+      properties: z.record(name, xmlText).optional().describe("A map from each property's ID to its value."),
+    })
     .optional()
     .describe("Sets exactly these vApp properties. `userData` is then not delivered."),
   customization: name.optional().describe("The name of a guest customization specification stored in vCenter."),
   waitForIP: z.boolean().optional().describe("A machine counts as created only once VMware Tools reports an address."),
   force: z.boolean().optional().describe("Accepted, with no effect: the driver never overwrites a VM's files."),
-  tags: tags.describe(`Custom attributes for the VM, at most ${MAX_TAGS}. They must name the cluster and the role.`),
+  tags: tags.describe(
+    `Custom attributes for the VM, at most ${MAX_TAGS}. They must name the cluster and the role, such as with ` +
+      "the keys `mcm.gardener.cloud/cluster` and `mcm.gardener.cloud/role`.",
+  ),
 });
 
 const isPlaced = acrossFields((spec, refuse) => {
@@ -71,7 +88,7 @@ const isPlaced = acrossFields((spec, refuse) => {
 
 export const specSchema = fields.check(isPlaced);
 
-/** Only the tags are required. */
+/** The fields that status, list and delete need. Only the tags are required. */
 export const basicsSchema = z.object({
   region: fields.shape.region,
   datacenter: fields.shape.datacenter,

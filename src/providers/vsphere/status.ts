@@ -16,7 +16,7 @@ export function infoOf({ basics, machine }: MachineContext, vm: Vm): MachineInfo
   return { providerID: providerIdOf(basics.region, vm), nodeName: machine.name, addresses };
 }
 
-/** Power-on is the last step of a create, so a running VM has had all the others. */
+/** Power-on is the last step of a create, so all other steps are done if the VM is running. */
 function whyUnfinished({ basics, machine }: MachineContext, vm: Vm): string | undefined {
   if (vm.connectionState !== "connected") return `its VM is ${vm.connectionState}`;
   if (!vm.readable) return "vCenter is still making its VM";

@@ -1,4 +1,4 @@
-/** Changes to one VM that are safe to cut off and repeat. */
+/** Changes to one VM that are safe to interrupt and repeat. */
 import { DriverError, writeOnce } from "../../kit/index.js";
 import type { Call } from "./api/session.js";
 import type { Vm } from "./api/vms.js";
@@ -6,14 +6,17 @@ import type { ClassContext, MachineContext } from "./context.js";
 import { VimError } from "./errors.js";
 
 export interface Step {
-  /** Completes "could not …", and says what the call is doing. */
+  /** The action, for progress and error messages. It completes "could not …". */
   action: string;
-  /** Whether the VM shows the change. It is given undefined for a VM that is gone. */
+  /** Whether the VM already has the change. `vm` is undefined if the VM no longer exists. */
   done(vm: Vm | undefined): boolean;
   write(): Promise<unknown>;
 }
 
-/** Makes the change unless the VM shows it. If its answer is lost, or another got there first, the VM decides. */
+/**
+ * Makes the change unless the VM already has it. If the response is lost, or somebody else made the change first, this
+ * reads the VM again to learn the outcome.
+ */
 export async function ensure(context: MachineContext, vm: Vm, { action, done, write }: Step): Promise<void> {
   if (done(vm)) return;
   context.progress(`asking vCenter to ${action}`);
@@ -34,7 +37,7 @@ export function ensureByTask(
   return ensure(context, vm, { action: task.action, done, write });
 }
 
-/** The VM once its running tasks have ended, such as those of a driver that was killed. */
+/** Waits for the VM's running tasks, such as those of a driver that was killed, and returns the VM as it is then. */
 export async function afterRunningTasks(
   { connection, signal }: ClassContext,
   vm: Vm | undefined,
@@ -42,7 +45,7 @@ export async function afterRunningTasks(
   return vm && (await connection.tasks.awaitEarlier(vm.recentTasks, signal)) ? connection.vms.read(vm.ref, signal) : vm;
 }
 
-/** For a VM whose marks and devices vCenter does not tell. */
+/** Builds the error for a VM whose ownership marks and devices vCenter cannot report. */
 export function unreadable({ name, connectionState }: Vm): DriverError {
   return connectionState === "connected"
     ? new DriverError("Unavailable", `vCenter is still making the VM ${name}`)

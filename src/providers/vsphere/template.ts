@@ -24,10 +24,10 @@ export interface Template {
   guestId: string;
   version: string;
   numCpus: number;
-  /** Undefined where vSphere chooses them at each start. */
+  /** Undefined if vSphere chooses the number at each start. */
   coresPerSocket: number | undefined;
   memoryMiB: number;
-  /** What its files take up, which for a thin disk is less than its size. */
+  /** The space that the template's files take, which for a thin disk is less than its size. */
   usedBytes: number;
   devices: Element[];
   /** Undefined when the template has no vApp section. */
@@ -41,7 +41,7 @@ export async function findTemplate(
   signal: AbortSignal,
 ): Promise<Template> {
   const { session } = connection;
-  // A path is asked for directly. Only a bare name, or a miss, needs the names of all VMs.
+  // Try the name as a path first, which is cheap. Only if that finds nothing do we need the names of all VMs.
   const inventoryPath = typedName.startsWith("/") ? typedName : `${datacenter.path}/vm/${typedName}`;
   const action = `read the template ${typedName}`;
   const search = { action, method: "FindByInventoryPath", args: { inventoryPath }, repeatable: true };
@@ -53,7 +53,7 @@ export async function findTemplate(
   return readTemplate(connection, found, signal);
 }
 
-/** It reads a clone just as well, which is all that is left of a template that the class no longer names. */
+/** Reads a template. It also works on a clone, which is the only source left once the class names another template. */
 export async function readTemplate(
   { session }: Connection,
   { ref, path }: Pick<Entity, "ref" | "path">,

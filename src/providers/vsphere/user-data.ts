@@ -1,4 +1,4 @@
-/** How user data reaches the guest: by vApp properties where the template declares them, else by guestinfo. */
+/** Delivers user data to the guest: in vApp properties if the template declares them, and otherwise in guestinfo. */
 import { gzipSync } from "node:zlib";
 import { type FieldPath, invalidField } from "../../kit/index.js";
 import { type Element, typed } from "./api/xml.js";
@@ -6,11 +6,11 @@ import { type Boot, cloudConfig, ignitionConfig, isIgnition } from "./boot-confi
 import type { Spec } from "./spec.js";
 import type { Template, VAppProperty } from "./template.js";
 
-/** The most that a vApp property or a guestinfo value holds. */
+/** The maximum size of a vApp property or a guestinfo value. */
 export const MAX_VALUE_BYTES = 65_535;
 
 const IGNITION_KEY = "guestinfo.ignition.config.data";
-/** The guest IDs that upstream takes for CoreOS and Flatcar, with the folder where each looks for user data. */
+/** The guest IDs that upstream treats as CoreOS and Flatcar, with the directory in which each looks for user data. */
 const IGNITION_GUESTS = new Map([
   ["coreos64Guest", "/var/lib/coreos-install"],
   ["other4xLinux64Guest", "/var/lib/flatcar-install"],
@@ -18,13 +18,15 @@ const IGNITION_GUESTS = new Map([
 const USER_DATA = ["secret", "userData"];
 
 export interface Delivery {
-  /** In words. Undefined when the class sets the vApp properties itself, and the user data goes nowhere. */
+  /**
+   * Describes the delivery for `check`. Undefined if the class sets the vApp properties, so no user data is delivered.
+   */
   route: string | undefined;
-  /** Of the user data as it travels. */
+  /** The size of the user data after encoding. */
   bytes: number;
   extraConfig: Record<string, string>;
   vAppConfig?: Element;
-  /** Else the guest could prefer the template's empty properties to guestinfo. */
+  /** Removes the vApp section. Otherwise the guest could read the template's empty properties instead of guestinfo. */
   vAppConfigRemoved?: true | undefined;
 }
 
@@ -80,7 +82,9 @@ export function deliveryFor(template: Template, spec: Spec, boot: Boot): Deliver
   return byGuestinfo("cloud-init", "guestinfo.userdata", cloudConfig(boot), encoded("guestinfo.metadata", metadata));
 }
 
-/** As upstream does, it resets the other properties, so that none keeps a value from the template. */
+/**
+ * Sets the given vApp properties. Like upstream, it resets all others, so that none keeps a value from the template.
+ */
 function edit(declared: readonly VAppProperty[], values: Record<string, string>): Element {
   const given = new Map(Object.entries(values));
   const property = declared
@@ -92,7 +96,7 @@ function edit(declared: readonly VAppProperty[], values: Record<string, string>)
   return typed("VmConfigSpec", { property });
 }
 
-/** Compressed only when it must be, so that an operator can read it back. */
+/** Encodes a guestinfo value. It compresses only if necessary, so that an operator can easily read the value back. */
 function encoded(key: string, data: Buffer): Record<string, string> {
   const plain = data.toString("base64");
   if (plain.length <= MAX_VALUE_BYTES) return { [key]: plain, [`${key}.encoding`]: "base64" };

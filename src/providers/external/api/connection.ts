@@ -21,13 +21,14 @@ import { KubernetesError } from "../errors.js";
 import { loadControlKubeconfig } from "./kubeconfig.js";
 
 /**
- * The control cluster. The official client builds, authenticates and reads each request. The driver's HTTP client
- * carries it, since the official one opens a connection for each, and has no retry, deadline or bound.
+ * The connection to the control cluster, which holds the Machine objects. The official Kubernetes client builds and
+ * authenticates each request, and parses the response. The driver's HTTP client sends it, because the official one
+ * opens a connection for each request, and has no retries, deadline or concurrency limit.
  */
 export class Connection {
   readonly #runtime: Runtime;
   readonly #clients: Pool<HttpClient>;
-  /** Read at the first request: a status must be answered without one. */
+  /** The kubeconfig is loaded at the first request, because a status call must also work without one. */
   #control: { config: KubeConfig; server: string } | undefined;
 
   constructor(runtime: Runtime) {
@@ -35,7 +36,7 @@ export class Connection {
     this.#clients = createPool(runtime.clock);
   }
 
-  /** For one request. `action` completes "could not …". */
+  /** Returns the client configuration for one request. `action` completes "could not …". */
   configuration(action: string, signal: AbortSignal): Configuration {
     this.#control ??= loadControlKubeconfig(this.#runtime.env);
     return createConfiguration({
@@ -65,19 +66,20 @@ export class Connection {
       insecure: rejectUnauthorized === false,
     };
     const open = (): HttpClient => this.#runtime.createHttpClient(tls);
-    // The client leaves a token file's last newline in the header.
+    // Trim the values, because the client leaves a token file's trailing newline in the header.
     const headers = Object.entries(request.getHeaders()).map(([name, value]) => [name.toLowerCase(), value.trim()]);
     const response = await this.#clients.use(fingerprint(tls), open, (http) =>
       http.send(
         {
           service: "kubernetes",
-          // A write can hang in an admission webhook, which no read passes.
+          // Writes get their own limit on concurrent requests: they can hang in an admission webhook, which reads
+          // bypass.
           lane: request.getHttpMethod() === "GET" ? "reads" : "writes",
           method: request.getHttpMethod() as Method,
           url: request.getUrl(),
           headers: Object.fromEntries(headers),
           body: request.getBody()?.toString(),
-          // A create is by name, and every other write names the UID that it is meant for.
+          // Every request is safe to repeat: a create has a fixed name, and every other write names its object's UID.
           repeatable: true,
         },
         signal,

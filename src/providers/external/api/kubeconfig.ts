@@ -7,7 +7,10 @@ import type { Environment } from "../../../support/http/proxy.js";
 
 export const KUBECONFIG_VARIABLE = "MCM_DRIVER_CONTROL_KUBECONFIG";
 
-/** There is no default: whichever cluster kubectl points at today is no place to delete requests in. */
+/**
+ * Loads the kubeconfig. There is no default, so that the driver never deletes Secrets in whichever cluster kubectl
+ * happens to point at.
+ */
 export function loadControlKubeconfig(env: Environment): { config: KubeConfig; server: string } {
   const source = env[KUBECONFIG_VARIABLE];
   if (!source) refuse("must be the path of the control cluster's kubeconfig, or inClusterConfig");
@@ -16,7 +19,7 @@ export function loadControlKubeconfig(env: Environment): { config: KubeConfig; s
     if (source === "inClusterConfig") config.loadFromCluster();
     else loadFile(config, source);
   } catch (caught) {
-    // A parser's message quotes the file, credentials included.
+    // Do not pass on the parser's message, because it quotes the file, including credentials.
     refuse(`${source} could not be read as a kubeconfig (${(caught as { code?: string }).code ?? "wrong format"})`);
   }
   const cluster = config.getCurrentCluster();
@@ -34,7 +37,10 @@ export function accessOf(env: Environment): Access {
   };
 }
 
-/** The client overlooks Go's `tokenFile`, which Gardener's kubeconfigs use. In this form it follows the file's changes. */
+/**
+ * The client ignores `tokenFile`, which Gardener's kubeconfigs use. This converts it to an auth provider, which also
+ * picks up changes to the token file.
+ */
 function loadFile(config: KubeConfig, file: string): void {
   config.loadFromFile(file);
   const { users = [] } = parse(readFileSync(file, "utf8"), { logLevel: "error" });

@@ -5,7 +5,7 @@ import type { Connection } from "./connection.js";
 
 const KIND = { group: "machine.sapcloud.io", version: "v1alpha1", plural: "machines" };
 
-/** The Machine objects, for one caller. */
+/** Reads and annotates Machine objects, with the abort signal of one call. */
 export class Machines {
   readonly #connection: Connection;
   readonly #signal: AbortSignal;
@@ -15,7 +15,7 @@ export class Machines {
     this.#signal = signal;
   }
 
-  /** As they are now. A call can carry an older copy of its Machine. */
+  /** Reads the Machine's current annotations. A call can carry an older copy of its Machine. */
   async annotations({ namespace, name }: Machine): Promise<Record<string, string>> {
     const read = this.#api(`read Machine ${namespace}/${name}`).getNamespacedCustomObject({ ...KIND, namespace, name });
     const object: { metadata: V1ObjectMeta } | undefined = await read.catch(ignoreGone);

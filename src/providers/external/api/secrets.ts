@@ -3,12 +3,12 @@ import { readPages } from "../../../kit/index.js";
 import { ignoreGone } from "../errors.js";
 import type { Connection } from "./connection.js";
 
-/** With this, a list leaves out the user data of every Machine. */
+/** With this Accept header, a list returns only metadata, and so does not transfer every Machine's user data. */
 const METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
-/** As kubectl asks for. */
+/** The same page size as kubectl uses. */
 const PAGE_SIZE = 500;
 
-/** What we read of a request Secret. */
+/** The fields that we read from a request: the Secret through which the driver asks the service for an instance. */
 export interface Request {
   name: string;
   uid: string;
@@ -18,11 +18,11 @@ export interface Request {
   finalizers: string[];
   terminating: boolean;
   createdAt: number | undefined;
-  /** In base64. Empty in a list. */
+  /** The Secret's data, in base64. It is empty if the Secret came from a list. */
   data: Record<string, string>;
 }
 
-/** The Secrets of the requests' namespace, for one caller. */
+/** Reads and writes the Secrets in the requests' namespace, with the abort signal of one call. */
 export class Secrets {
   readonly namespace: string;
   readonly #connection: Connection;
@@ -34,12 +34,12 @@ export class Secrets {
     this.#signal = signal;
   }
 
-  /** For messages. */
+  /** Names a Secret in messages. */
   describe(name: string): string {
     return `Secret ${this.namespace}/${name}`;
   }
 
-  /** Undefined only on the API server's own word. */
+  /** Returns undefined only if the API server itself says that the Secret does not exist. */
   get(name: string): Promise<Request | undefined> {
     const api = this.#api(`read ${this.describe(name)}`);
     return api.readNamespacedSecret({ namespace: this.namespace, name }).then(toRequest, ignoreGone);
@@ -51,7 +51,7 @@ export class Secrets {
     return readPages(action, async (_continue) => {
       const query = { namespace: this.namespace, labelSelector, limit: PAGE_SIZE, _continue };
       const { items, metadata } = await this.#api(action).listNamespacedSecret(query, options);
-      // This form has null where there is nothing.
+      // An empty metadata-only list has null for `items`.
       return { items: (items ?? []).map(toRequest), next: metadata?._continue };
     });
   }

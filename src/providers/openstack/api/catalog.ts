@@ -42,7 +42,7 @@ export function findEndpoint(catalog: Catalog, service: ServiceName, region: str
     })[0];
 }
 
-/** Nova's older address, `/v2`, serves the same API, but drops the microversion of every request without a word. */
+/** Whether the catalog has Nova's older URL, `/v2`. It serves the same API, but silently ignores microversions. */
 export function dropsMicroversions(catalog: Catalog, region: string): boolean {
   return /[^/]\/v2(\.0)?(\/|$)/.test(requireEndpoint(catalog, "nova", region));
 }

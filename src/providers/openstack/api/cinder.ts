@@ -1,4 +1,4 @@
-/** Cinder at microversion 3.0, unless a request says otherwise. */
+/** The client for Cinder. Requests use microversion 3.0 unless they name another. */
 import * as z from "zod";
 import type { Runtime } from "../../../kit/index.js";
 import { path, type Query } from "../../../support/http/client.js";
@@ -8,7 +8,7 @@ import { limitsSchema, zonesSchema } from "./nova.js";
 import { type Named, namedSchema, type Service } from "./service.js";
 
 const MAX_SHARED_POLL = 100;
-/** How many IDs and names are worth reading to save one request. */
+/** Saving one request is worth reading a list of up to this many volume names. */
 const NAMES_PER_REQUEST = 50;
 const ATTACHMENTS_API = "volume 3.27";
 const MESSAGES_API = "volume 3.5";
@@ -40,17 +40,18 @@ export type Attachment = Volume["attachments"][number];
 
 export class Cinder {
   readonly #service: Service;
-  /** By the metadata filter. */
+  /** Grouped by the metadata filter that selects a cluster's volumes. */
   readonly #sharedPolls: SharedPolls<Volume>;
   readonly #sharedLists: SharedPolls<Volume[]>;
   /** True for a name that no volume of the project has. */
   readonly #unusedNames: SharedPolls<true>;
-  /** The largest page that the project's volumes have not fitted. */
+  /** The largest page size that has proved too small for all of the project's volumes. */
   #outgrownPage = 0;
 
   constructor(service: Service, runtime: Runtime) {
     this.#service = service;
-    // No filter takes several IDs, but volumes that are awaited together are mostly the cluster's newest.
+    // Cinder cannot filter by several IDs. But the volumes that are being polled are mostly the cluster's newest, so
+    // the first page usually has them.
     this.#sharedPolls = new SharedPolls(runtime, MAX_SHARED_POLL, async (metadata, ids, signal) => {
       const request = { what: "list volumes", path: "/volumes/detail", query: { metadata, limit: 2 * ids.length + 4 } };
       return (await service.read(request, "volumes", z.array(volumeSchema), signal)).map((one) => [one.id, one]);
@@ -69,35 +70,41 @@ export class Cinder {
     });
   }
 
-  /** Of the login's project only, whatever its roles. A cloud without Cinder has no volumes, and serves every class that needs none. */
+  /**
+   * Lists volumes of the credentials' own project only, even for an administrator. If the cloud has no Cinder, the list
+   * is empty, so classes without a root volume still work there.
+   */
   async volumes(query: Query, signal: AbortSignal): Promise<Volume[]> {
     if (!(await this.#service.isInCatalog(signal))) return [];
     const request = { what: "list volumes", path: "/volumes/detail", query };
     return this.#service.list(request, "volumes", volumeSchema, signal);
   }
 
-  /** Whoever owns them. */
+  /** Returns all volumes with this name. The caller must check their ownership. */
   async volumesNamed(name: string, signal: AbortSignal): Promise<Volume[]> {
     return (await this.volumes({ name }, signal)).filter((volume) => volume.name === name);
   }
 
-  /** Like `volumesNamed`, for a name that is likely new. In a small project, one list of names answers all who ask. */
+  /**
+   * Like `volumesNamed`, for a name that probably has no volume yet. In a small project, one list of all volume names
+   * answers all concurrent callers.
+   */
   async volumesNamedIfAny(name: string, signal: AbortSignal): Promise<Volume[]> {
     return (await this.#unusedNames.read("", name, signal)) ? [] : this.volumesNamed(name, signal);
   }
 
-  /** Like `volumesNamed`, in one list for all who ask at the same time, which holds all that pass the metadata filter. */
+  /** Like `volumesNamed`, but concurrent callers share one list of all volumes that match the metadata filter. */
   async volumesNamedAmong(name: string, metadata: string, signal: AbortSignal): Promise<Volume[]> {
     return (await this.#sharedLists.read(metadata, name, signal)) ?? this.volumesNamed(name, signal);
   }
 
-  /** Undefined is Cinder's word that the volume does not exist. */
+  /** Returns undefined only if Cinder itself says that the volume does not exist. */
   volume(id: string, signal: AbortSignal): Promise<Volume | undefined> {
     const request = { what: `read volume ${id}`, path: path`/volumes/${id}` };
     return this.#service.find(request, "volume", volumeSchema, signal);
   }
 
-  /** Like `volume`, in one request for all who ask at the same time with the same metadata filter. */
+  /** Like `volume`, but concurrent callers with the same metadata filter share one request. */
   async newVolume(id: string, metadata: string, signal: AbortSignal): Promise<Volume | undefined> {
     return (await this.#sharedPolls.read(metadata, id, signal)) ?? this.volume(id, signal);
   }
@@ -107,7 +114,7 @@ export class Cinder {
     return this.#service.read({ ...request, method: "POST" }, "volume", namedSchema, signal);
   }
 
-  /** Leaves the other keys, and the volume's `updated_at`, as they are. */
+  /** Sets the given keys. Other keys, and the volume's `updated_at`, stay as they are. */
   async setMetadata(id: string, metadata: Record<string, string>, signal: AbortSignal): Promise<void> {
     const request = { what: `mark volume ${id}`, path: path`/volumes/${id}/metadata`, json: { metadata } };
     await this.#service.send({ ...request, method: "POST", repeatable: true }, signal).catch(ignoreGone);
@@ -117,7 +124,10 @@ export class Cinder {
     return this.#service.remove({ what: `delete volume ${id}`, path: path`/volumes/${id}` }, signal);
   }
 
-  /** A volume shows only its completed attachments. A reservation takes a request of its own. */
+  /**
+   * Returns the volume's attachments. A volume itself shows only completed ones, so a reservation needs another
+   * request.
+   */
   async attachments({ id, status, attachments }: Volume, signal: AbortSignal): Promise<Attachment[]> {
     if (attachments.length > 0 || !["reserved", "attaching", "detaching", "in-use"].includes(status))
       return attachments;
@@ -133,14 +143,14 @@ export class Cinder {
     return this.#service.remove(request, signal);
   }
 
-  /** Their IDs. */
+  /** Returns the IDs of the volumes that have snapshots. */
   async volumesWithSnapshots(signal: AbortSignal): Promise<Set<string>> {
     const request = { what: "list snapshots", path: "/snapshots" };
     const snapshots = await this.#service.list(request, "snapshots", snapshotSchema, signal);
     return new Set(snapshots.map(({ volume_id }) => volume_id));
   }
 
-  /** Why a volume is in `error`, where Cinder tells. */
+  /** Returns the reason why a volume is in `error`, if Cinder has a message about it. */
   async reasonFor(id: string, signal: AbortSignal): Promise<string | undefined> {
     const query = { resource_uuid: id };
     const request = { what: "list messages", path: "/messages", query, microversion: MESSAGES_API };

@@ -11,10 +11,13 @@ import { Neutron } from "./neutron.js";
 import { Nova } from "./nova.js";
 import { Service } from "./service.js";
 
-/** Long enough for a rolling update's next Machine; short enough that a re-uploaded image is soon picked up. */
+/**
+ * How long a name look-up is cached. This is long enough to serve the next Machine of a rolling update, and short
+ * enough that an image that was uploaded again is soon noticed.
+ */
 const LOOKUP_LIFE_MS = 5 * MINUTE;
 
-/** One region, as one credential sees it. */
+/** The API clients and caches that all calls with the same credentials and region share. */
 export interface Connection {
   login: Login<Token>;
   nova: Nova;

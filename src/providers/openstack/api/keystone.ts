@@ -6,7 +6,7 @@ import { isTransient, OpenStackError } from "../errors.js";
 import type { Credentials } from "../secret.js";
 import { catalogSchema } from "./catalog.js";
 
-/** Nova goes on using a token after it has answered, so one near its end is not handed out. */
+/** Nova keeps using our token after it has responded, so we stop using a token well before it expires. */
 const USABLE_SHARE_OF_LIFE = 0.8;
 
 const tokenSchema = z.object({
@@ -33,7 +33,7 @@ export function createLogin({ clock, signal }: Runtime, http: HttpClient, creden
       if (value && token) return { ...token, value };
       throw new DriverError("Unavailable", `could not log in at ${url}: the answer holds no token for a project`);
     },
-    // By Keystone's clock alone, since ours may differ.
+    // Both times come from Keystone's clock, because ours may differ from it.
     usableMs: ({ issued_at, expires_at }) => (expires_at.getTime() - issued_at.getTime()) * USABLE_SHARE_OF_LIFE,
   });
 }
@@ -48,7 +48,7 @@ function authOf(credentials: Credentials): object {
       scope: { project: tenantID ? { id: tenantID } : { name: tenantName, domain } },
     };
   }
-  // An application credential has its own scope, and Keystone refuses one that asks for any.
+  // An application credential already belongs to a project, and Keystone rejects a request that also names a scope.
   const named = id ? { id } : { name: credentials.applicationCredentialName, user };
   const application_credential = { ...named, secret: credentials.applicationCredentialSecret };
   return { identity: { methods: ["application_credential"], application_credential } };

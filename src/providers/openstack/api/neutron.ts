@@ -43,9 +43,9 @@ export type PortQuota = z.output<typeof portQuotaSchema>;
 
 export class Neutron {
   readonly #service: Service;
-  /** Whoever owns them. */
+  /** Returns all ports with a given name. The caller must check their ownership. */
   readonly portsNamed: Batcher<Port[]>;
-  /** By a server's ID. */
+  /** Returns the ports of the server with a given ID. */
   readonly portsOf: Batcher<Port[]>;
 
   constructor(service: Service, { clock }: Runtime) {
@@ -63,7 +63,10 @@ export class Neutron {
     this.portsOf = portsBy("device_id");
   }
 
-  /** Of the login's project only. Filters ignore letter case, and some clouds ignore the filter: compare again. */
+  /**
+   * Lists ports of the credentials' own project only. Neutron's filters ignore letter case, and some clouds ignore the
+   * filter altogether, so the caller must check the results itself.
+   */
   async ports(filter: Query, signal: AbortSignal): Promise<Port[]> {
     const tenant_id = await this.#service.projectID(signal);
     const request = { what: "list ports", path: "/ports", query: { ...filter, tenant_id, fields: PORT_FIELDS } };
@@ -124,7 +127,9 @@ export class Neutron {
   }
 }
 
-/** For `catch`. Where Neutron knows no tags, no port has any. */
+/**
+ * A `catch` handler. A Neutron without tag support rejects a filter by tags. No port has tags there, so none matches.
+ */
 function withoutTags(caught: unknown): Port[] {
   if (caught instanceof OpenStackError && /\[u?'tags'\] is invalid attribute/.test(caught.message)) return [];
   throw caught;

@@ -1,4 +1,4 @@
-/** Nova at microversion 2.1, as upstream uses it, unless a request says otherwise. */
+/** The client for Nova. Like upstream, it uses microversion 2.1 unless a request names another. */
 import * as z from "zod";
 import type { Runtime } from "../../../kit/index.js";
 import { type Batcher, createBatcher } from "../../../support/batcher.js";
@@ -7,14 +7,19 @@ import { ignoreGone } from "../errors.js";
 import { patternFilter, plainFilter } from "./name-filter.js";
 import { BATCH_LIMIT, type Named, namedSchema, type Service } from "./service.js";
 
-/** The first that tells which volumes go with their server, and the first that lets that be changed. */
+/**
+ * 2.3 is the first microversion that shows which volumes are deleted with a server. 2.85 is the first to change that.
+ */
 const READ_API = "compute 2.3";
 const ATTACHMENT_API = "compute 2.85";
-/** The first that takes a volume type in a block device mapping. */
+/** The first microversion that accepts a volume type in a block device mapping. */
 export const TYPED_MAPPING_API = "compute 2.67";
 
 const LIST_SERVERS = { what: "list servers", path: "/servers/detail", microversion: READ_API };
-/** How many servers a look-up by a shared start of names may read: a small pool, and a few for each request saved. */
+/**
+ * The page size of a search by the common prefix of several names: `PAGE_BASE` covers a small worker pool, and
+ * `PAGE_PER_NAME` is added for each name, because each saves a request.
+ */
 const PAGE_BASE = 20;
 const PAGE_PER_NAME = 4;
 
@@ -50,17 +55,23 @@ export interface ServerRequest {
 }
 
 export interface ServerFilter {
-  /** For Nova's name filter. */
+  /** The value for Nova's name filter. */
   pattern?: string | undefined;
-  /** Drops the others page by page, so that they never fill the memory. */
+  /** Selects the servers to return. The others are dropped page by page, so that they never fill the memory. */
   keep?: (server: Server) => boolean;
 }
 
 export class Nova {
   readonly #service: Service;
-  /** Whoever owns them. The list leaves out soft-deleted servers, and those of a cell that is down. */
+  /**
+   * Returns all servers with a given name. The caller must check their ownership. Nova's list leaves out soft-deleted
+   * servers, and those of a cell that is down.
+   */
   readonly serversNamed: Batcher<Server[]>;
-  /** Whether a pattern has found a server. Until then, one that finds nothing proves nothing. */
+  /**
+   * Whether a regular expression has ever matched a server on this cloud. Until one has, an empty result may only mean
+   * that the cloud treats the name filter as a substring.
+   */
   #takesPatterns = false;
 
   constructor(service: Service, { clock }: Runtime) {
@@ -75,13 +86,13 @@ export class Nova {
     });
   }
 
-  /** Of the login's project only, whatever its roles. */
+  /** Lists servers of the credentials' own project only, even for an administrator. */
   servers(signal: AbortSignal, { pattern, keep }: ServerFilter): Promise<Server[]> {
     const request = { ...LIST_SERVERS, query: { name: pattern } };
     return this.#service.list(request, "servers", serverSchema, signal, (one) => exists(one) && (keep?.(one) ?? true));
   }
 
-  /** At least the servers with these names, in one request if that reads few others. */
+  /** Returns the servers with these names, and possibly others. It uses one request if that returns few others. */
   async #serversAmong(names: string[], signal: AbortSignal): Promise<Server[]> {
     if (this.#takesPatterns) return this.servers(signal, { pattern: patternFilter(names) });
     const query = { name: plainFilter(names), limit: PAGE_BASE + PAGE_PER_NAME * names.length };
@@ -93,7 +104,8 @@ export class Nova {
     );
     if (isWhole) return items.filter(exists);
 
-    // With the name of a server that exists, the pattern finds nothing only where the filter is a substring.
+    // Add the name of a server that is known to exist. If the pattern still finds nothing, this cloud treats the filter
+    // as a substring.
     const known = items.slice(-1).map(({ name }) => name);
     const matched = await this.servers(signal, { pattern: patternFilter([...names, ...known]) });
     if (matched.length > 0) {
@@ -105,7 +117,7 @@ export class Nova {
     return (await Promise.all(names.map(named))).flat();
   }
 
-  /** Undefined is Nova's word that the server does not exist. It can be another project's. */
+  /** Returns undefined only if Nova itself says that the server does not exist. The server can be another project's. */
   async server(id: string, signal: AbortSignal): Promise<Server | undefined> {
     const request = { what: `read server ${id}`, path: path`/servers/${id}`, microversion: READ_API };
     const server = await this.#service.find(request, "server", serverSchema, signal);
@@ -143,7 +155,7 @@ export class Nova {
     return this.#service.update(request, signal);
   }
 
-  /** The guest loses the disk at once, but the volume is free only later. */
+  /** Starts a detach. The guest loses the disk at once, but the volume becomes available only later. */
   detachVolume(serverID: string, volumeID: string, signal: AbortSignal): Promise<void> {
     const what = `detach volume ${volumeID} from server ${serverID}`;
     return this.#service.remove({ what, path: path`/servers/${serverID}/os-volume_attachments/${volumeID}` }, signal);
@@ -153,7 +165,10 @@ export class Nova {
     return this.#service.list({ what: "list flavors", path: "/flavors/detail" }, "flavors", flavorSchema, signal);
   }
 
-  /** Through Nova's proxy, as upstream does, so that a class finds the same image and needs no Glance endpoint. */
+  /**
+   * Lists images through Nova's proxy, as upstream does. A class thus finds the same image, and needs no Glance
+   * endpoint.
+   */
   images(name: string | undefined, signal: AbortSignal): Promise<Image[]> {
     const request = { what: "list images", path: "/images/detail", query: { name } };
     return this.#service.list(request, "images", imageSchema, signal);
@@ -178,7 +193,7 @@ export class Nova {
     return this.#service.read(request, "availabilityZoneInfo", zonesSchema, signal);
   }
 
-  /** Nova refuses any request at a microversion that it lacks. */
+  /** Throws if Nova does not support the microversion. Any cheap request serves to find that out. */
   async tryMicroversion(microversion: string, signal: AbortSignal): Promise<void> {
     await this.#service.send({ what: `use ${microversion}`, path: "/limits", microversion }, signal);
   }
@@ -189,7 +204,9 @@ export class Nova {
   }
 }
 
-/** Nova shows a server as DELETED once it has let go of all that it had. Some clouds go on showing it for long. */
+/**
+ * Nova sets DELETED once the server has released all its resources. Some clouds keep showing such a server for long.
+ */
 function exists({ status }: Server): boolean {
   return status !== "DELETED";
 }

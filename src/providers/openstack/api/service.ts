@@ -1,4 +1,4 @@
-/** What Nova, Neutron and Cinder have in common: the token, the error format, typed answers and paging. */
+/** What the clients for Nova, Neutron and Cinder share: the token, the error format, validated responses and paging. */
 import * as z from "zod";
 import { DriverError, type Login, readPages } from "../../../kit/index.js";
 import type { HttpClient, Query } from "../../../support/http/client.js";
@@ -8,7 +8,9 @@ import { asOvertaken, ignoreGone, isGatewayPage, isTransient, OpenStackError } f
 import { findEndpoint, requireEndpoint, type ServiceName } from "./catalog.js";
 import type { Token } from "./keystone.js";
 
-/** The most keys in one filter. With names of 255 characters, the URL stays under the 8 KiB that servers take. */
+/**
+ * The maximum number of values in one filter. Even with names of 255 characters, the URL stays under the usual 8 KiB.
+ */
 export const BATCH_LIMIT = 25;
 
 export const namedSchema = z.object({ id: z.string(), name: z.string().nullish() });
@@ -17,18 +19,20 @@ export type Named = z.output<typeof namedSchema>;
 const linksSchema = z.array(z.object({ rel: z.string(), href: z.string() })).nullish();
 
 export interface Request {
-  /** Completes "could not …". */
+  /** The action, for error messages. It completes "could not …". */
   what: string;
   /** Default GET. */
   method?: Method;
-  /** Whether it is sent again after a passing fault. Default: unless it is a POST, which can do harm twice. */
+  /**
+   * Whether to send the request again after a transient error. Default: yes, except for a POST, which could act twice.
+   */
   repeatable?: boolean;
   path: string;
   query?: Query;
   json?: unknown;
   microversion?: string | undefined;
   headers?: Record<string, string>;
-  /** A value in `json` that no error may repeat. */
+  /** A value in `json` that must be redacted from error messages. */
   secret?: string;
 }
 
@@ -51,12 +55,12 @@ export class Service {
     return findEndpoint((await login.token(signal)).catalog, name, region) !== undefined;
   }
 
-  /** The login's own project. The role `admin` reaches others too. */
+  /** Returns the ID of the credentials' own project. A user with the role `admin` can see other projects too. */
   async projectID(signal: AbortSignal): Promise<string> {
     return (await this.#options.login.token(signal)).project.id;
   }
 
-  /** The answer's body. */
+  /** Sends the request, and returns the parsed body of the response. */
   send(request: Request, signal: AbortSignal): Promise<unknown> {
     const { name: service, region, http, login } = this.#options;
     const { what, method = "GET", repeatable = method !== "POST", path, query, json, microversion } = request;
@@ -77,7 +81,7 @@ export class Service {
     });
   }
 
-  /** The value under `key` in the answer. */
+  /** Sends the request, and returns the validated value under `key` in the response. */
   async read<T>(request: Request, key: string, schema: z.ZodType<T>, signal: AbortSignal): Promise<T> {
     return shaped(request, valueAt(await this.send(request, signal), key), schema);
   }
@@ -95,7 +99,10 @@ export class Service {
     await this.send({ ...request, method: "DELETE" }, signal).catch(ignoreGone);
   }
 
-  /** For a filter so wide that the list could be long. Only a page that is the whole list shows that something is absent. */
+  /**
+   * Reads only the first page, for a filter so wide that the list could be long. A missing item is known to be absent
+   * only if `isWhole` is true.
+   */
   async firstPage<T>(
     request: Request,
     key: string,
@@ -106,7 +113,10 @@ export class Service {
     return { items, isWhole: link === undefined };
   }
 
-  /** Every page. Of a next link only the marker is used: its host is often an internal one, and would get the token. */
+  /**
+   * Reads every page. It takes only the marker from a `next` link, because the link's host is often an internal one,
+   * and following the link would send our token there.
+   */
   list<T>(
     request: Request,
     key: string,

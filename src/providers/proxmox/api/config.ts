@@ -8,7 +8,7 @@ type DeviceKind = "net" | "hostpci" | "usb" | "rng" | "virtiofs";
 
 export interface Drive {
   key: string;
-  /** `storage:name`, or `none`, or a device. */
+  /** The volume as `storage:name`, or `none`, or the path of a device. */
   volid: string;
   /** Undefined for an empty drive or a device. */
   storage: string | undefined;
@@ -17,7 +17,7 @@ export interface Drive {
   bytes: number;
 }
 
-/** A value without a key is under the empty key. */
+/** Parses such a string. A value without a key is stored under the empty key. */
 export function properties(text = ""): Record<string, string> {
   const parts = text.split(",").filter(Boolean);
   return Object.fromEntries(parts.map((part) => /^([^=]*)=(.*)$/.exec(part)?.slice(1) ?? ["", part]));
@@ -43,7 +43,7 @@ export function diskKeysOf(config: Config): string[] {
   return drivesOf(config).flatMap(({ key, kind }) => (kind === "disk" ? key : []));
 }
 
-/** The disk `device`, or else the first one that the VM would boot from. */
+/** Returns the disk with the key `device`, or without `device`, the first disk in the VM's boot order. */
 export function rootDiskOf(config: Config, device: string | undefined): Drive | undefined {
   const disks = drivesOf(config).filter(({ key, kind }) => kind === "disk" && /^(ide|sata|scsi|virtio)/.test(key));
   if (device) return disks.find(({ key }) => key === device);
@@ -51,13 +51,13 @@ export function rootDiskOf(config: Config, device: string | undefined): Drive | 
   return order.flatMap((first) => disks.filter(({ key }) => key === first))[0] ?? disks[0];
 }
 
-/** The keys such as `net0` and `net1`, in the order of their numbers. */
+/** Returns the keys of one kind of device, such as `net0` and `net1`, in numerical order. */
 export function keysOf(config: Config, kind: DeviceKind): string[] {
   const keys = Object.keys(config).filter((key) => key.replace(/\d+$/, "") === kind);
   return keys.sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
 }
 
-/** The properties of each of those, in the same order. */
+/** Returns the parsed properties of each device of one kind, in the order of `keysOf`. */
 export function settingsOf(config: Config, kind: DeviceKind): Record<string, string>[] {
   return keysOf(config, kind).map((key) => properties(config[key]));
 }

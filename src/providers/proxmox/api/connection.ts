@@ -1,4 +1,4 @@
-/** The calls that we make. A write returns its task's UPID, if it has one. */
+/** The client for the Proxmox API. A write that starts a task returns that task's ID, which Proxmox calls a UPID. */
 import { createHash } from "node:crypto";
 import * as z from "zod";
 import { DriverError, type Runtime } from "../../../kit/index.js";
@@ -33,23 +33,23 @@ import {
   type Volume,
 } from "./types.js";
 
-/** Templates and devices rarely change, and one wave of creates reads each once. */
+/** Templates and devices rarely change. Caching them this long lets a batch of creates read each only once. */
 const LOOKUP_LIFETIME_MS = MINUTE;
-/** Proxmox gives a silent guest agent 3 s. */
+/** Proxmox itself waits 3 s for a guest agent that does not respond. */
 const AGENT_TIMEOUT_MS = 5 * SECOND;
 
-/** By path, then by privilege: 1 if it also holds below that path. */
+/** Maps an ACL path to the privileges on it. A privilege has the value 1 if it propagates to the paths below. */
 export type Permissions = Record<string, Record<string, number>>;
 export type Parameters = Record<string, string | number | undefined>;
 
 interface Clone {
   vmid: number;
   uuid: string;
-  /** Of the task that made it. */
+  /** The ID of the task that created the clone. */
   upid: string;
-  /** Each node has a history of its own, so the proof holds only here. */
+  /** The clone's node. Each node has its own task history, so we can show only on this node that the VM never ran. */
   node: string;
-  /** The `shapeOf` its class. */
+  /** The result of `shapeOf` for its class when it was cloned. */
   shape: string;
 }
 
@@ -61,7 +61,7 @@ export class Connection {
   readonly ledger: Ledger;
   readonly refusals: Refusals;
   readonly unstarted: UnstartedClones<Clone>;
-  /** A token never is, not even root's. */
+  /** Whether we are logged in as root@pam. An API token never counts as root, not even one of root's. */
   readonly isRoot: boolean;
   readonly #urls: string[];
   readonly #runtime: Runtime;
@@ -70,7 +70,7 @@ export class Connection {
 
   constructor(runtime: Runtime, credentials: Credentials, others: Connection[]) {
     const { clock } = runtime;
-    // Classes with tokens of their own still share the nodes' memory.
+    // Classes with different credentials for one Proxmox cluster compete for the same nodes, so they share this state.
     const twin = others.find((other) => other.#urls.some((url) => credentials.urls.includes(url)));
     this.ledger = twin?.ledger ?? new Ledger(clock);
     this.refusals = twin?.refusals ?? new Refusals();
@@ -92,7 +92,10 @@ export class Connection {
     });
   }
 
-  /** Every node, guest and storage, from a request that began after this call. Concurrent callers share it. */
+  /**
+   * Lists every node, guest and storage. Concurrent callers share a request, but never one that began before their
+   * call.
+   */
   cluster(signal: AbortSignal): Promise<Cluster> {
     return this.#clusters("", signal);
   }
@@ -101,7 +104,7 @@ export class Connection {
     return (await this.#get("/version", z.object({ version: z.string() }), signal)).version;
   }
 
-  /** Our own privileges: on `aclPath`, or else on every path that has an ACL. */
+  /** Returns our own privileges on `aclPath`, or without it, on every path that has an ACL. */
   permissions(aclPath: string | undefined, signal: AbortSignal): Promise<Permissions> {
     return this.#get("/access/permissions", permissionsSchema, signal, { path: aclPath });
   }
@@ -137,12 +140,15 @@ export class Connection {
     return this.#get(`${vmPath(vm)}/config`, configSchema, signal);
   }
 
-  /** Up to a minute old, but read again once the tags change, as they do when a driver gives a clone its settings. */
+  /**
+   * Like `config`, but cached for up to a minute. A change of the guest's tags bypasses the cache, so a clone is read
+   * again once a driver has configured it.
+   */
   recentConfig(guest: Guest, signal: AbortSignal): Promise<Config> {
     return this.lookups.get(`${vmPath(guest)} ${guest.tags}`, signal, (shared) => this.config(guest, shared));
   }
 
-  /** Those that the login has a privilege on. */
+  /** Lists the PCI mappings on which we have a privilege. */
   pciMappings(signal: AbortSignal): Promise<Mapping[]> {
     const path = "/cluster/mapping/pci";
     return this.lookups.get(path, signal, (shared) => this.#get(path, z.array(mappingSchema), shared));
@@ -181,7 +187,7 @@ export class Connection {
     await this.#session.call({ method: "PUT", path: `${vmPath(vm)}/config`, json }, z.null(), signal);
   }
 
-  /** For settings that make a disk, which can take longer than a request may. */
+  /** Like `configure`, but runs as a task. Settings that create a disk can take longer than a request's timeout. */
   configureInTask(vm: VmAddress, json: Parameters, signal: AbortSignal): Promise<string> {
     return this.#start({ method: "POST", path: `${vmPath(vm)}/config`, json }, signal);
   }
@@ -203,19 +209,22 @@ export class Connection {
     return this.#start({ method: "POST", path: `${vmPath(vm)}/status/${action}`, json: {} }, signal);
   }
 
-  /** For a stopped VM. Its local disks go to the storages of the same names. */
+  /** Migrates a stopped VM. Its local disks go to the storages with the same names on the target node. */
   migrate(vm: VmAddress, target: string, signal: AbortSignal): Promise<string> {
     return this.#start({ method: "POST", path: `${vmPath(vm)}/migrate`, json: { target } }, signal);
   }
 
-  /** Frees only the disks that the VM both owns and names. `purge` takes it out of HA and backup jobs. */
+  /**
+   * Deletes the VM, and those disks that it owns and that its configuration lists. `purge` also removes it from HA and
+   * from backup jobs.
+   */
   destroy(vm: VmAddress, signal: AbortSignal): Promise<string> {
     return this.#start({ method: "DELETE", path: vmPath(vm), query: { purge: 1 } }, signal);
   }
 
   uploadIso(place: StorageAddress, fileName: string, image: Buffer, signal: AbortSignal): Promise<string> {
     const checksum = createHash("sha256").update(image).digest("hex");
-    // No file holds its own checksum.
+    // The boundary must not occur in the file, and no file contains its own checksum.
     const boundary = `mcm-${checksum}`;
     const part = `--${boundary}\r\nContent-Disposition: form-data; name=`;
     // Proxmox's parser wants the parts in exactly this order.
@@ -239,7 +248,7 @@ export class Connection {
   async #loadCluster(signal: AbortSignal): Promise<Cluster> {
     const seenAt = this.#runtime.clock.now();
     const entries = await this.#get("/cluster/resources", z.array(z.looseObject({ type: z.string() })), signal);
-    // The list silently leaves out what we may not see, and that must not pass for absence or for free memory.
+    // The list silently omits guests that we may not see. They would look deleted, and their memory would look free.
     if (!(await this.permissions("/vms", signal))["/vms"]?.["VM.Audit"]) {
       throw new DriverError("PermissionDenied", "VM.Audit on /vms, with propagation, is needed to see every guest");
     }

@@ -1,4 +1,7 @@
-/** Requests to a cluster: the login, and the choice among its entry nodes. */
+/**
+ * Sends requests to a Proxmox cluster. It logs in, and picks an entry node: one of the nodes in the Secret's `url`,
+ * which forwards each request to the node that it concerns.
+ */
 import * as z from "zod";
 import { DriverError, Login, type Runtime } from "../../../kit/index.js";
 import { MINUTE, SECOND } from "../../../support/clock.js";
@@ -8,11 +11,14 @@ import { parseJson, valueAt } from "../../../support/json.js";
 import { answerError, isTransient } from "../errors.js";
 import type { Credentials } from "../secret.js";
 
-/** A ticket is good for two hours. */
+/** A login ticket is valid for two hours, so we renew it somewhat earlier. */
 const TICKET_LIFETIME_MS = 100 * MINUTE;
 /** Just above the 30 s after which an entry node gives up on the node that it forwards to. */
 const TIMEOUT_MS = 35 * SECOND;
-/** pveproxy closes a connection after 5 s without a word, and a write that meets the close has an unknown outcome. */
+/**
+ * pveproxy closes a connection that is idle for 5 s. We close it sooner, because the outcome of a write that coincides
+ * with pveproxy's close would be unknown.
+ */
 const IDLE_MS = 4 * SECOND;
 const NODE_UNREACHABLE = 595;
 
@@ -21,9 +27,9 @@ const ticketSchema = z.object({ ticket: z.string(), CSRFPreventionToken: z.strin
 type Headers = Record<string, string>;
 
 export interface ApiRequest extends Omit<HttpRequest, "service" | "url"> {
-  /** Below `/api2/json`. */
+  /** The path below `/api2/json`. */
   path: string;
-  /** The privileges to name if a refusal names none. */
+  /** The privileges that the request needs. An error message names them if Proxmox's 403 does not. */
   needs?: string;
 }
 
@@ -44,7 +50,7 @@ export class Session {
     });
   }
 
-  /** The answer's `data`. */
+  /** Sends the request, and returns the validated `data` of the response. */
   call<S extends z.ZodType>(request: ApiRequest, schema: S, signal: AbortSignal): Promise<z.output<S>> {
     return this.#login.use(signal, async (login) =>
       dataOf(request, await this.#send({ ...request, headers: { ...request.headers, ...login } }, signal), schema),
@@ -63,11 +69,15 @@ export class Session {
     throw new DriverError("Unauthenticated", "Authentication failed: the user has a second factor; use an API token");
   }
 
-  /** Tries each entry node once, and the last one patiently. A write moves on only if it is known not to have run. */
+  /**
+   * Tries each entry node once, and retries only on the last. A write goes to the next node only if it is known not to
+   * have run.
+   */
   async #send({ path, needs: _, ...request }: ApiRequest, signal: AbortSignal): Promise<HttpResponse> {
     const urls = this.#urls;
     const repeatable = isRepeatable(request);
-    // The entry node only forwards these, so each node can hang by itself.
+    // The entry node forwards a request under /nodes/NAME to that node, which can hang independently of the others. So
+    // each node gets its own lane, that is, its own limit on concurrent requests.
     const lane = /^\/nodes\/[^/]+/.exec(path)?.[0];
     const first = this.#entry;
     for (let tried = 1; ; tried++) {
@@ -84,7 +94,7 @@ export class Session {
       } catch (error) {
         if (!(error instanceof TransportError)) throw error;
         if (this.#entry === entry) this.#entry = (entry + 1) % urls.length;
-        // Every entry node would send the same answer that is too large.
+        // `lasting` means that the response was too large. Every other entry node would send the same one.
         if (isLast || (error.failure === "lost" && (!repeatable || error.lasting))) throw error;
       }
     }

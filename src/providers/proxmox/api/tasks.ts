@@ -1,4 +1,4 @@
-/** Most writes answer at once with a task's ID, a UPID, and succeed or fail later. */
+/** Waits for Proxmox tasks. Most writes respond at once with a task's ID (a UPID), and succeed or fail later. */
 import * as z from "zod";
 import { type Runtime, waitFor } from "../../../kit/index.js";
 import { MINUTE, SECOND } from "../../../support/clock.js";
@@ -9,9 +9,9 @@ import { taskError } from "../errors.js";
 import type { Session } from "./session.js";
 import type { VmAddress } from "./types.js";
 
-/** A full clone of a large disk takes minutes. The task goes on after this, and the next call picks it up. */
+/** A full clone of a large disk takes minutes. After this timeout the task continues, and the next call picks it up. */
 export const TASK_TIMEOUT_MS = 15 * MINUTE;
-/** The default is 50. */
+/** Without a limit in the request, Proxmox lists only 50 tasks. */
 const MAX_LISTED_TASKS = 10_000;
 const RUNNING = Symbol("running");
 
@@ -24,15 +24,15 @@ const statusSchema = z.object({ status: z.enum(["running", "stopped"]), exitstat
 const logSchema = z.array(z.object({ t: z.string() }));
 
 type Listed = z.output<typeof listSchema>[number];
-/** A task's exit status, once it has one. */
+/** A task's exit status, or `RUNNING` while it has none. */
 type State = string | typeof RUNNING;
 
 export class Tasks {
   readonly #runtime: Runtime;
   readonly #session: Session;
-  /** By node. */
+  /** The polls of tasks, which are shared among the tasks of one node. */
   readonly #polls: SharedPolls<State | undefined>;
-  /** By task type. */
+  /** How long tasks have been taking, by task type. */
   readonly #paces = new Map<string, Pace>();
 
   constructor(runtime: Runtime, session: Session) {
@@ -49,7 +49,7 @@ export class Tasks {
     return (await this.#list(node, { source: "active" }, signal)).filter(({ endtime }) => !endtime);
   }
 
-  /** Waits for the task's end, and throws its error. `what` is a noun phrase, such as "the start of VM 100". */
+  /** Waits for the task to end, and throws if it failed. `what` is a noun phrase, such as "the start of VM 100". */
   async finish(upid: string, what: string, signal: AbortSignal): Promise<void> {
     const { clock, log } = this.#runtime;
     // An upload's task runs on the entry node, whichever node the request named.
@@ -72,7 +72,7 @@ export class Tasks {
     return (await this.#session.call({ method: "GET", ...request }, logSchema, signal)).map(({ t }) => t);
   }
 
-  /** Whether anybody's start of the VM on its node, since that time, has succeeded or is under way. */
+  /** Whether any start of the VM on its node since that time, by anybody, has succeeded or is still running. */
   async hasStarted(vm: VmAddress, since: number, signal: AbortSignal): Promise<boolean> {
     const starts = await this.#history(vm, "qmstart", since, signal);
     return starts.some(({ endtime, status = "" }) => !endtime || /^(OK|WARNINGS|unexpected status)/.test(status));
@@ -103,7 +103,7 @@ export class Tasks {
   }
 }
 
-/** By its node's own clock. */
+/** Returns a task's start time in milliseconds, by the clock of the task's node. */
 export function startOf(upid: string): number {
   return parseUpid(upid).startTime * SECOND;
 }

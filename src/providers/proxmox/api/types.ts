@@ -1,4 +1,4 @@
-/** What we read of Proxmox's answers. Its types are loose: unset keys are absent, and numbers may come as text. */
+/** The fields that we read from Proxmox's responses. Unset keys are absent there, and numbers may come as strings. */
 import * as z from "zod";
 
 const amount = z.coerce.number().optional();
@@ -11,14 +11,17 @@ function list(separator: RegExp): z.ZodType<string[], string | undefined> {
     .transform((text) => text.toLowerCase().split(separator).filter(Boolean));
 }
 
-/** `vmid`, `node`, `type`, `tags`, `lock` and `pool` are live. The rest is sampled, and may be a former holder's of the VMID. */
+/**
+ * A guest in the cluster's resource list. `vmid`, `node`, `type`, `tags`, `lock` and `pool` are always current. The
+ * other fields are sampled periodically, and may still describe an earlier guest with the same VMID.
+ */
 export const guestSchema = z.object({
   type: z.enum(["qemu", "lxc"]),
   vmid: z.coerce.number(),
   node: z.string(),
   tags: list(/[;,\s]/),
   lock: z.string().optional(),
-  /** Shown only to a login with Pool.Audit on it. */
+  /** Shown only to a user with Pool.Audit on that pool. */
   pool: z.string().optional(),
   name: z.coerce.string().optional(),
   status: z.string().optional(),
@@ -67,7 +70,10 @@ export const powerSchema = z
 /** Each entry of `map` is one device, as `node=…,path=…`. */
 export const mappingSchema = z.object({ id: z.string(), map: z.array(z.string()).default([]) });
 
-/** Only `allowed-tags` is shown without Sys.Audit on `/`. It has each tag in use that the login may set. */
+/**
+ * The datacenter's tag policy. Without Sys.Audit on `/`, Proxmox shows only `allowed-tags`, which lists the tags that
+ * are in use and that we may set.
+ */
 export const tagPolicySchema = z.object({
   "allowed-tags": z.array(z.string()).default([]),
   "registered-tags": z.array(z.string()).default([]),
@@ -83,7 +89,7 @@ export type Storage = z.output<typeof storageSchema>;
 export type GuestInterface = z.output<typeof interfacesSchema>["result"][number];
 export type Config = Readonly<Record<string, string>>;
 
-/** One look at `/cluster/resources`. */
+/** One snapshot of `/cluster/resources`, the cluster's resource list. */
 export interface Cluster {
   /** When the request began. */
   seenAt: number;

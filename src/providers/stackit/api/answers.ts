@@ -1,4 +1,4 @@
-/** What we read of the IaaS API's answers. */
+/** The fields that we read from the IaaS API's responses. */
 import * as z from "zod";
 
 function listOf<S extends z.ZodType>(item: S): z.ZodType<z.output<S>[]> {

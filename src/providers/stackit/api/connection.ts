@@ -11,7 +11,7 @@ import type { Attachment, Nic, Server, Volume } from "./answers.js";
 import * as answers from "./answers.js";
 import { type ApiRequest, Session } from "./session.js";
 
-/** One list answers for the whole class, however many wait. */
+/** The limit is high because one list of a class's servers serves all polls of that class, however many there are. */
 const WATCH_LIMIT = 1000;
 
 /** The IaaS API of one project and region. */
@@ -20,7 +20,7 @@ export class Connection {
   readonly pace: Record<"build" | "removal" | "volumeRemoval", Pace> = { build: {}, removal: {}, volumeRemoval: {} };
   readonly #session: Session;
   readonly #base: string;
-  /** By the class's name. */
+  /** The polls of servers, which are shared among the servers of one class. */
   readonly #polls: SharedPolls<Server>;
 
   constructor(runtime: Runtime, { projectID, key, region }: Credentials & { region: string }) {
@@ -49,24 +49,24 @@ export class Connection {
     return this.#list("volumes", answers.volumes, [label, value], signal);
   }
 
-  /** Whoever owns them. */
+  /** Lists all of the project's volumes. The caller must check their ownership. */
   async allVolumes(signal: AbortSignal): Promise<Volume[]> {
     return (await this.read("the volumes", "/volumes", answers.volumes, signal)).filter(exists);
   }
 
-  /** Whoever owns them. A network that is gone has none. */
+  /** Lists all NICs in a network, or none if the network is gone. The caller must check their ownership. */
   async nicsIn(networkID: string, signal: AbortSignal): Promise<Nic[]> {
     const what = `the NICs of network ${networkID}`;
     return (await this.read(what, path`/networks/${networkID}/nics`, answers.nics, signal).catch(ignoreGone)) ?? [];
   }
 
-  /** Undefined only on the API's own word. */
+  /** Returns undefined only if the API itself says that the server does not exist. */
   async getServer(id: string, signal: AbortSignal): Promise<Server | undefined> {
     const server = await this.read(`server ${id}`, path`/servers/${id}`, answers.server, signal).catch(ignoreGone);
     return server?.status === "DELETED" ? undefined : server;
   }
 
-  /** Like `getServer`. Concurrent looks within a class share a list. */
+  /** Like `getServer`, but concurrent callers for the same class share one list request. */
   async watchServer(className: string, id: string, signal: AbortSignal): Promise<Server | undefined> {
     return (await this.#polls.read(className, id, signal)) ?? this.getServer(id, signal);
   }
@@ -76,7 +76,9 @@ export class Connection {
     return this.#send({ action, method: "POST", path: "/servers", json, answer: answers.server }, signal);
   }
 
-  /** IDs are never reused, so a second delete can do no harm. False if the API knows no such ID. */
+  /**
+   * Requests a deletion. IDs are never reused, so repeating it is harmless. Returns false if the API knows no such ID.
+   */
   async delete(kind: "server" | "volume", id: string, signal: AbortSignal): Promise<boolean> {
     const request = { action: `delete ${kind} ${id}`, path: path`/${`${kind}s`}/${id}`, answer: z.unknown() };
     return (await this.#send({ ...request, method: "DELETE" }, signal).then(() => true, ignoreGone)) ?? false;
@@ -117,7 +119,7 @@ export class Connection {
     return volume?.status === "DELETED" ? undefined : volume;
   }
 
-  /** The labels are merged into the volume's, and null removes one. Undefined if the API knows no such ID. */
+  /** Merges the labels into the volume's, where null removes a label. Returns undefined if the API knows no such ID. */
   updateVolume(
     id: string,
     json: Partial<Pick<Volume, "name" | "labels">>,
@@ -131,7 +133,10 @@ export class Connection {
     this.#session.close();
   }
 
-  /** Nothing carries a value that is not a label's, and a comma in one would change the selector. */
+  /**
+   * Lists by label. A value that is not a valid label value matches nothing, and is not sent, because a comma in it
+   * would change the selector.
+   */
   async #list<T extends { status: string }>(
     kind: "servers" | "volumes",
     answer: z.ZodType<T[]>,

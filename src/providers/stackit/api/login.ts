@@ -56,14 +56,17 @@ function signAssertion({ kid, iss, sub, aud }: ServiceAccountKey, privateKey: Ke
   return `${signed}.${sign("sha512", Buffer.from(signed), privateKey).toString("base64url")}`;
 }
 
-/** A key file has no private key when its owner supplied the public one. As in STACKIT's SDK, the variables win. */
+/**
+ * A key file has no private key if its owner uploaded their own public key. As in STACKIT's SDK, the environment
+ * variables take precedence over the file.
+ */
 async function privateKeyOf(key: ServiceAccountKey, env: Environment): Promise<KeyObject> {
   const { STACKIT_PRIVATE_KEY: text, STACKIT_PRIVATE_KEY_PATH: file } = env;
   try {
     const privateKey = createPrivateKey(text || (file ? await readFile(file) : (key.privateKey ?? "")));
     if (privateKey.asymmetricKeyType === "rsa") return privateKey;
   } catch {
-    // Reported below, in words that cannot quote the key.
+    // The error is thrown below, with a message that cannot contain the key.
   }
   const path = text ? ["STACKIT_PRIVATE_KEY"] : file ? ["STACKIT_PRIVATE_KEY_PATH"] : [...KEY_PATH, "privateKey"];
   throw invalidField(path, "must give an RSA private key in PEM form, without a passphrase");

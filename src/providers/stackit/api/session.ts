@@ -17,11 +17,11 @@ import type { Credentials, ServiceAccountKey } from "../secret.js";
 import { KEY_PATH, logIn, requireKey, type Token } from "./login.js";
 
 const DEFAULT_ENDPOINT = "https://iaas.api.stackit.cloud";
-/** A token is renewed this long before its end, so that none expires on the way. */
+/** A token is renewed this long before it expires, so that it does not expire during a request. */
 const RENEW_EARLY_MS = MINUTE;
 
 export interface ApiRequest<T> extends Pick<HttpRequest, "method" | "query" | "json"> {
-  /** Completes "could not …". */
+  /** The action, for error messages. It completes "could not …". */
   action: string;
   path: string;
   answer: z.ZodType<T>;
@@ -49,7 +49,10 @@ function endpointOf({ STACKIT_IAAS_ENDPOINT: url }: Environment): Access["endpoi
   return { value: parseOrRefuse(httpURL, url, from).replace(/\/$/, ""), from };
 }
 
-/** Behind the one API lie OpenStack's services, and each can hang on its own. */
+/**
+ * Separate OpenStack services are behind STACKIT's API, and each can hang independently. So each gets its own lane,
+ * that is, its own limit on concurrent requests.
+ */
 function laneOf(path: string): string {
   if (/\/volume/.test(path)) return "volumes";
   return /\/(nics|networks)\b/.test(path) ? "networks" : "servers";
@@ -73,7 +76,9 @@ export class Session {
     });
   }
 
-  /** The checked answer, or a StackitError. Only a POST can do harm twice. */
+  /**
+   * Returns the validated response, or throws a StackitError. Only a POST is never retried, because it could act twice.
+   */
   request<T>({ action, method, path, query, json, answer }: ApiRequest<T>, signal: AbortSignal): Promise<T> {
     return this.#login.use(signal, async (token) => {
       const headers = token && { authorization: `Bearer ${token.value}` };

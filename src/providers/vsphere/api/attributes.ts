@@ -1,4 +1,4 @@
-/** Custom attributes. A VM holds them by number; vCenter keeps the names. */
+/** Reads and sets custom attributes. A VM stores them under numeric keys, and vCenter maps those keys to names. */
 import { DriverError, type Runtime, writeOnce } from "../../../kit/index.js";
 import { type Cache, createCache } from "../../../support/cache.js";
 import { MINUTE } from "../../../support/clock.js";
@@ -7,10 +7,10 @@ import { retrieveOne } from "./properties.js";
 import type { Session } from "./session.js";
 import type { Ref } from "./xml.js";
 
-/** A new attribute is noticed at once, so this bounds only how long a renamed one keeps its old name. */
+/** How long the names are cached. A new attribute refreshes the cache at once, so this delays only a renaming. */
 const LIFETIME_MS = 5 * MINUTE;
 
-/** Names by number. */
+/** Maps each attribute's numeric key to its name. */
 type Names = ReadonlyMap<string, string>;
 
 export class Attributes {
@@ -26,7 +26,7 @@ export class Attributes {
     this.#defined = createCache(runtime.clock, LIFETIME_MS);
   }
 
-  /** The names, read again if one of these numbers is new. */
+  /** Returns the attributes' names. It refreshes the cache if one of `keys` is not in it. */
   async names(keys: readonly string[], signal: AbortSignal): Promise<Names> {
     if (keys.length === 0) return new Map();
     const known = await this.#all(signal);
@@ -45,7 +45,7 @@ export class Attributes {
     try {
       await this.#session.call({ ...call, on: "customFieldsManager" }, signal);
     } catch (caught) {
-      // Someone may have removed the definition.
+      // Somebody may have removed the attribute's definition, so forget what is cached.
       this.#defined.drop(name);
       this.#names.clear();
       throw caught;

@@ -9,7 +9,7 @@ import { Session } from "./session.js";
 import { Tasks } from "./tasks.js";
 import { Vms } from "./vms.js";
 
-/** Long enough to serve a wave of Machines. What proves wrong is forgotten sooner. */
+/** How long look-ups are cached, which is long enough for a batch of creates. A wrong value is dropped sooner. */
 const LOOKUP_MS = MINUTE;
 
 export class Connection {
@@ -17,7 +17,7 @@ export class Connection {
   readonly tasks: Tasks;
   readonly attributes: Attributes;
   readonly vms: Vms;
-  /** Of each, the VM's ID and the `shapeOf` its class. */
+  /** For each clone that has never started, the VM's ID and the result of `shapeOf` for its class. */
   readonly unstarted = new UnstartedClones<{ id: string; shape: string }>();
   readonly lookups: Lookups;
 

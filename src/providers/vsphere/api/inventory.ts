@@ -30,14 +30,17 @@ export function loadInventory(session: Session, signal: AbortSignal): Promise<En
   return load(session, TYPES, BRANCHES, signal);
 }
 
-/** With every VM that the user can see. Kept apart, since few calls need them and a vCenter can hold thousands. */
+/**
+ * Loads the folders with every VM that the user can see. This is separate from the inventory, because few calls need
+ * the VMs and a vCenter can have thousands.
+ */
 export function loadVmTree(session: Session, signal: AbortSignal): Promise<Entity[]> {
   return load(session, ["Folder", "Datacenter", "VirtualMachine"], BRANCHES.slice(0, 2), signal);
 }
 
 /**
- * What a class may mean by `typed`: a whole path, a path from `base`, the end of a path, a name, or an ID such as
- * `vm-42`. The more exact reading wins.
+ * Returns the objects that `typed`, a name from a class, can mean. It tries, in order: a full path or a path from
+ * `base`, the end of a path, a name, and an ID such as `vm-42`. The first interpretation with a match is used.
  */
 export function matching(candidates: readonly Entity[], base: string, typed: string): Entity[] {
   const wanted = typed.replace(/^\.\//, "").replace(/\/+$/, "");

@@ -6,26 +6,28 @@ import { VimError } from "../errors.js";
 import type { Session } from "./session.js";
 import { type Element, type Fields, Ref, typed } from "./xml.js";
 
-/** Keeps an answer under about 1 MiB. */
+/** Keeps a response under about 1 MiB. */
 const PAGE_SIZE = 250;
-/** With all its devices a VM takes some 10 KiB. */
+/** How many objects one shared read fetches. With all its devices, a VM takes about 10 KiB. */
 const BATCH_SIZE = 50;
 const CANCEL_MS = 2 * SECOND;
 
 export interface Query {
-  /** Completes "could not …". */
+  /** The action, for error messages. It completes "could not …". */
   action: string;
-  /** Those that no longer exist are left out of the result. */
+  /** The objects to start from. Those that no longer exist are left out of the result. */
   from: readonly (Ref | "rootFolder")[];
   /** Property paths by object type. */
   paths: Record<string, readonly string[]>;
-  /** References to follow from there, as type and property, again and again. */
+  /** The references to follow recursively from those objects, each as a type and a property. */
   follow?: readonly (readonly [string, string])[];
-  /** Follows them one step only. */
+  /** Follows the references for one step only. */
   once?: boolean;
-  /** Leaves out objects that the user may not read, instead of failing. Never for proving that something is absent. */
+  /**
+   * Leaves out objects that the user may not read, instead of failing. A missing object then does not prove absence.
+   */
   skipForbidden?: boolean;
-  /** Gets vCenter's refusal of each of those, by ID. */
+  /** Receives the permission error of each object that was left out, by its ID. */
   forbidden?: Map<string, VimError>;
 }
 
@@ -52,12 +54,12 @@ export class ManagedObject {
   }
 }
 
-/** Every page, or an error. */
+/** Reads every page. It throws on any failure, and never returns a partial result. */
 export function retrieve(session: Session, query: Query, signal: AbortSignal): Promise<ManagedObject[]> {
   return retrieveSome(session, query, async (page) => page, signal);
 }
 
-/** Holds on only to what `pick` takes from each page. */
+/** Like `retrieve`, but keeps only what `pick` returns for each page, to save memory. */
 export function retrieveSome<T>(
   session: Session,
   query: Query,
@@ -90,13 +92,16 @@ export function retrieveSome<T>(
         return { items: await pick(objects), next };
       });
     } finally {
-      // vCenter would keep the unread pages for as long as the login lasts.
+      // Cancel the rest, or vCenter would keep the unread pages until the session ends.
       if (next) ask("CancelRetrievePropertiesEx", { token: next }, AbortSignal.timeout(CANCEL_MS)).catch(() => {});
     }
   });
 }
 
-/** A token works once, so it is spent if the first answer to it was lost. */
+/**
+ * A page token works only once. If the response to it was lost, the retry is rejected, and the whole read must be
+ * repeated.
+ */
 function asLostPage(action: string, caught: unknown): never {
   if (!VimError.is(caught, "InvalidArgument", "InvalidProperty")) throw caught;
   throw new DriverError("Unavailable", `could not ${action}: a page was lost`);
@@ -114,7 +119,10 @@ export async function retrieveOne(
 /** Reads one object by its ID, or undefined when it no longer exists. */
 export type Reader = Batcher<ManagedObject | undefined>;
 
-/** Reads that come together share one request. An object that the user may not read fails only its own. */
+/**
+ * Builds a reader whose concurrent reads share one request. An object that the user may not read fails only its own
+ * read.
+ */
 export function createReader(
   { clock }: Runtime,
   session: Session,
@@ -141,7 +149,10 @@ function traversals({ follow = [], once }: Query): Element[] {
   );
 }
 
-/** A login that has ended shows here, under HTTP 200. Taken for "no such property", it would lose machines. */
+/**
+ * vCenter reports errors for single properties here, under HTTP 200, and that includes an expired session. They must be
+ * thrown: treating them as unset properties would make VMs look absent.
+ */
 function readObject(content: Element, { action, skipForbidden, forbidden }: Query): ManagedObject[] {
   const ref = content.at("obj")?.ref;
   const faults = content

@@ -1,4 +1,4 @@
-/** SOAP calls under one login that all callers share. */
+/** Sends SOAP calls in one vCenter session that all callers share. */
 import { AnswerError, DriverError, Login, type Runtime } from "../../../kit/index.js";
 import { SECOND } from "../../../support/clock.js";
 import { type HttpClient, isServerError } from "../../../support/http/client.js";
@@ -7,9 +7,9 @@ import { VimError } from "../errors.js";
 import type { Credentials } from "../secret.js";
 import { type Element, type Fields, Ref, readBody, writeRequest } from "./xml.js";
 
-/** The sidecar has five seconds to end. */
+/** The logout must be quick, because the sidecar has only five seconds to shut down. */
 const LOGOUT_MS = 2 * SECOND;
-/** For the one call that comes before vCenter has named its own version. */
+/** The API version for the first call, which asks vCenter for its own version. */
 const FIRST_VERSION = "7.0";
 
 export type Service =
@@ -24,12 +24,12 @@ export type Service =
   | "storageResourceManager";
 
 export interface Call {
-  /** Completes "could not …". */
+  /** The action, for error messages. It completes "could not …". */
   action: string;
   on: Ref | Service;
   method: string;
   args?: Fields;
-  /** Sending it twice is harmless. */
+  /** True if sending the call twice is harmless. */
   repeatable?: boolean;
 }
 
@@ -60,7 +60,9 @@ export class Session {
     return this.run(signal, (login) => login.send(call, signal));
   }
 
-  /** Runs `work` under one login. If that has ended, all of `work` runs once more, since page tokens end with it. */
+  /**
+   * Runs `work` in one session. If that session has expired, all of `work` runs again, as page tokens expire with it.
+   */
   run<T>(signal: AbortSignal, work: (login: SignedIn) => Promise<T>): Promise<T> {
     return this.#login.use(signal, work);
   }
@@ -68,7 +70,7 @@ export class Session {
   async close(): Promise<void> {
     const signal = AbortSignal.timeout(LOGOUT_MS);
     const logout = this.#login.latest?.send({ action: "log out", on: "sessionManager", method: "Logout" }, signal);
-    // A login that cannot be ended expires by itself.
+    // Ignore a failed logout, because the session expires by itself.
     if (logout) await abortable(logout, signal).catch(() => {});
     this.#http.close();
   }
@@ -111,14 +113,16 @@ export class Session {
     const response = await this.#http.send(
       {
         service: "vcenter",
-        // DRS, the events' database and the others can each hang while the rest of vCenter answers.
+        // DRS, the event database and other services can each hang while the rest of vCenter responds. So each type
+        // gets its own lane, that is, its own limit on concurrent requests.
         lane: target.type,
         method: "POST",
         url: this.#credentials.url,
         headers: { ...headers, accept: "text/xml", "content-type": "text/xml; charset=utf-8" },
         body: writeRequest(method, { _this: target, ...args }),
         repeatable,
-        // Every fault is an HTTP 500, and sending the call again would only repeat it.
+        // vCenter sends every SOAP fault as an HTTP 500. Retry only a 500 without a fault, since a fault would just
+        // recur.
         isTransient: (answer) => isServerError(answer) && !readBody(answer.text)?.at("Fault"),
       },
       signal,

@@ -21,7 +21,7 @@ export class Tasks {
     });
   }
 
-  /** The task's result, or its fault. */
+  /** Starts a task and waits for it. Returns its result, or throws its fault. */
   async run(call: Call, signal: AbortSignal): Promise<Element | undefined> {
     const id = (await this.#session.call(call, signal))[0]?.text ?? "";
     const task = await this.#ended(id, `${id} to ${call.action}`, signal);
@@ -32,7 +32,9 @@ export class Tasks {
     throw new VimError(`${call.action} (${id})`, error?.at("fault"), error?.at("localizedMessage")?.text);
   }
 
-  /** The IDs of those that have not ended. Another's task that the user may not read is left out. */
+  /**
+   * Returns the IDs of the tasks that are still running. Somebody else's task that the user may not read is left out.
+   */
   async running(tasks: readonly Ref[], signal: AbortSignal): Promise<string[]> {
     const unlessForbidden = (caught: unknown): undefined => {
       if (!VimError.is(caught, "NoPermission")) throw caught;
@@ -48,7 +50,9 @@ export class Tasks {
     return running.length > 0;
   }
 
-  /** Waits for the tasks of an object. A running clone is a task of its template. */
+  /**
+   * Like `awaitEarlier`, for the tasks of one object. vCenter lists a running clone among the tasks of its template.
+   */
   async awaitEarlierOn(ref: Ref, signal: AbortSignal): Promise<boolean> {
     const object = await retrieveOne(this.#session, { action: "read tasks", ref, paths: ["recentTask"] }, signal);
     return this.awaitEarlier(object?.list("recentTask").flatMap((task) => task.ref ?? []) ?? [], signal);

@@ -11,7 +11,7 @@ export const MARK_PREFIX = "mcm-driver.";
 const MARKS = ["cluster", "role", "namespace", "machine", "instance", "id-prefix", "disks", "configured"] as const;
 export type Marks = Partial<Record<(typeof MARKS)[number], string | undefined>>;
 
-/** Marks are asked for one by one: the whole of extraConfig would bring every VM's user data along. */
+/** The ownership marks are requested one by one, because all of extraConfig would include every VM's user data. */
 const SUMMARY_PATHS = [
   "name",
   "config.uuid",
@@ -42,11 +42,11 @@ export interface VmSummary {
   name: string;
   /** The BIOS UUID. */
   uuid: string;
-  /** Unique in a vCenter, so a copy has another. */
+  /** Unique within a vCenter, so a copy of the VM has another one. */
   instanceUuid: string;
   /** Such as `[ds] name/name.vmx`. */
   vmxPath: string;
-  /** False while vCenter is still making the VM or cannot reach its files. The marks are unknown then. */
+  /** False while vCenter is still creating the VM or cannot reach its files. The ownership marks are unknown then. */
   readable: boolean;
   template: boolean;
   poolID: string | undefined;
@@ -60,7 +60,7 @@ export interface Vm extends VmSummary {
   version: string;
   folderID: string | undefined;
   hostID: string | undefined;
-  /** All that hold a file of it, so a host must have them all. */
+  /** Every datastore with a file of the VM. A host needs access to all of them to run it. */
   datastoreIDs: string[];
   devices: Element[];
   connectionState: string;
@@ -102,19 +102,21 @@ export class Vms {
     return (await this.#search("FindChild", { entity, name }, name, signal))[0];
   }
 
-  /** Several, where a VM's files were copied and registered again. */
+  /** Finds VMs by BIOS UUID. There can be several, if a VM's files were copied and registered again. */
   byUuid(uuid: string, signal: AbortSignal): Promise<Vm[]> {
     return this.#search("FindAllByUuid", { uuid, vmSearch: true, instanceUuid: false }, uuid, signal);
   }
 
-  /** Whether vCenter's events show that anybody has powered it on. */
+  /** Whether vCenter's events show that anybody has powered the VM on. */
   async wasPoweredOn(entity: Ref, signal: AbortSignal): Promise<boolean> {
     const filter = { entity: { entity, recursion: "self" }, eventTypeId: ["VmPoweredOnEvent", "DrsVmPoweredOnEvent"] };
     const call = { action: "read a VM's events", method: "QueryEvents", args: { filter }, repeatable: true };
     return (await this.#session.call({ ...call, on: "eventManager" }, signal)).length > 0;
   }
 
-  /** By the VM's ID. vCenter knows none before version 6.7, and gives 1970 for a VM from that time. */
+  /**
+   * Returns creation times by VM ID. vCenter records none before version 6.7, and reports 1970 for a VM from that time.
+   */
   async creationTimes(vms: VmSummary[], signal: AbortSignal): Promise<Map<string, number | undefined>> {
     const paths = { VirtualMachine: ["config.createDate"] };
     const query = { action: "read when the VMs were made", from: vms.map(({ ref }) => ref), paths };
@@ -127,10 +129,11 @@ export class Vms {
     }
   }
 
-  /** Those of the folder's direct children that are wanted. No other outlives its page. */
+  /** Returns the wanted VMs that are directly in the folder. The others are dropped page by page, to save memory. */
   async inFolder(folder: Ref, isWanted: (vm: VmSummary) => boolean, signal: AbortSignal): Promise<VmSummary[]> {
     const action = "list the VMs";
-    // The folder's own name proves that an empty answer means an empty folder, and not a login that has ended.
+    // Also read the folder's name. If it comes back, a result without VMs means an empty folder, and not an expired
+    // session.
     const paths = { Folder: ["name"], VirtualMachine: SUMMARY_PATHS };
     const query = { action, from: [folder], paths, follow: [["Folder", "childEntity"] as const], once: true };
     let hasFolder = false;

@@ -15,7 +15,10 @@ export class Ref {
 
 export type Value = string | number | boolean | Ref | Element | Fields | readonly Value[] | undefined;
 
-/** Written in the order of its keys, which must be the schema's: vCenter refuses any other. An array repeats its key. */
+/**
+ * Fields are written in the order of their keys. That must be the order in vCenter's schema, as vCenter rejects any
+ * other. An array becomes one element for each entry.
+ */
 export interface Fields {
   readonly [name: string]: Value;
 }
@@ -76,7 +79,7 @@ export class Element {
   }
 }
 
-/** A value whose concrete type must travel with it. */
+/** Builds an element with an `xsi:type`, for a value whose concrete type vCenter cannot infer. */
 export function typed(type: string, content: Fields | string): Element {
   return new Element(typeof content === "string" ? { type, text: content } : { type, children: childrenOf(content) });
 }
@@ -108,7 +111,7 @@ const parser = new XMLParser({
 
 /** The SOAP body of a whole envelope. Anything else, such as a proxy's page or half an answer, gives undefined. */
 export function readBody(xml: string): Element | undefined {
-  // The parser closes open tags silently, which would turn a cut-off page into a shorter list.
+  // Reject a truncated response here. The parser silently closes open tags, which would turn it into a shorter list.
   if (!/<\/(\w+:)?Envelope>\s*$/.test(xml.slice(-200))) return undefined;
   try {
     return toElement(parser.parse(xml), {}).at("Envelope.Body");
