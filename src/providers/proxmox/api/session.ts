@@ -94,7 +94,7 @@ export class Session {
       } catch (error) {
         if (!(error instanceof TransportError)) throw error;
         if (this.#entry === entry) this.#entry = (entry + 1) % urls.length;
-        // `lasting` means that the response was too large. Every other entry node would send the same one.
+        // After a `lasting` error, such as an oversized response, every other entry node would fail the same way.
         if (isLast || (error.failure === "lost" && (!repeatable || error.lasting))) throw error;
       }
     }
