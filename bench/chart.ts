@@ -4,10 +4,10 @@ import type { Contestant, Shortages } from "./results.js";
 const WIDTH = 720;
 const HEIGHT = 340;
 const PLOT = { left: 50, right: 550, top: 45, bottom: 290 };
-const COLOURS: Record<Contestant["name"], string> = {
-  upstream: "#c2410c",
-  ours: "#1d4ed8",
-  "ours, with-server": "#047857",
+const LEGEND: Record<Contestant["name"], { label: string; colour: string }> = {
+  upstream: { label: "stock sidecar", colour: "#c2410c" },
+  ours: { label: "mcm-driver", colour: "#1d4ed8" },
+  "ours, with-server": { label: "host first (optional)", colour: "#047857" },
 };
 
 export function drawChart({ runs, periodSeconds, returnsAt: [seconds = 0] }: Shortages): string {
@@ -30,14 +30,14 @@ export function drawChart({ runs, periodSeconds, returnsAt: [seconds = 0] }: Sho
     text(x(index * periodSeconds), PLOT.bottom + 20, (index * periodSeconds) / 60, 'text-anchor="middle"'),
   );
   const lines = curves.flatMap(({ name, volumesAt }) => {
-    const colour = COLOURS[name as Contestant["name"]];
+    const { label, colour } = LEGEND[name as Contestant["name"]];
     const rises = volumesAt.toSorted((a, b) => a - b).map((time, index) => `H${x(time)}V${y(index + 1)}`);
     return [
       `<path d="M${x(0)} ${y(0)}${rises.join("")}H${PLOT.right}" fill="none" stroke="${colour}" stroke-width="2.5"/>`,
-      text(PLOT.right + 8, y(volumesAt.length) + 4, `${name}: ${volumesAt.length}`, `fill="${colour}"`),
+      text(PLOT.right + 8, y(volumesAt.length) + 4, `${label}: ${volumesAt.length}`, `fill="${colour}"`),
     ];
   });
-  const title = "Root volumes created for 10 Machines while no host has room";
+  const title = "Root volumes created for 10 Machines while the cloud is out of capacity";
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${WIDTH} ${HEIGHT}" font-family="sans-serif" font-size="13">`,
     `<title>${title}</title>`,

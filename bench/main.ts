@@ -27,10 +27,18 @@ interface Options {
 
 const { peer, only, sidecar, rounds, out, report } = new Command("npm run bench --")
   .option("--peer <path>", "a binary of machine-controller-manager-provider-openstack, v0.27 or later")
-  .addOption(new Option("--only <scenario...>", "the rest keep their results").choices(SCENARIOS).default(SCENARIOS))
-  .addOption(new Option("--sidecar <name...>", "in a shortage; the rest keep their results").choices(CONTESTANTS))
-  .option("--rounds <count>", "of the waves and the deletes", positive, 3)
-  .option("--out <file>", "the results; the chart goes beside them", "docs/performance/results.json")
+  .addOption(
+    new Option("--only <scenario...>", "run only these; the others keep their results")
+      .choices(SCENARIOS)
+      .default(SCENARIOS),
+  )
+  .addOption(
+    new Option("--sidecar <name...>", "run only these in a shortage; the others keep their results").choices(
+      CONTESTANTS,
+    ),
+  )
+  .option("--rounds <count>", "how often to repeat the batches of creates and deletes", positive, 3)
+  .option("--out <file>", "the file for the results; the chart is written beside it", "docs/performance/results.json")
   .option("--report", "measure nothing: print and draw the results that are there")
   .parse()
   .opts<Options>();

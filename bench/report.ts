@@ -98,10 +98,15 @@ function shortageTable({ runs, periodSeconds, timeoutSeconds, returnsAt }: Short
       row("Volumes created, until all run", (run) => run.volumesAt.length, atMost(10)),
       row("Volumes deleted", (run) => run.volumesDeleted, atMost(0)),
       row("Machines replaced", (run) => run.machinesReplaced, atMost(0)),
-      row("Servers asked for in vain", (run) => run.attempts),
-      row("Requests after the first wave", (run) => run.requestsAfterFirstWave, share(0.1)),
+      row("Failed server creates", (run) => run.attempts),
+      row("Requests after the first failures", (run) => run.requestsAfterFirstWave, share(0.1)),
       ...returnsAt.map((seconds, index) =>
-        row(`Seconds to recover, after ${seconds} s without room`, (run) => run.recoverySeconds, atMost(150), index),
+        row(
+          `Seconds to recover, after ${seconds} s without capacity`,
+          (run) => run.recoverySeconds,
+          atMost(150),
+          index,
+        ),
       ),
     ],
   );

@@ -14,7 +14,7 @@ export function metricsPage(): string {
     });
   return page(
     "Metrics",
-    "The driver's series, at `/metrics` of the sidecar and of `serve --metrics-listen`. Those that start with `mcm_cloud_api_` have upstream's names and labels. In the sidecar, a class's series go when the class is deleted. Under `serve`, they go 3 hours after its last call.",
+    "The driver exports these Prometheus metrics at `/metrics` of the sidecar, and of `serve --metrics-listen`. Those that start with `mcm_cloud_api_` have the same names and labels as in Gardener's own provider sidecars. Most others describe the [capacity hold](../capacity.md), in which the driver pauses creates for a MachineClass because the cloud is out of capacity. In the sidecar, a class's series disappear when the class is deleted. Under `serve`, they disappear 3 hours after the class's last call.",
     table(["Name", "Type", "Labels", "Meaning"], rows),
   );
 }

@@ -27,26 +27,33 @@ interface Series {
 type Values = Iterable<readonly [string, number]>;
 
 const COUNTERS = {
-  held: { name: "mcm_driver_held_creates_total", help: "Creates answered from a hold, with no cloud request." },
-  made: { name: RESOURCE_SERIES.made, help: "Resources that creates have made.", label: "resource" },
+  held: {
+    name: "mcm_driver_held_creates_total",
+    help: "Creates that the driver answered during a capacity hold, without a request to the cloud.",
+  },
+  made: {
+    name: RESOURCE_SERIES.made,
+    help: "Cloud resources, such as servers and volumes, that were created.",
+    label: "resource",
+  },
   reused: {
     name: RESOURCE_SERIES.reused,
-    help: "Resources that an earlier attempt made and a later one used.",
+    help: "Cloud resources that one create attempt made and a later attempt used.",
     label: "resource",
   },
   released: {
     name: RESOURCE_SERIES.released,
-    help: "Resources that the class's waiting Machines kept, and that were deleted because another Machine needed the room.",
+    help: "Cloud resources that were kept for waiting Machines, and deleted to free quota for another Machine.",
     label: "resource",
   },
   swept: {
     name: RESOURCE_SERIES.swept,
-    help: "Resources without a Machine that the orphan collector has deleted, by the class that listed them.",
+    help: "Cloud resources without a Machine that MCM's orphan collector deleted, by the class that listed them.",
     label: "resource",
   },
   fellBack: {
     name: "mcm_driver_fallback_flavors_total",
-    help: "Servers that got a fallback flavor, since no host had room for their class's own.",
+    help: "Servers that got a fallback flavor, because no host had capacity for the flavor of their class.",
     label: "flavor",
   },
 } satisfies Record<string, Series>;
@@ -72,29 +79,29 @@ const GAUGES: (Series & { values(status: HoldStatus | undefined): Values })[] = 
   },
   {
     name: HOLD_SERIES.start,
-    help: "Unix time at which the hold began. After a restart it is when the oldest waiting Machine was created.",
+    help: "Unix time at which the capacity hold began. After a restart it is when the oldest waiting Machine was created.",
     values: whileHeld(({ beganAt }) => [["", beganAt / SECOND]]),
   },
   {
     name: HOLD_SERIES.nextAttempt,
-    help: "Unix time from which the held class may ask the cloud again. It is now if an attempt is due.",
+    help: "Unix time of the next create attempt of a class on hold. It is now if an attempt is due.",
     values: whileHeld(({ nextAttemptAt }) => [["", nextAttemptAt / SECOND]]),
   },
   {
     name: HOLD_SERIES.shortage,
-    help: "1 for each resource that the held class's latest attempt lacked.",
+    help: "1 for each resource that the cloud lacked at the latest create attempt of a class on hold.",
     label: "resource",
     values: whileHeld(({ lacks }) => lacks.map((resource) => [resource, 1])),
   },
   {
     name: HOLD_SERIES.keptParts,
-    help: "Volumes, ports and stopped clones that the held class's Machines keep for their next attempt.",
+    help: "Volumes, ports and stopped clones that are kept for the waiting Machines of a class on hold.",
     label: "resource",
     values: whileHeld(({ kept }) => countByKind(kept)),
   },
   {
     name: HOLD_SERIES.keptBytes,
-    help: "Disk space that the held class's Machines keep.",
+    help: "Disk space that is kept for the waiting Machines of a class on hold.",
     values: whileHeld(({ kept }) => [["", Math.round(amountOf(kept, "storage") * GIB)]]),
   },
 ];

@@ -81,12 +81,12 @@ export function createMetrics(clock: Clock, hold: CapacityHold, leftovers: Lefto
     });
   gauge(
     "mcm_driver_unproven_parts",
-    "Volumes and ports that have the cluster's marks and no server, and stay because nothing proves them unused.",
+    "The cluster's volumes and ports without a server that stay because the driver cannot show they are unused.",
     leftovers.unproven,
   );
   gauge(
     "mcm_driver_stuck_leftovers",
-    "Servers and leftovers that the orphan collector has tried to delete, and that are still there.",
+    "Servers and leftovers (resources without a server) that MCM's orphan collector has failed to delete.",
     leftovers.stuck,
   );
   registry.registerMetric(droppedLogLines);

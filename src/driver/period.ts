@@ -15,7 +15,7 @@ export const DEFAULT_PERIOD_MS = 10 * MINUTE;
 export const periodSchema = z
   .string()
   .refine((text) => (parseDuration(text) ?? -1) >= 0, "must be a Go duration of 0 or more, such as 90s, 30m or 1h30m")
-  .describe("How long a Machine waits after the cloud had no room for it, as a Go duration. `0` means 10m.");
+  .describe("How long a Machine waits after a create failed for lack of capacity, as a Go duration. `0` means 10m.");
 
 /** Converts a valid setting of the retry period to milliseconds. 0 means the default. */
 export function periodMs(setting: string): number {

@@ -46,7 +46,8 @@ export interface ProviderIdentity {
   name: string;
   /**
    * The cloud's ID of a PersistentVolume, from its spec, or undefined if the volume is not this cloud's. MCM waits for
-   * these volumes to detach when it drains a node. `inUse` tells whether this process has served a class of the provider.
+   * these volumes to detach when it drains a node. `inUse` tells whether this process has served a class of this
+   * provider.
    */
   volumeID?(pvSpec: Record<string, unknown>, inUse: boolean): string | undefined;
 }

@@ -18,8 +18,8 @@ tests:
         exp_alerts:
           - exp_labels: { namespace: a, provider: openstack, class: big, severity: critical }
             exp_annotations:
-              summary: Machines are waiting for room in the cloud.
-              description: The cloud has had no room for MachineClass big in a for 40m 0s.
+              summary: Machines are waiting for capacity in the cloud.
+              description: The cloud has had no capacity for MachineClass big in a for 40m 0s.
               runbook: docs/runbook.md#mcmdriverlonghold
     promql_expr_test:
       # One series that has fired from minute 36 to minute 89, with no gap. The other tests read the same way.

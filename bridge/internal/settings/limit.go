@@ -9,7 +9,7 @@ import (
 const (
 	limitFlag     = "resource-exhausted-timeout"
 	limitVariable = "MCM_DRIVER_RESOURCE_EXHAUSTED_TIMEOUT"
-	limitUsage    = "How long a Machine may wait for room in the cloud before its creation timeout runs. Overrides " +
+	limitUsage    = "How long a Machine may wait for cloud capacity before its creation timeout runs. Overrides " +
 		limitVariable + ". With 0, waiting counts against the creation timeout."
 	defaultLimit = 24 * time.Hour
 )

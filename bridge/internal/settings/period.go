@@ -9,7 +9,7 @@ import (
 const (
 	periodFlag     = "resource-exhausted-retry"
 	periodVariable = "MCM_DRIVER_RESOURCE_EXHAUSTED_RETRY"
-	periodUsage    = "How long a Machine waits after the cloud had no room for it. Overrides " + periodVariable +
+	periodUsage    = "How long a Machine waits after a create failed for lack of capacity. Overrides " + periodVariable +
 		". 0 means the default."
 	defaultPeriod = 10 * time.Minute
 	// askInterval is the longest time between the controller's calls about a waiting Machine. The driver enforces the

@@ -26,7 +26,7 @@ type Settings struct {
 	Control *rest.Config
 	// Target reaches the cluster that they join. It is nil if they join none.
 	Target *rest.Config
-	// WaitLimit is how long a Machine may wait for room before its creation timeout runs.
+	// WaitLimit is how long a Machine may wait for capacity before the wait counts against its creation timeout.
 	WaitLimit time.Duration
 
 	bundle      string

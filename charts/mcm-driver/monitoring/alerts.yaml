@@ -16,9 +16,9 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: Machines are waiting for room in the cloud.
+          summary: Machines are waiting for capacity in the cloud.
           description: >-
-            The cloud has had no room for MachineClass {{ $labels.class }} in {{ $labels.namespace }}
+            The cloud has had no capacity for MachineClass {{ $labels.class }} in {{ $labels.namespace }}
             for {{ $value | humanizeDuration }}.
           runbook: docs/runbook.md#mcmdriverlonghold
 
