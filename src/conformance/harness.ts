@@ -97,7 +97,7 @@ export interface HarnessOptions {
   clock: Clock;
   /**
    * Puts the suite's proxy in front of one of the cloud's `http://` URLs, and returns the URL that classes must use.
-   * Call it for each origin that the driver will reach, also those in a service catalog: answers are rewritten to match.
+   * Call it for each origin that the driver will reach, also those in a service catalog. Answers are changed to match.
    */
   expose(url: string): Promise<string>;
 }

@@ -68,7 +68,7 @@ async function makeServer(call: MachineCall, bootDisk: Disk): Promise<Server> {
     send: () => call.connection.send(call.signal, "POST", "/servers", server, body),
     find: async () => (await ourServers(call, name))[0],
   }).catch((caught) => {
-    // The disk stays for the next attempt. The driver decides when that is, and whether another Machine needs its quota.
+    // The disk stays for the next attempt. The driver decides when that is, and whether to give up the disk's quota.
     throw DriverError.from(caught).keeping([diskPart(bootDisk)]);
   });
   call.made("server");
