@@ -25,7 +25,7 @@ export async function deleteMachine(call: MachineCall): Promise<DeletionReport> 
   return report;
 }
 
-/** Only a Machine's own delete may remove a disk that can hold data. Without that order, it stays and is reported. */
+/** A disk that can hold data is deleted only with its Machine or its server. As a leftover, it stays and is reported. */
 export function asLeftover(one: Disk): Part {
   return { ...diskPart(one), stays: one.used ? "a server has used it, so it may hold data" : undefined };
 }
