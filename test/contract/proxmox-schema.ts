@@ -1,6 +1,5 @@
 /** Checks values against Proxmox's API schema, which is in a dialect of its own and not in JSON Schema. */
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { readSchema } from "./schema-folder.js";
 
 export interface Schema {
   type?: string;
@@ -40,9 +39,7 @@ const FORMATS: Record<string, RegExp> = {
 };
 
 export function loadEndpoints(): Record<string, Endpoint> {
-  const folder = process.env.MCM_DRIVER_SCHEMAS;
-  if (!folder) throw new Error("MCM_DRIVER_SCHEMAS must name a folder with proxmox/api-schema.json");
-  return JSON.parse(readFileSync(join(folder, "proxmox", "api-schema.json"), "utf8"));
+  return readSchema("proxmox/api-schema.json");
 }
 
 /** The endpoint's key, and the values of its path's variables. */

@@ -7,16 +7,23 @@ import { type Rig, startRig } from "../proxmox/rig.js";
 import { loadEndpoints, route, violations } from "./proxmox-schema.js";
 
 const endpoints = loadEndpoints();
+const isWhole = "GET /cluster/options" in endpoints;
 
-/** The excerpt of the schema lacks these. They follow the source of pve-manager, pve-ha-manager and qemu-server. */
-const NOT_IN_EXCERPT = [
-  "DELETE /cluster/ha/resources/*",
+/** Endpoints that an excerpt of the schema may lack. The whole schema must describe them. */
+const BEYOND_EXCERPT = [
+  "DELETE /cluster/ha/resources/{sid}",
   "GET /cluster/mapping/pci",
   "GET /cluster/options",
-  "GET /nodes/*/capabilities/qemu/cpu",
-  "GET /nodes/*/network",
+  "GET /nodes/{node}/capabilities/qemu/cpu",
+  "GET /nodes/{node}/network",
   "POST /cluster/ha/resources",
 ];
+
+/**
+ * Here the schema differs from the real server, which the simulator follows. pve-manager returns a PCI mapping as it
+ * is stored, and its description is optional there (PVE::Mapping::PCI of pve-guest-common).
+ */
+const SCHEMA_ERRORS = ["answer to GET /cluster/mapping/pci[].description: is missing"];
 
 const USED = [
   "DELETE /nodes/{node}/qemu/{vmid}",
@@ -144,7 +151,7 @@ it("every request and every answer fits the schema", async () => {
     const response = await pass();
     const match = route(endpoints, request.method, path);
     if (!match) {
-      unknown.add(`${request.method} ${path.replace(/pve\d|vm%3A\d+/, "*")}`);
+      unknown.add(`${request.method} ${path.replace(/pve\d/, "{node}").replace(/vm%3A\d+/, "{sid}")}`);
       return response;
     }
     const { key, variables } = match;
@@ -158,9 +165,9 @@ it("every request and every answer fits the schema", async () => {
     return response;
   });
   await exercise(rig);
-  expect([...faults]).toEqual([]);
-  expect([...used].sort()).toEqual(USED);
-  expect([...unknown].sort()).toEqual(NOT_IN_EXCERPT);
+  expect([...faults]).toEqual(isWhole ? SCHEMA_ERRORS : []);
+  expect([...used].sort()).toEqual([...USED, ...(isWhole ? BEYOND_EXCERPT : [])].sort());
+  expect([...unknown].sort()).toEqual(isWhole ? [] : BEYOND_EXCERPT);
 });
 
 it.each([

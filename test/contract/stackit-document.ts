@@ -1,7 +1,6 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { Ajv } from "ajv";
 import addFormats from "ajv-formats";
+import { readSchema } from "./schema-folder.js";
 
 // biome-ignore lint/suspicious/noExplicitAny: any part of an OpenAPI document
 type Fragment = Record<string, any>;
@@ -18,9 +17,7 @@ const PROJECT = "/v2/projects/{projectId}/regions/{region}";
 
 /** services/iaas/v2/iaas.json of github.com/stackitcloud/stackit-api-specifications, or an excerpt of it. */
 export function loadDocument() {
-  const folder = process.env.MCM_DRIVER_SCHEMAS;
-  if (!folder) throw new Error("MCM_DRIVER_SCHEMAS must name the folder that has stackit/iaas-v2.openapi.json");
-  const document: Fragment = JSON.parse(readFileSync(join(folder, "stackit/iaas-v2.openapi.json"), "utf8"));
+  const document: Fragment = readSchema("stackit/iaas-v2.openapi.json");
   const ajv = new Ajv({ strict: false, allErrors: true, unicodeRegExp: false, formats: { json: true } });
   addFormats(ajv);
 
