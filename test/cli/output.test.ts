@@ -7,7 +7,7 @@ import { run } from "./command.js";
 describe("--help", () => {
   const names = createProgram().commands.map((command) => command.name());
 
-  it.each(["", ...names])("of %j has examples that the command accepts", (name) => {
+  it.each(["", ...names])("of %j has examples that the command accepts", async (name) => {
     const program = createProgram();
     let help = "";
     const command = program.commands.find((one) => one.name() === name) ?? program;
@@ -19,7 +19,7 @@ describe("--help", () => {
       const parser = createProgram();
       const reached: string[] = [];
       for (const one of parser.commands) one.action(() => void reached.push(one.name()));
-      parser.parse(example.split(" "), { from: "user" });
+      await parser.parseAsync(example.split(" "), { from: "user" });
       expect(reached).toEqual([name || example.split(" ")[0]]);
     }
   });
