@@ -1,4 +1,4 @@
-import { readdir, readFile } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 
 /** The `packages` of package-lock.json, by the folder in which each is installed. */
@@ -11,36 +11,29 @@ export interface BundledPackage {
   integrity?: string;
 }
 
-/**
- * The innermost package folder in a path, and the package's name. A name never starts with a dot: such a folder comes
- * from a package's own source map, which points outside the package.
- */
-const PACKAGE_FOLDER = /(?:node_modules\/.*)?node_modules\/((?:@[^/]+\/)?[^/.@][^/]*)(?=\/)/;
+/** The line with which scripts/notices.ts begins each package's notice: `name version (licence)`. */
+const HEADING = /(?<=^|\n-{80}\n)(\S+) (\d+\.\d+\.\d\S*) \(.*\)(?=\n|$)/g;
 
 /**
- * The npm packages that have code in a bundle, by its source maps. package.json cannot tell: the bundler takes the
- * packages from devDependencies, and leaves out what is not imported.
+ * The npm packages that have code in these bundles. package.json cannot tell, since the bundler takes them from
+ * devDependencies and leaves out what is not imported. Each bundle's licence file has the bundler's own list.
  */
-export async function bundledPackages(folder: string, locked: LockedPackages): Promise<BundledPackage[]> {
-  const found = new Map<string, BundledPackage>();
-  for (const source of await sourcesOf(folder)) {
-    const [path, folderName] = PACKAGE_FOLDER.exec(source) ?? [];
-    if (!path || !folderName) continue;
-    const { name = folderName, version, license, integrity } = locked[path] ?? {};
-    if (!version) throw new Error(`the bundle has code from ${path}, which package-lock.json does not list`);
-    found.set(`${name}@${version}`, { name, version, license, integrity });
+export async function bundledPackages(folders: string[], locked: LockedPackages): Promise<BundledPackage[]> {
+  const found = new Set<string>();
+  for (const folder of folders) {
+    const file = join(folder, "THIRD-PARTY-LICENSES.txt");
+    const headings = [...(await readFile(file, "utf8")).matchAll(HEADING)];
+    if (headings.length === 0) throw new Error(`${file} names no package`);
+    for (const [, name, version] of headings) found.add(`${name}@${version}`);
   }
-  return [...found].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, one]) => one);
-}
-
-async function sourcesOf(folder: string): Promise<string[]> {
-  const files = await readdir(folder, { recursive: true });
-  const scripts = files.filter((file) => /\.[cm]?js$/.test(file));
-  if (scripts.length === 0) throw new Error(`${folder} has no JavaScript`);
-  const sources: string[] = [];
-  for (const script of scripts) {
-    if (!files.includes(`${script}.map`)) throw new Error(`${script} has no source map, so its packages are unknown`);
-    sources.push(...JSON.parse(await readFile(join(folder, `${script}.map`), "utf8")).sources);
+  const known = new Map<string, BundledPackage>();
+  for (const [path, entry] of Object.entries(locked)) {
+    const { name = path.replace(/^.*node_modules\//, ""), version = "", license, integrity } = entry;
+    known.set(`${name}@${version}`, { name, version, license, integrity });
   }
-  return sources;
+  return [...found].sort().map((id) => {
+    const one = known.get(id);
+    if (!one) throw new Error(`the bundle has code from ${id}, which package-lock.json does not list`);
+    return one;
+  });
 }

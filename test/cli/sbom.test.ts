@@ -1,35 +1,44 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, inject, it } from "vitest";
 import { bundledPackages } from "../../scripts/release/bundled-packages.js";
 import { withPackages } from "../../scripts/release/cyclonedx.js";
 import { folderWith } from "./command.js";
 
-const bundleOf = (...sources: string[]) =>
-  folderWith({ "lib/main.js": "", "lib/main.js.map": JSON.stringify({ sources }) });
+const bundleOf = (...notices: string[]) =>
+  folderWith({ "THIRD-PARTY-LICENSES.txt": notices.join(`\n${"-".repeat(80)}\n`) });
 
 describe("the SBOM", () => {
-  it("lists what the real bundle holds, and not the tools that built it", async () => {
+  it("lists each package that the real bundle's source maps name, and not the tools that built it", async () => {
     const { packages } = JSON.parse(readFileSync(join(import.meta.dirname, "../../package-lock.json"), "utf8"));
-    const names = (await bundledPackages(dirname(inject("command")), packages)).map(({ name }) => name);
-    expect(names).toEqual(expect.arrayContaining(["@grpc/grpc-js", "axios", "sonic-boom", "zod"]));
+    const folder = dirname(inject("command"));
+    const names = (await bundledPackages([folder], packages)).map(({ name }) => name);
+    const mapped = readdirSync(folder)
+      .filter((file) => file.endsWith(".map"))
+      .flatMap((file) => JSON.parse(readFileSync(join(folder, file), "utf8")).sources)
+      .flatMap((source) => /.*node_modules\/((?:@[^/]+\/)?[^/.@][^/]*)\//.exec(source)?.[1] ?? []);
+    expect(mapped).toContain("axios");
+    expect(names).toEqual(expect.arrayContaining([...new Set(mapped)]));
     expect(names).not.toContain("esbuild");
   });
 
-  it("tells a nested copy of a package from the outer one", async () => {
+  it("lists each bundled version once, whichever bundles hold it", async () => {
     const locked = {
       "node_modules/@a/b": { version: "1.0.0" },
       "node_modules/@a/b/node_modules/c": { version: "2.0.0" },
       "node_modules/c": { version: "3.0.0" },
     };
-    const bundle = bundleOf("../src/main.ts", "../node_modules/@a/b/node_modules/c/lib/index.js");
-    expect(await bundledPackages(bundle, locked)).toEqual([{ name: "c", version: "2.0.0" }]);
+    const bundles = [bundleOf("c 2.0.0 (MIT)\n\nSee 4.0.0 (there)", "@a/b 1.0.0 (ISC)"), bundleOf("c 2.0.0 (MIT)")];
+    expect(await bundledPackages(bundles, locked)).toEqual([
+      { name: "@a/b", version: "1.0.0" },
+      { name: "c", version: "2.0.0" },
+    ]);
   });
 
   it("fails rather than leave something out", async () => {
-    await expect(bundledPackages(bundleOf("../node_modules/c/index.js"), {})).rejects.toThrow("does not list");
-    await expect(bundledPackages(folderWith({ "main.js": "" }), {})).rejects.toThrow("main.js has no source map");
-    await expect(bundledPackages(folderWith(), {})).rejects.toThrow("has no JavaScript");
+    await expect(bundledPackages([bundleOf("c 1.0.0 (MIT)")], {})).rejects.toThrow("does not list");
+    await expect(bundledPackages([bundleOf("Another layout")], {})).rejects.toThrow("names no package");
+    await expect(bundledPackages([folderWith()], {})).rejects.toThrow("ENOENT");
   });
 
   it("adds the packages to what a scanner found", () => {
