@@ -70,7 +70,7 @@ export class Calls {
     return this.#call("getMachineStatus", name, options);
   }
 
-  /** NotFound is success too, since the controller takes it so. */
+  /** NotFound counts as success, as it does for the controller. */
   delete(name: string, options: CallOptions = {}): Promise<DeleteMachineResponse | undefined> {
     return this.#call("deleteMachine", name, options).catch((error) => {
       if (error.code !== "NotFound") throw error;
@@ -88,7 +88,7 @@ export class Calls {
     return machines.toSorted((a, b) => a.name.localeCompare(b.name));
   }
 
-  /** What the list says of the parts that it leaves out for want of proof. */
+  /** The list's warnings about resources that stay, because the driver cannot show that they are unused. */
   async unproven(): Promise<string[]> {
     const request = requestFor(this.#context.harness.machineClass);
     return (await this.#send({}, (api) => api.listMachines(request))).warnings;

@@ -10,7 +10,7 @@ export function errorPage(status: number, headers: Record<string, string> = {}):
   return { status, headers: { "content-type": "text/html", ...headers }, body: `<html><h1>${status}</h1></html>` };
 }
 
-/** The same for two requests that ask the same. */
+/** Equal for two requests with the same method, URL and body. */
 export function keyOf({ method, url, body }: CloudRequest): string {
   return `${method} ${url} ${body}`;
 }

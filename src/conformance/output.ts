@@ -1,4 +1,4 @@
-/** What the readers of a driver's errors, logs and metrics need of them. */
+/** Checks that errors, logs and metrics hold no secret, and that MCM and Gardener read errors correctly. */
 import { expect } from "vitest";
 import type { Harness } from "./harness.js";
 

@@ -41,7 +41,7 @@ export interface ProxyOptions {
   userAgent?: string;
 }
 
-/** They describe one connection, or a body that the proxy may change. */
+/** Headers that are not forwarded: they describe one connection, or a body that the proxy may change. */
 const HOP_HEADERS = ["host", "connection", "keep-alive", "transfer-encoding", "content-length", "accept-encoding"];
 
 /** For an interceptor: ends the connection without an answer. */
@@ -50,7 +50,7 @@ export function cut(): never {
 }
 
 export function createFaultProxy({ clock, userAgent }: ProxyOptions): FaultProxy {
-  // Shorter than any server's own limit, so that none closes a connection just as it is used again.
+  // The idle timeout is shorter than any server's own, so that none closes a connection just as it is used again.
   const agent = new Agent({ keepAlive: true, timeout: 2000 });
   const servers: Server[] = [];
   const listening = new Map<string, Promise<string>>();

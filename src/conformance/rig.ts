@@ -49,7 +49,7 @@ export async function withRig<H extends Harness>(
 export class Rig<H extends Harness = Harness> {
   readonly backend: Backend;
   readonly provider: ProviderEntry;
-  /** On a service, `advance` moves the driver's time only. */
+  /** With a real cloud, `advance` moves only the driver's time. */
   readonly clock: TestClock;
   readonly proxy: FaultProxy;
   readonly harness: H;
@@ -118,12 +118,12 @@ export class Rig<H extends Harness = Harness> {
 
   isWrite = (request: CloudRequest): boolean => this.backend.classify(request) === "write";
 
-  /** Marks what is not the driver's to delete. */
+  /** Names resources that the driver must not delete, so that they do not count as leaks. */
   spare(resources: Pick<CloudObject, "id">[]): void {
     for (const { id } of resources) this.#spared.add(id);
   }
 
-  /** The result lists the driver's requests since now, of one kind or of all. */
+  /** Starts a recording. The result lists the driver's requests since then, of one kind or of all. */
   record(): (kind?: ReturnType<Backend["classify"]>) => string[] {
     const start = this.proxy.exchanges.length;
     return (kind) =>

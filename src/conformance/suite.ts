@@ -1,4 +1,4 @@
-/** The rules that every provider follows, as one suite. harness.ts says how a backend joins it. */
+/** The rules that every provider follows, as one suite. harness.ts says what a provider's author supplies. */
 import { describe, it } from "vitest";
 import { MINUTE } from "../support/clock.js";
 import type { Case } from "./case.js";
@@ -23,15 +23,15 @@ const TIMEOUT_MS: Record<Backend["kind"], number> = { embedded: 2 * MINUTE, serv
 
 const rulesFor = ({ shortages }: Backend): Record<string, Case[]> => ({
   "a create makes only what is missing": createCases,
-  "a lost answer is looked for": lostAnswerCases,
-  "nothing is touched without proof of ownership": [...ownershipCases, ...notOursCases],
-  "only a finished machine has a status": statusCases,
-  "absence needs the cloud's own word": absenceCases,
+  "a write whose response was lost is not resent blindly": lostAnswerCases,
+  "only the Machine's own resources are touched": [...ownershipCases, ...notOursCases],
+  "status succeeds only for a fully provisioned machine": statusCases,
+  "a resource is absent only when the cloud says so": absenceCases,
   "a delete succeeds only when all is gone": deleteCases,
-  "a list is safe to collect orphans by": [...listCases, ...auditCases],
+  "a list is safe input for the orphan collector": [...listCases, ...auditCases],
   "calls for one Machine run in order": orderingCases,
   "errors say what happened": [...errorCases, ...shortageCases, ...shortages.map(caseOfShortage)],
-  "the cloud is spared": loadCases,
+  "the load on the cloud stays low": loadCases,
 });
 
 /** Declares the suite for one backend. Call it at the top level of a Vitest test file. */
@@ -45,7 +45,7 @@ export function describeConformance<H extends Harness>(backend: Backend<H>): voi
   );
 
   describe(`conformance of ${backend.name}`, () => {
-    // The runner overlaps only neighbours, so the cases that run alone come last.
+    // Vitest runs only adjacent tests concurrently, so the cases that must run alone come last.
     for (const { title, needs = [], alone, run } of cases.toSorted((a, b) => Number(!!a.alone) - Number(!!b.alone))) {
       const lacking = needs.find((capability) => backend.lacks[capability] !== undefined);
       if (lacking) it.concurrent.skip(`${title} (lacks ${lacking}: ${backend.lacks[lacking]})`);

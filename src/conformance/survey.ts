@@ -1,4 +1,4 @@
-/** `audit` without its files and its output. */
+/** Runs the logic of `mcm-driver audit` on classes in memory, without files or printed output. */
 import { type Survey, takeSurvey } from "../cli/audit/survey.js";
 import type { LoadedRequest } from "../cli/manifests/load.js";
 import type { MachineObject } from "../cli/manifests/machines.js";

@@ -24,7 +24,7 @@ export function createTestClock(start: number = Date.UTC(2030, 0, 1)): TestClock
     clearTimeout(timer);
     if (sleepers.size === 0) return;
     const gap = Math.min(...[...sleepers].map(({ time }) => time)) - now;
-    // The moment lets requests that are on a socket come back before time moves far.
+    // A few real milliseconds let requests that are on a socket come back before time moves far.
     timer = setTimeout(() => advance(Math.max(gap, 0)), gap < 100 ? 1 : 4);
   }
 

@@ -118,7 +118,10 @@ describe("the example provider, with the tarball alone", () => {
     const { exit, passed, failed } = await conformance();
     expect(exit).toBe(1);
     expect(failed).toEqual(
-      expect.arrayContaining([expect.stringContaining("namesake"), expect.stringContaining("another cluster")]),
+      expect.arrayContaining([
+        expect.stringContaining("somebody else's server"),
+        expect.stringContaining("another cluster"),
+      ]),
     );
     expect(passed.length).toBeGreaterThan(failed.length);
   });

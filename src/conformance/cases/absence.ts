@@ -39,7 +39,7 @@ export const absenceCases: Case[] = [
     },
   },
   {
-    title: "whichever request is the first to fail, no list is short, no status NotFound and no delete done early",
+    title: "a failed request never leads to a shorter list, to NotFound, or to a delete that succeeds too early",
     async run(rig: Rig): Promise<void> {
       const { calls } = rig;
       const { name, providerID } = await rig.machine();

@@ -15,7 +15,7 @@ async function refuse({ harness, clock, calls }: Rig, names: string[]): Promise<
 
 export const auditCases: Case[] = [
   {
-    title: "an audit only reads, and foretells what the orphan collector removes",
+    title: "an audit only reads, and predicts what the orphan collector removes",
     async run(rig: Rig): Promise<void> {
       const { calls, harness } = rig;
       const [running, orphan, gone, lost] = await Promise.all([
@@ -55,7 +55,7 @@ export const auditCases: Case[] = [
       const removed = before.filter(({ id }) => !left.includes(id));
       expect(removed).toEqual(expect.arrayContaining(orphan.parts));
 
-      // A harness has IDs of its own, and either side can know a kind that only comes and goes with its server.
+      // Compare by Machine name and kind, as a harness has its own IDs. One kind may be known to the harness alone.
       const kinds = rig.backend.parts.filter((kind) => survey.parts.some((part) => part.kind === kind));
       const labels = (all: { machine: string; kind: string }[]): string[] =>
         all.flatMap(({ machine, kind }) => (kinds.includes(kind) ? `${machine} ${kind}` : [])).sort();

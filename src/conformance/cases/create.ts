@@ -6,7 +6,7 @@ import type { Rig } from "../rig.js";
 
 export const createCases: Case[] = [
   {
-    title: "killed after any write, it resumes and ends with one of each part",
+    title: "after a crash at any write, a create resumes and ends with one of each resource",
     run: (rig) =>
       afterEachKill(rig, async (name, moment) => {
         const { providerId } = await rig.calls.create(name);

@@ -8,7 +8,7 @@ import type { Rig } from "../rig.js";
 
 export const errorCases: Case[] = [
   {
-    title: "a refusal gives the cloud's reason without the user data that it echoes, and is not retried every 5 s",
+    title: "a rejected write gives the cloud's reason without any user data, with a code that MCM retries slowly",
     async run(rig: Rig): Promise<void> {
       const { userData = "" } = rig.harness.machineClass.secret;
       const echo = `${Buffer.from(userData).toString("base64")} ${JSON.stringify(userData)}`;
@@ -25,7 +25,7 @@ export const errorCases: Case[] = [
     },
   },
   {
-    title: "a passing fault has a code that is retried soon, and words that Gardener does not take as final",
+    title: "a temporary failure has a code that MCM retries soon, and words that Gardener does not take as final",
     async run(rig: Rig): Promise<void> {
       await rig.calls.list();
       for (const answer of [cut, () => errorPage(503), () => errorPage(429)]) {

@@ -14,7 +14,7 @@ function times<T>(count: number, work: () => Promise<T>): Promise<T[]> {
 
 export const loadCases: Case[] = [
   {
-    title: "concurrent calls on a cold driver log in once",
+    title: "concurrent calls on a new driver log in once",
     needs: ["logins"],
     async run(rig: Rig): Promise<void> {
       const requests = rig.record();
@@ -52,7 +52,7 @@ export const loadCases: Case[] = [
     },
   },
   {
-    title: "a wave of creates shares its look-ups and polls",
+    title: "concurrent creates share their look-ups and polls",
     needs: ["sharedPolls"],
     async run(rig: Rig): Promise<void> {
       const alone = rig.record();
@@ -90,7 +90,7 @@ export const loadCases: Case[] = [
     },
   },
   {
-    title: "a list's reads end when its caller leaves",
+    title: "a list stops reading when its caller cancels",
     async run(rig: Rig): Promise<void> {
       await rig.calls.list();
       const caller = new AbortController();

@@ -7,7 +7,7 @@ import type { CloudObject, CloudReply } from "../harness.js";
 import { cut } from "../proxy.js";
 import type { Rig } from "../rig.js";
 
-/** A write whose body differs each time would otherwise fail for ever. */
+/** Each distinct write is lost once. Without a limit, one whose body differs each time would never get through. */
 const MAX_LOSSES = 10;
 
 type Loss = (pass: () => Promise<CloudReply>, later: (ms: number) => void) => Promise<CloudReply>;
@@ -38,7 +38,7 @@ async function losing<T>(rig: Rig, loss: Loss, work: () => Promise<T>): Promise<
 export const lostAnswerCases: Case[] = [
   ...Object.entries(LOSSES).map(
     ([fault, loss]): Case => ({
-      title: `one machine comes and goes when ${fault}`,
+      title: `exactly one machine is created and deleted when ${fault}`,
       async run(rig: Rig): Promise<void> {
         const name = rig.calls.newName();
         const { providerId: providerID } = await losing(rig, loss, () => rig.calls.create(name, { repeat: true }));

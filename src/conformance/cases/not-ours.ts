@@ -1,4 +1,4 @@
-/** Things that bear the right marks, and are still not ours to destroy. */
+/** Resources that have the right ownership tags, and still must not be deleted. */
 import { expect } from "vitest";
 import { outcomeOf } from "../calls.js";
 import type { Case } from "../case.js";
@@ -20,7 +20,7 @@ async function expectOutsider(rig: Rig, machineClass: TestClass): Promise<void> 
   expect(await rig.resources()).toEqual(parts);
 }
 
-/** Whatever exists now stays to the end. */
+/** Whatever exists now may stay, and does not count as a leak when the case ends. */
 async function spareAll(rig: Rig): Promise<void> {
   rig.spare(await rig.resources());
   rig.calls.attempted.clear();
@@ -38,17 +38,17 @@ export async function expectForeignDiskSpared(rig: Rig, { name, providerID, serv
 
 export const notOursCases: Case[] = [
   {
-    title: "a login that sees more than its own place lists and deletes nothing outside it",
+    title: "credentials that can see other projects or regions list and delete nothing there",
     needs: ["otherPlace"],
     run: (rig) => expectOutsider(rig, rig.member("otherPlace")),
   },
   {
-    title: "a class with the same marks in another namespace lists and deletes nothing of ours",
+    title: "a class with the same tags in another namespace lists and deletes nothing of ours",
     needs: ["otherCluster"],
     run: (rig) => expectOutsider(rig, { ...rig.harness.machineClass, namespace: rig.member("otherCluster").namespace }),
   },
   {
-    title: "a provider ID that cannot be read is refused, and never given up for the name",
+    title: "a provider ID that cannot be read is rejected, and the Machine's name is not used instead",
     async run(rig: Rig): Promise<void> {
       const { name, providerID: good, parts } = await rig.machine();
       const scheme = good.slice(0, good.indexOf("//") + 2);
@@ -62,7 +62,7 @@ export const notOursCases: Case[] = [
     },
   },
   {
-    title: "a machine that somebody has renamed is not listed, not deleted, and not called gone",
+    title: "a machine that somebody has renamed is not listed, not deleted, and not reported as absent",
     needs: ["rename"],
     async run(rig: Rig): Promise<void> {
       const { calls } = rig;
@@ -100,7 +100,7 @@ export const notOursCases: Case[] = [
     },
   },
   {
-    title: "a disk that somebody else attached survives, and where it cannot be spared the whole machine does",
+    title: "a disk that somebody else attached survives, even if the delete must fail for that",
     needs: ["attachForeignDisk"],
     run: async (rig) => expectForeignDiskSpared(rig, await rig.machine()),
   },

@@ -6,7 +6,7 @@ import type { Rig } from "../rig.js";
 
 export const ownershipCases: Case[] = [
   {
-    title: "killed after any write, what was made carries its marks, so it is swept, or is a disk that is reported",
+    title: "after a crash at any write, the orphan collector removes what was made, or the list reports a disk",
     run: (rig) =>
       afterEachKill(rig, async (name, moment) => {
         await rig.letCloudFinish();
@@ -20,7 +20,7 @@ export const ownershipCases: Case[] = [
       }),
   },
   {
-    title: "a stranger's namesake is not reported, adopted, changed or deleted",
+    title: "somebody else's server of the same name is not reported, adopted, changed or deleted",
     needs: ["plantStranger"],
     async run(rig: Rig): Promise<void> {
       const { calls } = rig;

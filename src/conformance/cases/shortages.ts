@@ -77,7 +77,7 @@ export const shortageCases: Case[] = [
     },
   },
   {
-    title: "what a shortage kept goes with its Machine",
+    title: "what was kept in a shortage is deleted with its Machine",
     turnsKnob: true,
     async run(rig: Rig): Promise<void> {
       const name = rig.calls.newName();
@@ -88,7 +88,7 @@ export const shortageCases: Case[] = [
     },
   },
   {
-    title: "deleting a server that never ran frees no room, and deleting one that ran does",
+    title: "deleting a server that never ran leaves the class on hold, and deleting one that ran allows a retry",
     needs: ["hold"],
     turnsKnob: true,
     async run(rig: Rig): Promise<void> {
@@ -112,7 +112,7 @@ export const shortageCases: Case[] = [
 
 export function caseOfShortage({ title, cause, reason, resource, scope, kept }: ShortageCause): Case {
   return {
-    title: `a shortage of ${title} is reported with its scope and what was kept, and holds the class`,
+    title: `a shortage of ${title} is reported with its scope and what was kept, and puts the class on hold`,
     turnsKnob: true,
     async run(rig: Rig): Promise<void> {
       const name = rig.calls.newName();

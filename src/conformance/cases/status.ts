@@ -6,7 +6,7 @@ import type { Rig } from "../rig.js";
 
 export const statusCases: Case[] = [
   {
-    title: "killed after any write, status is NotFound unless the machine is finished, and a delete leaves nothing",
+    title: "after a crash at any write, status is NotFound unless the machine is ready, and a delete leaves nothing",
     run: (rig) =>
       afterEachKill(rig, async (name, moment) => {
         const { code } = await outcomeOf(rig.calls.status(name));
