@@ -131,3 +131,16 @@ it("gives a Machine that keeps a disk the port of a sibling that has none, and n
   expect(await attempt("senior", noPort, volume)).toMatchObject({ providerId: "stub:///1" });
   expect(provider.releaseKept.mock.calls).toMatchObject([[{ machine: { name: "junior" } }, [port]]]);
 });
+
+it("stops releasing after four rounds for a create that stays short of quota", async () => {
+  const { driver, provider } = startStubDriver();
+  provider.releaseKept.mockImplementation(async (_, parts) => parts);
+  for (const name of ["a", "b", "c", "d", "e", "f"]) {
+    const kept = [{ ...volume, id: name }];
+    provider.createMachine.mockRejectedValueOnce(new DriverError(outOf("hosts"), "no host", { kept }));
+    await expect(driver.createMachine(requestFor({ ...stubClass, name }, name))).rejects.toThrow("no host");
+  }
+  provider.createMachine.mockRejectedValue(new DriverError([noVolume], "quota"));
+  await expect(driver.createMachine(requestFor(stubClass, "hungry"))).rejects.toThrow("quota");
+  expect(provider.releaseKept).toHaveBeenCalledTimes(4);
+});

@@ -59,8 +59,8 @@ export async function startRig(env: Record<string, string | undefined> = {}) {
       driver.getMachineStatus(requestFor(machineClass, { name, providerId })),
     remove: (name: string, providerId = "", machineClass = classWith()) =>
       driver.deleteMachine(requestFor(machineClass, { name, providerId })),
-    preview: (name: string, providerId = "") =>
-      driver.previewDeleteMachine(requestFor(classWith(), { name, providerId })),
+    preview: (name: string, providerId = "", machineClass = classWith()) =>
+      driver.previewDeleteMachine(requestFor(machineClass, { name, providerId })),
     list: async (machineClass = classWith()) => (await driver.listMachines(requestFor(machineClass))).machines,
     check: (machineClass = classWith()) => driver.checkClass(requestFor(machineClass)),
     volumes: () => [...simulator.cloud().volumes.values()],

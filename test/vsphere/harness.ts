@@ -1,5 +1,6 @@
 /** govmomi's simulator behind the conformance suite. Each case has a server of its own. */
 
+import { expect } from "vitest";
 import type {
   Backend,
   CloudObject,
@@ -32,6 +33,13 @@ export async function callsOf({ server }: VsphereHarness, method: string) {
 /** A test on a rig of its own, which fails too if anything is left over or a secret has shown. */
 export function onRig(run: (rig: Rig<VsphereHarness>) => Promise<void>) {
   return () => withRig(vsphereBackend, run);
+}
+
+/** Asserts that exactly these VMs are left, and lets them stay. */
+export async function expectLeft(rig: Rig<VsphereHarness>, ...names: string[]) {
+  expect((await rig.harness.vms()).map(({ name }) => name).sort()).toEqual(names);
+  rig.spare(await rig.resources());
+  rig.calls.attempted.clear();
 }
 
 function fullDatastore(when: string, knob: string, reason: RegExp, kept: string[]): ShortageCause {

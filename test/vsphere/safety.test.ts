@@ -4,19 +4,12 @@ import { outcomeOf } from "../../src/conformance/calls.js";
 import { cut } from "../../src/conformance/proxy.js";
 import type { Rig } from "../../src/conformance/rig.js";
 import { DEFAULT_PERIOD_MS } from "../../src/driver/period.js";
-import { methodOf, onRig, type VsphereHarness } from "./harness.js";
+import { expectLeft, methodOf, onRig, type VsphereHarness } from "./harness.js";
 import { TAGS } from "./server.js";
 
 type VsphereRig = Rig<VsphereHarness>;
 
 const REFUSED = { code: "FailedPrecondition" };
-
-/** Asserts that exactly these VMs are left, and lets them stay. */
-async function expectLeft(rig: VsphereRig, ...names: string[]) {
-  expect((await rig.harness.vms()).map(({ name }) => name).sort()).toEqual(names);
-  rig.spare(await rig.resources());
-  rig.calls.attempted.clear();
-}
 
 describe.concurrent("a copy with the original's BIOS UUID and marks", () => {
   it(

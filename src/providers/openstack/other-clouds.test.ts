@@ -2,6 +2,7 @@
 import { describe, expect, it } from "vitest";
 import { failureOf, NOTHING, ONE_OF_EACH, type Rig, startRig } from "../../../test/support/openstack-rig.js";
 import { SHAPES, upstreamOn } from "../../../test/support/upstream-machine.js";
+import { detachVolume } from "../../simulators/openstack/cinder/volumes.js";
 import type { Settings } from "../../simulators/openstack/model.js";
 import { MINUTE } from "../../support/clock.js";
 
@@ -126,6 +127,21 @@ describe("where the compute URL ends in /v2", () => {
     await attachForeignDisk(rig);
     await rig.pool({ spec }).deleteOwn("m", providerId);
     expect(rig.cloud.inventory()).toEqual({ ...NOTHING, volumes: 1 });
+    expect(rig.volumes()).toMatchObject([{ name: "data", status: "available" }]);
+  });
+
+  it("a foreign disk that is being detached already is awaited, and survives", async () => {
+    const rig = await cloudWith({ computePath: "v2" });
+    const { providerId } = await rig.pool().create("m");
+    await attachForeignDisk(rig);
+    const [[server], [, disk]] = [rig.servers(), rig.volumes()];
+    disk.status = "detaching";
+    rig.cloud.state().timeline.after(MINUTE, () => {
+      server.disks = server.disks.filter(({ volumeId }) => volumeId !== disk.id);
+      detachVolume(rig.cloud.state(), disk);
+    });
+    await rig.pool().deleteOwn("m", providerId);
+    expect(rig.sent(/^DELETE .*os-volume_attachments/)).toEqual([]);
     expect(rig.volumes()).toMatchObject([{ name: "data", status: "available" }]);
   });
 

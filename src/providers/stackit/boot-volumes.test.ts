@@ -120,6 +120,36 @@ describe("a boot volume", () => {
     expect(simulator.inventory()).toEqual(NOTHING);
   });
 
+  it("is deleted within the call if its ID answered 404 to the mark", async () => {
+    const { remove, simulator, providerId } = await running("forgotten");
+    simulator.intercept(({ method }, pass) => (method === "PATCH" ? answer(404, "volume not found") : pass()));
+    await remove("m-1", providerId);
+    expect(simulator.inventory()).toEqual(NOTHING);
+  });
+
+  it("is deleted after a conflict with STACKIT's own work on it", async () => {
+    const { remove, simulator, providerId, volume } = await running("forgotten");
+    simulator.intercept(({ method, url }, pass) => {
+      if (method !== "DELETE" || !url.endsWith(volume.id)) return pass();
+      simulator.intercept(undefined);
+      return answer(409, "Conflict");
+    });
+    await remove("m-1", providerId);
+    expect(simulator.inventory()).toEqual(NOTHING);
+  });
+
+  it("takes its server's cluster label with the mark, so that no other cluster sweeps it", async () => {
+    const { create, remove, list, classWith, simulator, volumes } = await startRig();
+    const [ours, theirs] = ["one", "two"].map((name) => classWith({ labels: { "kubernetes.io/cluster": name } }));
+    const { providerId } = await create("m-1", ours);
+    simulator.cloud().bootVolumeFate = "refused";
+    await remove("m-1", providerId, ours);
+    simulator.cloud().bootVolumeFate = "deleted";
+    await remove("m-1", LEFTOVER.providerId, theirs);
+    expect(volumes()).toHaveLength(1);
+    expect(await list(ours)).toEqual([LEFTOVER]);
+  });
+
   it("stays if the class says so, as do the class's other volumes", async () => {
     const { create, remove, list, classWith, simulator } = await startRig();
     const machineClass = classWith({
@@ -170,8 +200,9 @@ describe("a boot volume that has outlived its server", () => {
   });
 
   it("is not swept while a server has its name", async () => {
-    const { create, remove, list, classWith, volumes } = await cutOff();
+    const { create, remove, preview, list, classWith, volumes } = await cutOff();
     await create("m-1");
+    expect((await preview("m-1", LEFTOVER.providerId)).report.parts).toEqual([]);
     expect(await list()).toMatchObject([{ leftover: false }]);
     await remove("m-1", LEFTOVER.providerId, { ...classWith(), name: "pool-b" });
     expect(volumes()).toHaveLength(2);
@@ -212,10 +243,12 @@ describe("a boot volume that has outlived its server", () => {
   });
 
   it("stays while another server has it", async () => {
-    const { create, remove, list, servers, providerId, volume } = await cutOff();
+    const { create, remove, preview, list, servers, providerId, volume } = await cutOff();
     await create("m-2");
     attach(volume, servers()[0]);
     expect(await list()).toMatchObject([{ name: "m-2" }]);
-    expect((await remove("m-1", providerId)).report.parts).toMatchObject([{ stays: "another server has it" }]);
+    for (const call of [preview, remove]) {
+      expect((await call("m-1", providerId)).report.parts).toMatchObject([{ stays: "another server has it" }]);
+    }
   });
 });

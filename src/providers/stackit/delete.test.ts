@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { startRig } from "../../../test/stackit/rig.js";
 import { OTHER_PROJECT_ID, PROJECT_ID } from "../../simulators/stackit/catalog.js";
-import { addVolume } from "../../simulators/stackit/servers.js";
+import { addVolume, attach, deleteServer } from "../../simulators/stackit/servers.js";
 import { SECOND } from "../../support/clock.js";
 
 const NOTHING = { servers: 0, volumes: 0, NICs: 0 };
@@ -93,6 +93,21 @@ describe("ownership", () => {
 });
 
 describe("absence", () => {
+  it("is a server or volume that the API still shows, as DELETED", async () => {
+    const { create, remove, simulator, servers, volumes } = await startRig();
+    const { providerId } = await create("m-1");
+    const lastSeen = new Map<string, object>();
+    simulator.intercept(async ({ method, url }, pass) => {
+      const answer = await pass();
+      if (answer.status === 404 && method === "GET") return Response.json({ ...lastSeen.get(url), status: "DELETED" });
+      if (answer.status === 200) lastSeen.set(url, await answer.clone().json());
+      return answer;
+    });
+    const { report } = await remove("m-1", providerId);
+    expect(report.parts.map(({ kind, stays }) => stays || kind)).toEqual(["server", "volume"]);
+    expect([...servers(), ...volumes()]).toEqual([]);
+  });
+
   it.each([
     ["the project's", Response.json({ code: 404, msg: "project not found" }, { status: 404 })],
     ["a gateway's", Response.json({ message: "no route matched" }, { status: 404 })],
@@ -137,8 +152,15 @@ describe("the existing volume that a class boots from", () => {
     const source = { type: "volume", id: addVolume(rig.simulator.cloud(), "golden").id };
     const machineClass = rig.classWith({ bootVolume: { deleteOnTermination, source } });
     const { providerId } = await rig.create("m-1", machineClass);
-    return { ...rig, remove: () => rig.remove("m-1", providerId, machineClass) };
+    const preview = () => rig.preview("m-1", providerId, machineClass);
+    return { ...rig, preview, remove: () => rig.remove("m-1", providerId, machineClass) };
   }
+
+  it("is not among what a preview names, even if upstream attached it to go with the server", async () => {
+    const { preview, servers } = await booted();
+    servers()[0].bootVolume.deleteOnTermination = true;
+    expect((await preview()).report.parts).toMatchObject([{ kind: "server" }]);
+  });
 
   it.each([
     [undefined, 1],
@@ -169,5 +191,87 @@ describe("the existing volume that a class boots from", () => {
     simulator.intercept(undefined);
     await remove();
     expect(simulator.inventory()).toEqual({ ...NOTHING, volumes: 1 });
+  });
+});
+
+describe("a server", () => {
+  /** m-1 has a person's volume that is set to go with the server. */
+  async function withVolume() {
+    const rig = await startRig();
+    const { providerId } = await rig.create("m-1");
+    const volume = attach(addVolume(rig.simulator.cloud(), "data"), rig.servers()[0]);
+    volume.deleteOnTermination = true;
+    return { ...rig, volume, remove: () => rig.remove("m-1", providerId) };
+  }
+  const rejectAttachments = (code: number) => (request: Request, pass) =>
+    request.url.includes("volume-attachments") ? Response.json({ code, msg: "no" }, { status: code }) : pass();
+
+  it("stays while its attachments cannot be read for a passing reason", async () => {
+    const { remove, simulator, servers, volumes, volume } = await withVolume();
+    simulator.intercept(rejectAttachments(500));
+    await expect(remove()).rejects.toMatchObject({ code: "Unavailable" });
+    expect(servers()).toMatchObject([{ status: "ACTIVE" }]);
+    simulator.intercept(undefined);
+    await remove();
+    expect(volumes()).toEqual([volume]);
+  });
+
+  it("goes, with a warning, for a key that may not read its attachments", async () => {
+    const { remove, simulator, servers } = await withVolume();
+    simulator.intercept(rejectAttachments(403));
+    expect((await remove()).report.warnings).toEqual([expect.stringContaining("goes with the server")]);
+    expect(servers()).toEqual([]);
+  });
+
+  it("that goes just before its attachments are read counts as deleted", async () => {
+    const { remove, simulator, servers, clock } = await withVolume();
+    simulator.intercept(({ url }, pass) => {
+      if (!url.endsWith("volume-attachments")) return pass();
+      deleteServer(simulator.cloud(), servers()[0]);
+      return clock.sleep(10 * SECOND).then(pass);
+    });
+    await remove();
+    expect(simulator.inventory()).toEqual(NOTHING);
+  });
+
+  it("that somebody else is deleting is awaited, and its attachments are not changed", async () => {
+    const { remove, simulator, servers } = await withVolume();
+    deleteServer(simulator.cloud(), servers()[0]);
+    await remove();
+    expect(simulator.requests.filter(({ path }) => path.includes("volume-attachments"))).toEqual([]);
+    expect(servers()).toEqual([]);
+  });
+
+  it.each([
+    ["libvirt is down", "libvirt is down"],
+    [undefined, "it is in ERROR"],
+  ])("that STACKIT puts back in ERROR (%s) fails the delete, and keeps its volumes", async (errorMessage, reason) => {
+    const { remove, simulator, servers } = await withVolume();
+    simulator.intercept(({ method }, pass) => {
+      if (method !== "DELETE") return pass();
+      Object.assign(servers()[0], { status: "ERROR", errorMessage });
+      return new Response(null, { status: 204 });
+    });
+    await expect(remove()).rejects.toMatchObject({ code: "Internal", message: expect.stringContaining(reason) });
+    expect(simulator.inventory()).toEqual({ servers: 1, volumes: 2, NICs: 1 });
+  });
+
+  it("that runs and shows no NIC yet is not removed by a create", async () => {
+    const { create, simulator, servers } = await startRig();
+    simulator.intercept(({ url }, pass) => (url.endsWith("/nics") ? Response.json({ items: [] }) : pass()));
+    await expect(create("m-1")).rejects.toThrow("has no NIC yet");
+    expect(servers()).toMatchObject([{ status: "ACTIVE" }]);
+  });
+
+  it("is chosen among its namesakes by running, then by age, and the collector's deletes take the others", async () => {
+    const { create, remove, list, classWith, servers } = await startRig();
+    for (const name of ["pool-a", "pool-b", "pool-c"]) await create("m-1", { ...classWith(), name });
+    for (const { labels } of servers()) labels["kubernetes.io/machineclass"] = "pool-a";
+    const [oldest, middle] = servers();
+    oldest.status = "INACTIVE";
+    const { providerId } = await create("m-1");
+    expect(providerId).toContain(middle.id);
+    for (const one of await list()) if (one.providerId !== providerId) await remove(one.name, one.providerId);
+    expect(servers()).toEqual([middle]);
   });
 });

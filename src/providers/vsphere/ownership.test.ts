@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import type { VmSummary } from "./api/vms.js";
-import { machineOf, marksFor, uuidIn } from "./ownership.js";
+import { looksRenamed, machineOf, marksFor, uuidIn } from "./ownership.js";
 
 const TAGS = { "mcm.gardener.cloud/cluster": "one", "kubernetes.io/role/node": "1" };
 const OTHER = { ...TAGS, "mcm.gardener.cloud/cluster": "one-more" };
@@ -34,4 +34,17 @@ it("finds the UUID in an ID with or without a region", () => {
   expect(ids.map(uuidIn)).toEqual([uuid, uuid, uuid, undefined]);
   for (const id of [`openstack:///eu/${uuid}`, "vsphere://eu/node"])
     expect(() => uuidIn(id)).toThrow("machine.providerID");
+});
+
+it.each([
+  [
+    "a long name that was cut short",
+    "shoot--dev--one-worker-z1-5d8f7c9b6-x2k4q",
+    "shoot--dev--one-worker-z1-5d8f7c",
+    false,
+  ],
+  ["another long name", "shoot--dev--one-worker-z1-forensics-x2k4q", "shoot--dev--one-worker-z1-5d8f7c", true],
+  ["a short name that the VM's begins with", "node-forensics", "node", true],
+])("tells a renamed VM of upstream's by files with %s", (_, name, stem, isRenamed) => {
+  expect(looksRenamed(vm(TAGS, { name, vmxPath: `[ds] ${stem}/${stem}.vmx` }))).toBe(isRenamed);
 });
