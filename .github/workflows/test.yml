@@ -42,7 +42,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-node@820762786026740c76f36085b0efc47a31fe5020 # v7.0.0
         with:
-          # The oldest that the package supports. .ci/run also runs the unit tests on the image's Node.
+          # The oldest that the package supports. .ci/run also runs tests on the image's Node.
           node-version: "20"
           package-manager-cache: false
       - uses: actions/setup-go@b7ad1dad31e06c5925ef5d2fc7ad053ef454303e # v7.0.0
