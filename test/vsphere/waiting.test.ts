@@ -104,6 +104,14 @@ describe.concurrent("a kept clone", () => {
     },
   );
 
+  it("is neither moved nor remade for a host that sees its files, and has refused to start it too", async (test) => {
+    const { kept, turn, attempt, vms, calls } = await keep(test);
+    await turn({ ...MAY_NOT_MOVE, poolLimit: true, fullHosts: [kept.host] });
+    await expect(attempt()).rejects.toMatchObject(EXHAUSTED);
+    expect(await vms()).toMatchObject([{ id: kept.id, powerState: "poweredOff" }]);
+    expectNoMove(await calls());
+  });
+
   it("gets each attempt's user data, and is written to only when that differs", async (test) => {
     const { restart, turn, attempt, vms, calls } = await keep(test, { templateVM: "ubuntu" });
     for (const userData of ["token-2", "token-3"]) {
