@@ -2,7 +2,7 @@
 import { CommanderError } from "commander";
 import { printError } from "./output/print.js";
 import { createProgram } from "./program.js";
-import { UsageError } from "./usage.js";
+import { messageOf, UsageError } from "./usage.js";
 
 // A reader that closes the pipe early, such as `head`, must not cut off the calls that are still running.
 for (const stream of [process.stdout, process.stderr]) {
@@ -17,7 +17,7 @@ try {
   if (caught instanceof CommanderError) {
     process.exitCode = caught.exitCode === 0 ? 0 : 2;
   } else {
-    printError(caught instanceof Error ? caught.message : String(caught));
+    printError(messageOf(caught));
     process.exitCode = caught instanceof UsageError ? 2 : 1;
   }
 }

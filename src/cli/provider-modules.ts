@@ -4,15 +4,13 @@ import { pathToFileURL } from "node:url";
 import type { ProviderEntry } from "../kit/module.js";
 import { entryOf } from "../kit/shape.js";
 import { providers } from "./registry.js";
-import { reasonOf, UsageError } from "./usage.js";
+import { messageOf, reasonOf, UsageError } from "./usage.js";
 
 /** Adds each module's provider to the registry. A file that is named twice loads once. */
 export async function addProviderModules(paths: readonly string[]): Promise<void> {
   const loaded = new Set<string>();
   for (const path of paths) {
-    const file = await step(path, "cannot be read", () =>
-      realpath(path).catch((caught) => Promise.reject(reasonOf(caught))),
-    );
+    const file = await step(path, "cannot be read", () => realpath(path), reasonOf);
     if (loaded.has(file)) continue;
     loaded.add(file);
     const exported = await step(path, "failed to load", async () => (await import(pathToFileURL(file).href)).default);
@@ -29,11 +27,10 @@ function unlessTaken(entry: ProviderEntry): ProviderEntry {
 }
 
 /** A failure becomes one line, since that is all that the sidecar shows of a failed start. */
-async function step<T>(path: string, failure: string, work: () => T | Promise<T>): Promise<T> {
+async function step<T>(path: string, failure: string, work: () => T | Promise<T>, explain = messageOf): Promise<T> {
   try {
     return await work();
   } catch (caught) {
-    const reason = caught instanceof Error ? caught.message : String(caught);
-    throw new UsageError(`the provider module ${path} ${failure}: ${reason}`.replace(/\s*\n\s*/g, " "));
+    throw new UsageError(`the provider module ${path} ${failure}: ${explain(caught)}`.replace(/\s*\n\s*/g, " "));
   }
 }

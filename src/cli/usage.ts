@@ -21,3 +21,8 @@ export function reasonOf(caught: unknown): string {
   const { errno = 0, message } = caught as NodeJS.ErrnoException;
   return getSystemErrorMap().get(errno)?.[1] ?? message;
 }
+
+/** JavaScript can throw any value, not only an Error. */
+export function messageOf(caught: unknown): string {
+  return caught instanceof Error ? caught.message : String(caught);
+}

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { describe, expect, it, vi } from "vitest";
-import { gate } from "../../test/support/manual-clock.js";
+import { gate } from "../conformance/gate.js";
 import { MachineOrder } from "./machine-order.js";
 
 const { signal } = new AbortController();

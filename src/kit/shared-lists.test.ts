@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
-import { gate, useManualClock } from "../../test/support/manual-clock.js";
+import { useManualClock } from "../../test/support/manual-clock.js";
+import { gate } from "../conformance/gate.js";
 import type { ClassCall } from "./provider.js";
 import { SharedLists } from "./shared-lists.js";
 

@@ -1,5 +1,6 @@
 import { expect, it, vi } from "vitest";
-import { gate, useManualClock } from "../../test/support/manual-clock.js";
+import { useManualClock } from "../../test/support/manual-clock.js";
+import { gate } from "../conformance/gate.js";
 import { MINUTE } from "./clock.js";
 import { createPool, type Pool } from "./pool.js";
 

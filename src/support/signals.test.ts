@@ -1,7 +1,7 @@
 import { getEventListeners } from "node:events";
 import { setImmediate } from "node:timers/promises";
 import { expect, it, vi } from "vitest";
-import { gate } from "../../test/support/manual-clock.js";
+import { gate } from "../conformance/gate.js";
 import { MINUTE, systemClock } from "./clock.js";
 import { abortable, allDone, withSignals } from "./signals.js";
 

@@ -22,14 +22,3 @@ export function useManualClock(): ManualClock {
       }),
   };
 }
-
-/** A promise that the test settles. */
-export function gate<T = void>() {
-  let open!: (value: T) => void;
-  let fail!: (reason: unknown) => void;
-  const promise = new Promise<T>((resolve, reject) => {
-    open = resolve;
-    fail = reject;
-  });
-  return { promise, open, fail };
-}

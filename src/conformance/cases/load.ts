@@ -4,6 +4,7 @@ import { MINUTE } from "../../support/clock.js";
 import { outcomeOf } from "../calls.js";
 import type { Case } from "../case.js";
 import { errorPage } from "../faults.js";
+import { gate } from "../gate.js";
 import type { Rig } from "../rig.js";
 
 const WAVE = 8;
@@ -94,13 +95,10 @@ export const loadCases: Case[] = [
     async run(rig: Rig): Promise<void> {
       await rig.calls.list();
       const caller = new AbortController();
-      let answer = (): void => {};
-      const mayAnswer = new Promise<void>((resolve) => {
-        answer = resolve;
-      });
+      const answers = gate();
       rig.proxy.intercept(async () => {
         caller.abort();
-        await mayAnswer;
+        await answers.promise;
         return errorPage(503);
       });
       const requests = rig.record();
@@ -111,7 +109,7 @@ export const loadCases: Case[] = [
       );
       await delay(200);
       const sent = requests().length;
-      answer();
+      answers.open();
       await delay(200);
       await rig.letCloudFinish();
       expect(requests()).toHaveLength(sent);

@@ -2,24 +2,20 @@ import { expect } from "vitest";
 import { MINUTE } from "../../support/clock.js";
 import { outcomeOf, TRANSIENT } from "../calls.js";
 import type { Case } from "../case.js";
+import { gate } from "../gate.js";
 import type { Rig } from "../rig.js";
 
 /** Lets the next write reach the cloud, and holds its answer back until `release`. */
 function holdNextWrite(rig: Rig): { held: Promise<void>; release(): void } {
-  let release = (): void => {};
-  const released = new Promise<void>((resolve) => {
-    release = resolve;
+  const [held, released] = [gate(), gate()];
+  rig.proxy.intercept(async (request, pass) => {
+    if (!rig.isWrite(request)) return pass();
+    rig.proxy.intercept(undefined);
+    const reply = await pass().finally(held.open);
+    await released.promise;
+    return reply;
   });
-  const held = new Promise<void>((resolve) => {
-    rig.proxy.intercept(async (request, pass) => {
-      if (!rig.isWrite(request)) return pass();
-      rig.proxy.intercept(undefined);
-      const reply = await pass().finally(resolve);
-      await released;
-      return reply;
-    });
-  });
-  return { held, release };
+  return { held: held.promise, release: released.open };
 }
 
 export const orderingCases: Case[] = [

@@ -1,6 +1,6 @@
 import { expect, it, vi } from "vitest";
-import { gate } from "../../../test/support/manual-clock.js";
 import { CLUSTER, failureOf, startRig } from "../../../test/support/openstack-rig.js";
+import { gate } from "../../conformance/gate.js";
 import { MINUTE } from "../../support/clock.js";
 
 const SERVER_LIST = /^GET .*\/servers\/detail/;

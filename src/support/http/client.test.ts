@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import nock from "nock";
 import { afterEach, beforeEach, describe, expect, it } from "vitest";
-import { gate } from "../../../test/support/manual-clock.js";
+import { gate } from "../../conformance/gate.js";
 import { createHttpClient, type Exchange, type HttpRequest, path } from "./client.js";
 import { createTransport } from "./transport.js";
 import type { Transport, WireRequest } from "./types.js";

@@ -1,6 +1,6 @@
 import { getEventListeners } from "node:events";
 import { expect, it, vi } from "vitest";
-import { gate } from "../../../test/support/manual-clock.js";
+import { gate } from "../../conformance/gate.js";
 import { createLanes } from "./lanes.js";
 
 const { signal } = new AbortController();

@@ -16,7 +16,7 @@ import {
   createRsaIdentity,
   type Identity,
 } from "../../../test/support/certificates.js";
-import { gate } from "../../../test/support/manual-clock.js";
+import { gate } from "../../conformance/gate.js";
 import { MIB } from "../units.js";
 import type { Environment } from "./proxy.js";
 import { createRoute } from "./routes.js";
