@@ -94,7 +94,7 @@ const DELETING = {
     "disks.ts": 3,
     "find.ts": 0,
     "list.ts": 0,
-    "move.ts": 4,
+    "move.ts": 3,
     "ownership.ts": 1,
     "parts.ts": 3,
     "power.ts": 0,

@@ -287,3 +287,19 @@ describe("a create", () => {
     expect(rig.simulator.inventory()).toEqual(ONE_CLONE);
   });
 });
+
+it("a delete waits for a destroy that is already running, and then removes the ISO", async () => {
+  const { guest, cluster, clock, simulator, newDriver, providerId, removeByHand } = await running();
+  const start = [...cluster().tasks.values()].find(({ type }) => type === "qmstart");
+  const upid = start.upid.replace("qmstart", "qmdestroy");
+  const task = { ...start, upid, type: "qmdestroy", exitStatus: undefined, endedAt: undefined };
+  const { config } = guest;
+  Object.assign(guest, { config: { lock: "destroyed" }, startedAt: undefined });
+  cluster().tasks.set(upid, task);
+  cluster().timeline.after(30 * SECOND, () => {
+    removeByHand({ ...guest, config });
+    Object.assign(task, { exitStatus: "OK", endedAt: clock.now() });
+  });
+  await newDriver().remove("m-1", providerId);
+  expect(simulator.inventory()).toEqual(NOTHING);
+});
