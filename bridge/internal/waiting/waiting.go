@@ -9,6 +9,7 @@ package waiting
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/gardener/machine-controller-manager/pkg/apis/machine/v1alpha1"
@@ -35,6 +36,7 @@ type Driver struct {
 	control machineclient.MachineV1alpha1Interface
 	// tokens is nil if there is no target cluster, or if extending timeouts is turned off.
 	tokens *token.Keeper
+	closed atomic.Bool
 }
 
 func (d *Driver) CreateMachine(ctx context.Context, in *driver.CreateMachineRequest) (*driver.CreateMachineResponse, error) {
@@ -49,6 +51,7 @@ func (d *Driver) CreateMachine(ctx context.Context, in *driver.CreateMachineRequ
 	}
 	out, hold, err := d.CreateOrWait(ctx, in)
 	end(err == nil)
+	d.withholdAtShutdown(ctx, err)
 
 	// Extend the timeout before returning. The controller checks the timeout on its old copy of the Machine. If it then
 	// tries to set the phase Failed, the extension makes that write fail with a conflict.
@@ -65,6 +68,7 @@ func (d *Driver) CreateMachine(ctx context.Context, in *driver.CreateMachineRequ
 
 func (d *Driver) GetMachineStatus(ctx context.Context, in *driver.GetMachineStatusRequest) (*driver.GetMachineStatusResponse, error) {
 	out, err := d.Holder.GetMachineStatus(ctx, in)
+	d.withholdAtShutdown(ctx, err)
 	if err == nil {
 		d.tokens.Served(in.Machine)
 	}
@@ -78,7 +82,19 @@ func (d *Driver) DeleteMachine(ctx context.Context, in *driver.DeleteMachineRequ
 
 // Close gives a token that is being remade a moment to come back. Call it before the process ends.
 func (d *Driver) Close() {
+	d.closed.Store(true)
 	d.tokens.Close()
+}
+
+// withholdAtShutdown blocks a call that the shutdown has cut off, until the process ends. The controller would write
+// that error over the Machine's last one, by which catchUp knows after the restart that the Machine is waiting.
+func (d *Driver) withholdAtShutdown(ctx context.Context, err error) {
+	if err == nil || !d.closed.Load() {
+		return
+	}
+	if known, _ := status.FromError(err); known.Code() == codes.Unavailable {
+		<-ctx.Done()
+	}
 }
 
 // catchUp runs before a create, which may succeed. It makes up for the extensions of the timeout and the token that

@@ -317,3 +317,37 @@ func TestTheEndOfAHold(t *testing.T) {
 		r.ask()
 	})
 }
+
+func (r *rig) GetMachineStatus(context.Context, *driver.GetMachineStatusRequest) (*driver.GetMachineStatusResponse, error) {
+	return nil, r.err
+}
+
+func TestTheControllerNeverHearsThatTheShutdownCutOffACall(t *testing.T) {
+	for title, call := range map[string]func(*rig){
+		"create": func(r *rig) { _ = r.create(r.Machine(name)) },
+		"status": func(r *rig) {
+			_, _ = r.driver.GetMachineStatus(r.Context(), &driver.GetMachineStatusRequest{Machine: r.Machine(name)})
+		},
+	} {
+		run(t, title, func(r *rig) {
+			returns := func() bool {
+				done := make(chan struct{})
+				go func() { call(r); close(done) }()
+				select {
+				case <-done:
+					return true
+				case <-time.After(time.Minute):
+					return false
+				}
+			}
+			r.hold, r.err = relay.Hold{}, status.Error(codes.Unavailable, "the driver is shutting down")
+			if !returns() {
+				r.Error("an error before the shutdown was withheld")
+			}
+			r.driver.Close()
+			if returns() {
+				r.Error("the shutdown's error reached the controller")
+			}
+		})
+	}
+}
